@@ -1,0 +1,57 @@
+//! The tables, views and indexes of a database.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use sqlparser::ast;
+
+use crate::storage::memory::MemoryTable;
+use crate::types::Type;
+
+/// The name and type of a column of a table or a result.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Field {
+    /// The name, spelt as it was declared.
+    pub name: Arc<str>,
+    /// The type.
+    pub ty: Type,
+}
+
+/// A table.
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub name: Arc<str>,
+    pub fields: Vec<Field>,
+    pub source: Source,
+}
+
+/// Where a table's rows are.
+#[derive(Debug, Clone)]
+pub enum Source {
+    Memory(MemoryTable),
+}
+
+/// A named query, bound anew at each use.
+#[derive(Debug)]
+pub struct View {
+    pub columns: Vec<ast::Ident>,
+    pub query: ast::Query,
+    /// The stack that it takes to bind the query, in bytes.
+    pub stack: usize,
+}
+
+/// Something that FROM can name.
+#[derive(Debug, Clone)]
+pub enum Relation {
+    Table(Arc<Table>),
+    View(Arc<View>),
+}
+
+/// Everything that a database has, by name.
+#[derive(Debug, Default)]
+pub struct Catalog {
+    pub relations: BTreeMap<Arc<str>, Relation>,
+    /// Each index's table. An index speeds nothing up; a unique one is also a key of the table.
+    pub indexes: BTreeMap<Arc<str>, Arc<str>>,
+}

@@ -1,0 +1,258 @@
+//! The logical operators.
+
+use std::sync::Arc;
+
+use super::{Column, Expr, Plan};
+use crate::catalog::Table;
+use crate::types::{Type, Value};
+
+/// A logical operator. Columns are found by id, so their order in the output means nothing, and
+/// an extra one does no harm.
+#[derive(Debug, Clone)]
+pub enum Op {
+    /// Reads a table.
+    Scan(Scan),
+    /// Constant rows. One row of no columns is what a query without FROM reads.
+    Values { columns: Vec<Column>, rows: Arc<[Vec<Value>]> },
+    /// Keeps the rows for which every condition is true. One that can fail is evaluated only on
+    /// rows that passed those before it.
+    Filter { input: Plan, conditions: Vec<Expr> },
+    /// Computes each output column. A column that passes through keeps its id.
+    Project { input: Plan, items: Vec<(Column, Expr)> },
+    /// Joins two inputs that do not refer to each other.
+    Join(Join),
+    /// Joins each left row to what the right input gives for it. None is left in an optimized plan.
+    Apply(Apply),
+    /// One row for each group, and none from no rows, even without keys. The keys pass through,
+    /// with the values of one of the group's rows. Without calls it is DISTINCT.
+    Aggregate { input: Plan, keys: Vec<Column>, calls: Vec<AggregateCall> },
+    /// An aggregate without GROUP BY: exactly one row, also from none.
+    ScalarAggregate { input: Plan, calls: Vec<AggregateCall> },
+    /// ROLLUP, CUBE and GROUPING SETS. None is left in an optimized plan.
+    GroupingSets(GroupingSets),
+    /// Adds a column for each call, computed over the row's partition.
+    Window { input: Plan, partition: Vec<Column>, order: Vec<SortKey>, calls: Vec<WindowCall> },
+    /// Orders the rows. Filters, projections and limits above it keep that order.
+    Sort { input: Plan, order: Vec<SortKey> },
+    /// Orders the rows if there are keys, skips `offset` of them and keeps at most `count`.
+    Limit { input: Plan, order: Vec<SortKey>, offset: u64, count: Option<u64> },
+    /// Combines two or more arms from left to right. Each lists its columns for `columns`.
+    SetOperation {
+        op: SetOperator,
+        all: bool,
+        arms: Vec<(Plan, Vec<Column>)>,
+        columns: Vec<Column>,
+    },
+    /// Gives the rows of `body`, in which any number of [`Op::Shared`] read the rows of
+    /// `definition`. That is computed at most once, and raises its errors only through them.
+    With { id: u32, definition: Plan, body: Plan },
+    /// Reads the rows of an enclosing [`Op::With`], as (column of the definition, own column).
+    Shared { id: u32, columns: Vec<(Column, Column)>, source: SharedSource },
+}
+
+/// What is known, where they are read, about shared rows.
+#[derive(Debug, Clone, Copy)]
+pub struct SharedSource {
+    /// Whether computing them can raise an error that has not been raised by then.
+    pub can_fail: bool,
+}
+
+/// Reads some columns of a table.
+#[derive(Debug, Clone)]
+pub struct Scan {
+    pub table: Arc<Table>,
+    /// Each column with its position in the table.
+    pub columns: Vec<(usize, Column)>,
+}
+
+/// A join.
+///
+/// If the left input has no rows, the right input's errors are not raised (but for `Full`), and
+/// for `Inner` also the other way round. Unnesting relies on it: a subquery that no row evaluates
+/// must raise nothing.
+#[derive(Debug, Clone)]
+pub struct Join {
+    pub kind: JoinKind,
+    pub left: Plan,
+    pub right: Plan,
+    /// Two rows match if all of these are true.
+    pub on: Vec<Expr>,
+}
+
+/// What a join makes of the matches.
+#[derive(Debug, Clone, PartialEq)]
+pub enum JoinKind {
+    /// Each matching pair.
+    Inner,
+    /// Each matching pair, and each left row without a match beside NULLs.
+    Left,
+    /// As `Left`, and also each right row without a match.
+    Full,
+    /// As `Left`, but a second match for a left row is an error.
+    Single,
+    /// Each left row that has a match.
+    Semi,
+    /// Each left row that has none.
+    Anti,
+    /// Each left row, with `mark` set to the three-valued OR of `test` over its matches: false if
+    /// there are none. Without a test, whether there is a match.
+    Mark { mark: Column, test: Option<Expr> },
+}
+
+impl JoinKind {
+    /// Whether the right input's columns are in the output.
+    pub fn keeps_right(&self) -> bool {
+        matches!(self, JoinKind::Inner | JoinKind::Left | JoinKind::Full | JoinKind::Single)
+    }
+}
+
+/// A join whose right input is evaluated anew for each left row, and may refer to it.
+#[derive(Debug, Clone)]
+pub struct Apply {
+    pub kind: ApplyKind,
+    pub left: Plan,
+    pub right: Plan,
+    pub on: Vec<Expr>,
+    /// A left column. Where it is not true the right input is not evaluated and has no rows, and
+    /// a scalar subquery is NULL.
+    pub guard: Option<Column>,
+}
+
+/// What an [`Apply`] makes of the matches.
+#[derive(Debug, Clone)]
+pub enum ApplyKind {
+    /// What that join would, which is not `Full`.
+    Join(JoinKind),
+    /// Each left row with one more column: `value` of its match, or `unmatched` if it has none.
+    /// A second match is an error.
+    Scalar { output: Column, value: Expr, unmatched: Expr },
+    /// An inner join whose left input is an [`Op::Shared`] without duplicates: the bindings of
+    /// a subquery's outer references, on their way down.
+    Domain,
+}
+
+/// Aggregates its input once for each set of keys.
+#[derive(Debug, Clone)]
+pub struct GroupingSets {
+    pub input: Plan,
+    /// As (input column, output column). The output is NULL in the sets that lack the key.
+    pub keys: Vec<(Column, Column)>,
+    /// Positions in `keys`. An empty set gives one row even from none.
+    pub sets: Vec<Vec<usize>>,
+    /// An output column: the position in `sets` of the row's set.
+    pub set: Column,
+    pub calls: Vec<AggregateCall>,
+}
+
+/// An aggregate function over input columns.
+#[derive(Debug, Clone, PartialEq)]
+pub struct AggregateCall {
+    pub function: Aggregate,
+    /// Absent for `COUNT(*)` alone.
+    pub argument: Option<Column>,
+    pub distinct: bool,
+    /// Only rows where this column is true count.
+    pub filter: Option<Column>,
+    pub output: Column,
+}
+
+/// An aggregate function. All but `First` skip NULLs, and all but `Count` are NULL on no rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Aggregate {
+    Count,
+    /// Exact numbers are added exactly, and only the total has to fit the output's type. The sum
+    /// of integers may be an INTEGER or a DECIMAL(38,0).
+    Sum,
+    /// A DOUBLE: the sum as a double, divided by the count.
+    Avg,
+    Min,
+    Max,
+    /// The value in the first row, NULL or not.
+    First,
+}
+
+impl AggregateCall {
+    /// The result on no rows.
+    pub fn on_no_rows(&self) -> Expr {
+        match self.function {
+            Aggregate::Count => Expr::literal(0),
+            _ => Expr::null(self.output.ty),
+        }
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = Column> {
+        self.argument.into_iter().chain(self.filter)
+    }
+
+    /// Whether a sum can overflow. One of at most 19 digits in 38 cannot: no table has 10^19 rows.
+    pub fn can_fail(&self) -> bool {
+        let wide = matches!(
+            self.argument.map(|column| column.ty),
+            Some(Type::Decimal { precision: 20.., .. })
+        );
+        match self.function {
+            Aggregate::Sum => wide || self.output.ty == Type::Integer,
+            Aggregate::Avg => wide,
+            _ => false,
+        }
+    }
+}
+
+/// A window function.
+#[derive(Debug, Clone, PartialEq)]
+pub enum WindowCall {
+    /// Where the row stands in its partition.
+    Ranking(Ranking, Column),
+    /// Aggregates the partition from its start to the row's last peer in the order.
+    Aggregate(AggregateCall),
+}
+
+/// A ranking function.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ranking {
+    RowNumber,
+    Rank,
+    DenseRank,
+    /// `(rank - 1) / (rows - 1)` as a DOUBLE, or 0 for a lone row.
+    PercentRank,
+    /// The share of rows up to the last peer, as a DOUBLE.
+    CumeDist,
+    /// The number of the row's bucket, of that many (at least 1). Larger buckets come first.
+    Ntile(u64),
+}
+
+impl WindowCall {
+    pub fn output(&self) -> Column {
+        match self {
+            WindowCall::Ranking(_, output) => *output,
+            WindowCall::Aggregate(call) => call.output,
+        }
+    }
+
+    pub fn aggregate(&self) -> Option<&AggregateCall> {
+        if let WindowCall::Aggregate(call) = self { Some(call) } else { None }
+    }
+}
+
+/// One key of an ordering.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SortKey {
+    pub column: Column,
+    pub descending: bool,
+    /// `NULLS FIRST` or `NULLS LAST`, if the query says.
+    pub stated_nulls_first: Option<bool>,
+}
+
+impl SortKey {
+    pub fn nulls_first(&self) -> bool {
+        self.stated_nulls_first.unwrap_or(!self.descending)
+    }
+}
+
+/// A set operator. NULLs are equal to it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SetOperator {
+    Union,
+    Intersect,
+    Except,
+}

@@ -1,0 +1,3 @@
+//! Where rows are kept.
+
+pub mod memory;

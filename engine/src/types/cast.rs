@@ -1,0 +1,130 @@
+//! Which casts exist, and what they do to a value.
+
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Timelike};
+
+use super::{Decimal, Type, Value};
+use crate::error::{Error, Result};
+
+const MICROS_PER_DAY: i64 = 86_400_000_000;
+
+impl Type {
+    /// Whether `CAST` can convert this type to `target`.
+    pub(crate) fn casts_to(self, target: Type) -> bool {
+        use Type::*;
+        let dated = |ty| matches!(ty, Date | Timestamp | TimestampNanos);
+        match (self, target) {
+            (Null, _) => true,
+            (Nested, _) | (_, Nested | Null) => self == target,
+            (Text, _) | (_, Text) | (Boolean, Integer) | (Integer, Boolean) => true,
+            _ => {
+                self == target
+                    || self.is_numeric() && target.is_numeric()
+                    || dated(self) && dated(target)
+            }
+        }
+    }
+
+    /// Whether some value of this type has no counterpart in `target`.
+    pub(crate) fn cast_can_fail(self, target: Type) -> bool {
+        use Type::*;
+        match (self, target) {
+            _ if self == target => false,
+            (Null | Boolean, _) | (Integer, Boolean) | (Text, Binary) => false,
+            (Timestamp, Date) | (TimestampNanos, Date | Timestamp) => false,
+            (Text | Binary, _) => true,
+            (_, Text | Double) => false,
+            (Decimal { precision, scale }, Integer) => precision - scale > 18,
+            _ => match (self.digits(), target.digits()) {
+                // Rounding away some of the fraction can carry into one more digit.
+                (Some(from), Some(to)) => from.0 + u8::from(to.1 < from.1) > to.0,
+                _ => true,
+            },
+        }
+    }
+}
+
+impl Value {
+    /// `CAST(self AS target)`.
+    pub(crate) fn cast(&self, target: Type) -> Result<Value> {
+        use Value::*;
+        let converted = match (self, target) {
+            (Null, _) => Some(Null),
+            _ if self.ty() == target => Some(self.clone()),
+            (Text(text), _) => {
+                let invalid = || Error::data(format!("cannot read '{text}' as {target}"));
+                return parse(text, target).ok_or_else(invalid);
+            }
+            (Binary(bytes), Type::Text) => {
+                let invalid = |_| Error::data(format!("cannot read {self} as UTF-8 text"));
+                return Ok(str::from_utf8(bytes).map_err(invalid)?.into());
+            }
+            (_, Type::Text) => Some(self.to_string().into()),
+            (Boolean(value), Type::Integer) => Some(Integer((*value).into())),
+            (Integer(value), Type::Boolean) => Some(Boolean(*value != 0)),
+            (Integer(value), Type::Double) => Some(Double(*value as f64)),
+            (Integer(value), _) => exact(super::Decimal::new((*value).into(), 0), target),
+            (Decimal(value), Type::Double) => Some(Double(value.to_f64())),
+            (Decimal(value), _) => exact(*value, target),
+            (Double(value), Type::Integer) => {
+                let rounded = value.round_ties_even();
+                let range = i64::MIN as f64..-(i64::MIN as f64);
+                range.contains(&rounded).then_some(Integer(rounded as i64))
+            }
+            (Double(value), Type::Decimal { .. }) => parse(&format!("{value:e}"), target),
+            (Date(days), _) => i64::from(*days)
+                .checked_mul(MICROS_PER_DAY)
+                .and_then(|micros| instant(micros, target)),
+            (Timestamp(micros), _) => instant(*micros, target),
+            (TimestampNanos(nanos), _) => instant(nanos.div_euclid(1000), target),
+            _ => return Err(Error::internal(format!("no cast from {} to {target}", self.ty()))),
+        };
+        converted.ok_or_else(|| Error::overflow(target))
+    }
+}
+
+fn exact(number: Decimal, target: Type) -> Option<Value> {
+    match target {
+        Type::Decimal { precision, scale } => {
+            number.rescale(scale).filter(|number| number.fits(precision)).map(Value::Decimal)
+        }
+        _ => number.rescale(0)?.mantissa().try_into().ok().map(Value::Integer),
+    }
+}
+
+fn instant(micros: i64, target: Type) -> Option<Value> {
+    match target {
+        Type::Date => micros.div_euclid(MICROS_PER_DAY).try_into().ok().map(Value::Date),
+        Type::TimestampNanos => micros.checked_mul(1000).map(Value::TimestampNanos),
+        _ => Some(Value::Timestamp(micros)),
+    }
+}
+
+fn parse(whole_text: &str, target: Type) -> Option<Value> {
+    let text = whole_text.trim();
+    let date_time = || {
+        let spaced = text.replacen('T', " ", 1);
+        let midnight = || Some(text.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN));
+        let parsed = NaiveDateTime::parse_from_str(&spaced, "%Y-%m-%d %H:%M:%S%.f");
+        Some(parsed.ok().or_else(midnight)?.and_utc())
+    };
+    Some(match target {
+        Type::Boolean => match text.to_ascii_lowercase().as_str() {
+            "true" | "t" | "yes" | "y" | "on" | "1" => Value::Boolean(true),
+            "false" | "f" | "no" | "n" | "off" | "0" => Value::Boolean(false),
+            _ => return None,
+        },
+        Type::Integer => Value::Integer(text.parse().ok()?),
+        Type::Double => Value::Double(text.parse().ok()?),
+        Type::Decimal { scale, .. } => exact(Decimal::parse(text, scale)?, target)?,
+        Type::Binary => Value::Binary(whole_text.as_bytes().into()),
+        Type::Date => Value::Date(date_time()?.date_naive().to_epoch_days()),
+        Type::Time => {
+            let time: NaiveTime = text.parse().ok()?;
+            let seconds = i64::from(time.num_seconds_from_midnight());
+            Value::Time(seconds * 1_000_000_000 + i64::from(time.nanosecond()))
+        }
+        Type::Timestamp => Value::Timestamp(date_time()?.timestamp_micros()),
+        Type::TimestampNanos => Value::TimestampNanos(date_time()?.timestamp_nanos_opt()?),
+        Type::Null | Type::Text | Type::Nested => return None,
+    })
+}

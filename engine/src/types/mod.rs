@@ -1,0 +1,105 @@
+//! SQL types, their values, and what can be done to one value at a time.
+
+pub mod arithmetic;
+pub mod arrays;
+mod cast;
+mod decimal;
+pub mod function;
+mod value;
+
+use std::fmt;
+
+pub use decimal::Decimal;
+pub use value::Value;
+
+/// The static type of a column or expression.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Type {
+    /// The type of a bare `NULL`, which converts to any other.
+    Null,
+    /// True or false.
+    Boolean,
+    /// A signed 64-bit integer.
+    Integer,
+    /// A 64-bit float.
+    Double,
+    /// An exact number.
+    Decimal {
+        /// The number of digits, at most 38.
+        precision: u8,
+        /// How many of them follow the point.
+        scale: u8,
+    },
+    /// UTF-8 text, compared by bytes.
+    Text,
+    /// Bytes.
+    Binary,
+    /// A day.
+    Date,
+    /// A time of day, to the nanosecond.
+    Time,
+    /// An instant without a zone, to the microsecond.
+    Timestamp,
+    /// An instant without a zone, to the nanosecond.
+    TimestampNanos,
+    /// A list, map or struct of a Parquet file. It can only be counted and tested for NULL.
+    Nested,
+}
+
+impl Type {
+    pub(crate) fn is_numeric(self) -> bool {
+        matches!(self, Type::Integer | Type::Double | Type::Decimal { .. })
+    }
+
+    /// The decimal type with that many digits, capped at the widest there is.
+    pub(crate) fn decimal(precision: u8, scale: u8) -> Type {
+        Type::Decimal { precision: precision.clamp(1, Decimal::MAX_PRECISION), scale }
+    }
+
+    /// The digits before and after the point of an exact number.
+    pub(crate) fn digits(self) -> Option<(u8, u8)> {
+        match self {
+            Type::Integer => Some((19, 0)),
+            Type::Decimal { precision, scale } => Some((precision.saturating_sub(scale), scale)),
+            _ => None,
+        }
+    }
+
+    /// The type in which values of both types compare, if there is one.
+    pub(crate) fn common(self, other: Type) -> Option<Type> {
+        use Type::*;
+        match (self, other) {
+            _ if self == other => Some(self),
+            (Null, ty) | (ty, Null) => Some(ty),
+            (Double, ty) | (ty, Double) if ty.is_numeric() => Some(Double),
+            (Date, ty @ (Timestamp | TimestampNanos))
+            | (ty @ (Timestamp | TimestampNanos), Date) => Some(ty),
+            (Timestamp, TimestampNanos) | (TimestampNanos, Timestamp) => Some(TimestampNanos),
+            _ => {
+                let (a, b) = (self.digits()?, other.digits()?);
+                let scale = a.1.max(b.1);
+                Some(Type::decimal(a.0.max(b.0) + scale, scale))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Type::Null => "NULL",
+            Type::Boolean => "BOOLEAN",
+            Type::Integer => "INTEGER",
+            Type::Double => "DOUBLE",
+            Type::Decimal { precision, scale } => return write!(f, "DECIMAL({precision},{scale})"),
+            Type::Text => "TEXT",
+            Type::Binary => "BINARY",
+            Type::Date => "DATE",
+            Type::Time => "TIME",
+            Type::Timestamp => "TIMESTAMP",
+            Type::TimestampNanos => "TIMESTAMP(9)",
+            Type::Nested => "NESTED",
+        })
+    }
+}
