@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use sqlparser::ast;
 
+use crate::error::Result;
 use crate::storage::memory::MemoryTable;
+use crate::storage::parquet::ParquetTable;
 use crate::types::Type;
 
 /// The name and type of a column of a table or a result.
@@ -30,6 +32,21 @@ pub struct Table {
 #[derive(Debug, Clone)]
 pub enum Source {
     Memory(MemoryTable),
+    Parquet(ParquetTable),
+}
+
+impl Table {
+    pub fn parquet(name: Arc<str>, files: ParquetTable) -> Table {
+        Table { name, fields: files.fields(), source: Source::Parquet(files) }
+    }
+
+    /// The table as a statement that starts now must see it: files come, go and change.
+    pub fn current(self: &Arc<Self>) -> Result<Arc<Table>> {
+        Ok(match &self.source {
+            Source::Memory(_) => self.clone(),
+            Source::Parquet(files) => Arc::new(Table::parquet(self.name.clone(), files.reopen()?)),
+        })
+    }
 }
 
 /// A named query, bound anew at each use.

@@ -1,3 +1,4 @@
 //! Where rows are kept.
 
 pub mod memory;
+pub mod parquet;

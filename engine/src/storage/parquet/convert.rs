@@ -71,7 +71,8 @@ impl Stored {
             Ok(arrow::compute::cast(&scaled, &target)?)
         };
         let decimals = |digits: Decimal128Array| Arc::new(digits.with_data_type(target.clone()));
-        let (int32, int64) = (|| array.as_primitive::<Int32Type>(), || array.as_primitive::<Int64Type>());
+        let (int32, int64) =
+            (|| array.as_primitive::<Int32Type>(), || array.as_primitive::<Int64Type>());
         Ok(match (self, array.data_type()) {
             (Self::Null, _) => new_null_array(&target, array.len()),
             (Self::Unsigned32, _) => Arc::new(int32().unary::<_, Int64Type>(|v| (v as u32).into())),
@@ -85,7 +86,10 @@ impl Stored {
             (Self::Time(unit) | Self::Timestamp(unit), _) => scaled(unit)?,
             (Self::WideDecimal(_) | Self::Uuid, _) | (_, DataType::FixedSizeBinary(_)) => {
                 let values = map_bytes(&array, |bytes| self.value(Physical::BYTE_ARRAY, bytes))?;
-                array_of(self.ty(), values.iter().map(|value| value.as_ref().unwrap_or(&Value::Null)))
+                array_of(
+                    self.ty(),
+                    values.iter().map(|value| value.as_ref().unwrap_or(&Value::Null)),
+                )
             }
             (_, physical) if *physical == target => array,
             _ => arrow::compute::cast(&array, &target)?,

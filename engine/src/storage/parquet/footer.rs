@@ -81,7 +81,11 @@ impl Footer {
     }
 }
 
-fn read_layout(cursor: &mut Cursor, footer: &[u8], layouts: &Layouts) -> Result<Arc<Layout>, Cause> {
+fn read_layout(
+    cursor: &mut Cursor,
+    footer: &[u8],
+    layouts: &Layouts,
+) -> Result<Arc<Layout>, Cause> {
     let start = *cursor;
     cursor.skip(LIST).ok_or(MALFORMED)?;
     let schema = &start.rest[..start.rest.len() - cursor.rest.len()];

@@ -14,7 +14,8 @@ const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 /// The key and the value, as text or NULL, in a folder's name.
 pub fn parse(name: &OsStr) -> Option<(String, Value)> {
     let (key, value) = name.to_str()?.split_once('=').filter(|(key, _)| !key.is_empty())?;
-    let decode = |text: &str| percent_decode_str(text).decode_utf8().unwrap_or(text.into()).into_owned();
+    let decode =
+        |text: &str| percent_decode_str(text).decode_utf8().unwrap_or(text.into()).into_owned();
     Some((decode(key), (value != NULL).then(|| decode(value)).into()))
 }
 
@@ -34,8 +35,11 @@ pub fn type_of<'a>(texts: impl Iterator<Item = &'a Value>, preferred: Option<Typ
     let reads_all = |ty: &Type| {
         let values: Result<Vec<_>, _> = texts.iter().map(|text| text.cast(*ty)).collect();
         // A cast to DATE would drop a time of day.
-        let whole = |(text, value): (&&Value, &Value)| *ty != Type::Date || **text == value.to_string().into();
-        values.is_ok_and(|values| values.iter().all_unique() && texts.iter().zip(&values).all(whole))
+        let whole = |(text, value): (&&Value, &Value)| {
+            *ty != Type::Date || **text == value.to_string().into()
+        };
+        values
+            .is_ok_and(|values| values.iter().all_unique() && texts.iter().zip(&values).all(whole))
     };
     preferred.into_iter().chain([Type::Integer, Type::Date]).find(reads_all).unwrap_or(Type::Text)
 }

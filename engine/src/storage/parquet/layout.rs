@@ -122,13 +122,16 @@ impl Stored {
             TimeUnit::NANOS => 1,
         };
         let physical = leaf.physical_type();
-        let unsigned = if physical == Physical::INT64 { Self::Unsigned64 } else { Self::Unsigned32 };
+        let unsigned =
+            if physical == Physical::INT64 { Self::Unsigned64 } else { Self::Unsigned32 };
         match (leaf.logical_type_ref(), leaf.converted_type()) {
             (Some(LogicalType::Unknown), _) => Self::Null,
             (Some(LogicalType::Integer(integer)), _) if integer.is_signed => Self::Signed,
             (Some(LogicalType::Integer(_)), _)
             | (_, Legacy::UINT_8 | Legacy::UINT_16 | Legacy::UINT_32 | Legacy::UINT_64) => unsigned,
-            (Some(LogicalType::Decimal(number)), _) => Self::decimal(number.precision, number.scale),
+            (Some(LogicalType::Decimal(number)), _) => {
+                Self::decimal(number.precision, number.scale)
+            }
             (_, Legacy::DECIMAL) => Self::decimal(leaf.type_precision(), leaf.type_scale()),
             (Some(LogicalType::String | LogicalType::Enum | LogicalType::Json), _)
             | (_, Legacy::UTF8 | Legacy::ENUM | Legacy::JSON) => Self::Text,

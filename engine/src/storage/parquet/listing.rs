@@ -25,7 +25,9 @@ pub fn list(location: &Path) -> Result<Listing> {
     let is_glob = location.as_os_str().as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte));
     let listed = match location.metadata() {
         Ok(found) if found.is_dir() => listing.add_folder(location),
-        Ok(found) if found.is_file() => return Ok(Listing { files: vec![location.into()], ..listing }),
+        Ok(found) if found.is_file() => {
+            return Ok(Listing { files: vec![location.into()], ..listing });
+        }
         Ok(_) => Err("it is neither a file nor a folder".into()),
         Err(_) if is_glob => listing.add_matches(location),
         Err(error) => Err(error.into()),

@@ -121,7 +121,8 @@ impl ParquetTable {
     /// Reads the columns at those positions from one row group.
     pub fn scan(&self, group: RowGroupId, positions: &[usize]) -> Result<RowGroupReader> {
         let schema = &self.0.schema;
-        let column = |&position: &usize| (&schema.fields[position], schema.origin(group.file, position));
+        let column =
+            |&position: &usize| (&schema.fields[position], schema.origin(group.file, position));
         RowGroupReader::new(&self.0.files[group.file], group.index, positions.iter().map(column))
     }
 
@@ -137,7 +138,12 @@ impl ParquetTable {
     }
 
     /// What is proved about the columns at those positions in one row group, in the table's types.
-    pub fn facts(&self, group: RowGroupId, positions: &[usize], trust: Trust) -> Result<Vec<Facts>> {
+    pub fn facts(
+        &self,
+        group: RowGroupId,
+        positions: &[usize],
+        trust: Trust,
+    ) -> Result<Vec<Facts>> {
         if positions.is_empty() {
             return Ok(Vec::new());
         }

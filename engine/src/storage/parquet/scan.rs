@@ -14,7 +14,9 @@ use parquet::column::page::{PageIterator, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type as physical;
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData, RowGroupMetaData};
+use parquet::file::metadata::{
+    ColumnChunkMetaData, FileMetaData, ParquetMetaData, RowGroupMetaData,
+};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type as ParquetType};
 
@@ -154,7 +156,8 @@ fn flat(
         .with_length(leaf.type_length())
         .with_logical_type((stored == Stored::Text).then_some(LogicalType::String))
         .build()?;
-    let root = ParquetType::group_type_builder("schema").with_fields(vec![Arc::new(bare)]).build()?;
+    let root =
+        ParquetType::group_type_builder("schema").with_fields(vec![Arc::new(bare)]).build()?;
     let schema = Arc::new(SchemaDescriptor::new(Arc::new(root)));
     let wanted = match leaf.physical_type() {
         Physical::BYTE_ARRAY if stored == Stored::Text => Some(DataType::Utf8View),
@@ -166,7 +169,8 @@ fn flat(
     let levels = parquet_to_arrow_field_levels(&schema, ProjectionMask::all(), hint.as_ref())?;
     let metadata = ParquetMetaData::new(FileMetaData::new(1, 0, None, None, schema, None), vec![]);
     let chunk = OneChunk { pages: Cell::new(Some(pages)), metadata };
-    let mut reader = ParquetRecordBatchReader::try_new_with_row_groups(&levels, &chunk, batch_rows, None)?;
+    let mut reader =
+        ParquetRecordBatchReader::try_new_with_row_groups(&levels, &chunk, batch_rows, None)?;
     Ok(Box::new(move |_| {
         let batch = reader.next().ok_or("its pages end early")??;
         widen(stored.array(batch.column(0).clone())?, stored.ty(), ty)
@@ -224,11 +228,19 @@ fn nested(leaf: ColumnDescPtr, pages: Box<dyn PageReader>) -> ColumnReader {
     typed(leaf, pages)
 }
 
-fn validity<T: physical::DataType>(leaf: ColumnDescPtr, pages: Box<dyn PageReader>) -> ColumnReader {
+fn validity<T: physical::DataType>(
+    leaf: ColumnDescPtr,
+    pages: Box<dyn PageReader>,
+) -> ColumnReader {
     let mut reader = ColumnReaderImpl::<T>::new(leaf, pages);
     Box::new(move |rows| {
         let (mut definitions, mut repetitions) = (Vec::new(), Vec::new());
-        reader.read_records(rows, Some(&mut definitions), Some(&mut repetitions), &mut Vec::new())?;
+        reader.read_records(
+            rows,
+            Some(&mut definitions),
+            Some(&mut repetitions),
+            &mut Vec::new(),
+        )?;
         // A row starts at repetition level 0, and is NULL at definition level 0.
         repetitions.resize(definitions.len(), 0);
         let starts = definitions.iter().zip(repetitions).filter(|(_, repetition)| *repetition == 0);

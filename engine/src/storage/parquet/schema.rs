@@ -123,7 +123,8 @@ impl Merger {
 
     /// The free column of that name, or else of that name in another case, or else a new one.
     fn position(&mut self, name: &str, is_free: impl Fn(usize) -> bool) -> usize {
-        let found = self.exact(name, &is_free).or_else(|| self.namesakes(name).find(|&at| is_free(at)));
+        let found =
+            self.exact(name, &is_free).or_else(|| self.namesakes(name).find(|&at| is_free(at)));
         found.unwrap_or_else(|| {
             let position = self.fields.len();
             self.fields.push(Field { name: name.into(), ty: Type::Null });

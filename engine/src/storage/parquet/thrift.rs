@@ -74,7 +74,10 @@ impl<'a> Cursor<'a> {
 
     /// Reads a struct. `field` gets each field's id and kind, and must read or skip its value.
     #[inline]
-    pub fn fields(&mut self, mut field: impl FnMut(&mut Self, i64, u8) -> Option<()>) -> Option<()> {
+    pub fn fields(
+        &mut self,
+        mut field: impl FnMut(&mut Self, i64, u8) -> Option<()>,
+    ) -> Option<()> {
         let mut id = 0i64;
         loop {
             let head = self.byte()?;

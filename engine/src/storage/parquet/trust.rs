@@ -166,8 +166,10 @@ fn facts(claims: Claims) -> Facts {
         // One impossible figure discredits the others.
         Err(Reason::Nonsense) => Facts::unknown(Reason::Nonsense),
         bounds => {
-            let (min, max) = bounds.unwrap_or_else(|why| (Extreme::Unknown(why), Extreme::Unknown(why)));
-            let (nulls, nans) = (count(nulls, Reason::NoNullCount), count(nans, Reason::NoNanCount));
+            let (min, max) =
+                bounds.unwrap_or_else(|why| (Extreme::Unknown(why), Extreme::Unknown(why)));
+            let (nulls, nans) =
+                (count(nulls, Reason::NoNullCount), count(nans, Reason::NoNanCount));
             match nans {
                 Ok(0) if has_nan_bound(&claims) => Facts::unknown(Reason::Nonsense),
                 _ => Facts { nulls, nans, min, max },
@@ -192,7 +194,10 @@ fn nested_nulls(claims: &Claims) -> Result<u64, Reason> {
     let statistics = &claims.statistics;
     let nulls = statistics.values_at_level_zero.ok_or(Reason::Nested)?;
     let adds_up = statistics.values_at_any_level.try_into() == Ok(statistics.values);
-    u64::try_from(nulls).ok().filter(|nulls| adds_up && *nulls <= claims.rows).ok_or(Reason::Nonsense)
+    u64::try_from(nulls)
+        .ok()
+        .filter(|nulls| adds_up && *nulls <= claims.rows)
+        .ok_or(Reason::Nonsense)
 }
 
 fn bounds(claims: &Claims) -> Result<(Extreme, Extreme), Reason> {
@@ -206,10 +211,12 @@ fn bounds(claims: &Claims) -> Result<(Extreme, Extreme), Reason> {
         // A writer that compared with NaN may have lost track of the other bound too.
         return Err(Reason::NanBound);
     }
-    let read = |bound: WrittenBound, is_min| match if deprecated { bound.deprecated } else { bound.value } {
-        Some(bytes) => extreme(claims, bytes, bound.exact, is_min),
-        None => Ok(Extreme::Unknown(Reason::NoBounds)),
-    };
+    let read =
+        |bound: WrittenBound, is_min| match if deprecated { bound.deprecated } else { bound.value }
+        {
+            Some(bytes) => extreme(claims, bytes, bound.exact, is_min),
+            None => Ok(Extreme::Unknown(Reason::NoBounds)),
+        };
     let (min, max) = (read(min, true)?, read(max, false)?);
     match (min.value(), max.value()) {
         (Some(low), Some(high)) if low > high => Err(Reason::Nonsense),
@@ -244,7 +251,8 @@ fn sorts_all_as_signed(writer: &str) -> bool {
         _ => return false,
     };
     let version = rest.strip_prefix("version ").unwrap_or("");
-    let mut numbers = version.split(|c: char| !c.is_ascii_digit()).map(|part| part.parse::<u32>().ok());
+    let mut numbers =
+        version.split(|c: char| !c.is_ascii_digit()).map(|part| part.parse::<u32>().ok());
     numbers.next().flatten().zip(numbers.next().flatten()).is_none_or(|version| version < fixed_in)
 }
 
@@ -255,7 +263,12 @@ fn has_nan_bound(claims: &Claims) -> bool {
     *stored == Stored::Float && bounds.filter_map(read).any(|bound| bound == f64::NAN.into())
 }
 
-fn extreme(claims: &Claims, bytes: &[u8], exact: Option<bool>, is_min: bool) -> Result<Extreme, Reason> {
+fn extreme(
+    claims: &Claims,
+    bytes: &[u8],
+    exact: Option<bool>,
+    is_min: bool,
+) -> Result<Extreme, Reason> {
     let physical = claims.leaf.physical_type();
     let is_short = physical == Physical::FIXED_LEN_BYTE_ARRAY
         && bytes.len().try_into() != Ok(claims.leaf.type_length());
@@ -303,7 +316,9 @@ impl Facts {
     pub(super) fn constant(value: &Value, rows: u64) -> Facts {
         let (nulls, nans, extreme) = match value {
             Value::Null => (rows, 0, Extreme::Unknown(Reason::NoBounds)),
-            Value::Double(number) if number.is_nan() => (0, rows, Extreme::Unknown(Reason::NoBounds)),
+            Value::Double(number) if number.is_nan() => {
+                (0, rows, Extreme::Unknown(Reason::NoBounds))
+            }
             _ => (0, 0, Extreme::Exact(value.clone())),
         };
         Facts { nulls: Ok(nulls), nans: Ok(nans), min: extreme.clone(), max: extreme }
@@ -311,7 +326,8 @@ impl Facts {
 
     /// The same facts in the wider type that the column has in the table.
     pub(super) fn widened(self, ty: Type) -> Facts {
-        let widen = |extreme: Extreme| extreme.cast(ty).unwrap_or(Extreme::Unknown(Reason::OtherType));
+        let widen =
+            |extreme: Extreme| extreme.cast(ty).unwrap_or(Extreme::Unknown(Reason::OtherType));
         Facts { min: widen(self.min), max: widen(self.max), ..self }
     }
 }
