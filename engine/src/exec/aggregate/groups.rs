@@ -1,0 +1,128 @@
+//! The groups of an aggregation, and the distinct values within them.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::Int64Type;
+
+use super::accumulator::{Accumulator, same_kind};
+use crate::error::Result;
+use crate::exec::batch::retain;
+use crate::exec::keys::{KeyTable, first_rows};
+use crate::types::Type;
+use crate::types::arrays::Batch;
+
+/// Distinct keys, each with the values of the first row that had it.
+pub struct Groups {
+    table: KeyTable,
+    keys: Vec<Batch>,
+    key_bytes: usize,
+}
+
+impl Groups {
+    pub fn new(types: Vec<Type>, traffic: usize) -> Groups {
+        Groups { table: KeyTable::new(types, traffic), keys: Vec::new(), key_bytes: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.table.bytes() + self.key_bytes
+    }
+
+    /// The group of each row.
+    pub fn insert(&mut self, keys: Batch) -> Result<Vec<u32>> {
+        let known = self.len();
+        let groups = self.table.insert(&keys);
+        let mut new = match self.len() - known {
+            0 => return Ok(groups),
+            added if added == keys.rows => keys,
+            _ => keys.gather(first_rows(&groups, known))?,
+        };
+        self.key_bytes += new.arrays.iter_mut().map(retain).sum::<usize>();
+        self.keys.push(new);
+        Ok(groups)
+    }
+
+    /// Adds the groups of `other`, and gives the number that each has here.
+    pub fn merge(&mut self, other: Groups) -> Result<Vec<u32>> {
+        let mut renumbered = Vec::with_capacity(other.len());
+        for keys in other.into_keys() {
+            renumbered.extend(self.insert(keys)?);
+        }
+        Ok(renumbered)
+    }
+
+    pub fn into_keys(self) -> Vec<Batch> {
+        self.keys
+    }
+}
+
+/// Collects the distinct values of each group, and aggregates them at the end.
+pub struct Distinct {
+    /// Pairs of a group and a value.
+    seen: Groups,
+    inner: Box<dyn Accumulator>,
+}
+
+impl Distinct {
+    pub fn new(ty: Type, inner: Box<dyn Accumulator>) -> Distinct {
+        Distinct { seen: Groups::new(vec![Type::Integer, ty], 0), inner }
+    }
+}
+
+/// Each group beside a value, as a key.
+pub fn pairs(groups: &[u32], values: Option<&ArrayRef>) -> Batch {
+    let owners: ArrayRef =
+        Arc::new(Int64Array::from_iter_values(groups.iter().map(|g| i64::from(*g))));
+    Batch { arrays: std::iter::once(owners).chain(values.cloned()).collect(), rows: groups.len() }
+}
+
+fn owners(pairs: &Batch) -> impl Iterator<Item = u32> {
+    pairs.arrays[0].as_primitive::<Int64Type>().values().iter().map(|group| *group as u32)
+}
+
+impl Accumulator for Distinct {
+    fn resize(&mut self, groups: usize) {
+        self.inner.resize(groups);
+    }
+
+    fn add(
+        &mut self,
+        groups: &[u32],
+        values: Option<&ArrayRef>,
+        counted: Option<&NullBuffer>,
+    ) -> Result<()> {
+        let mut pairs = pairs(groups, values);
+        if let Some(counted) = counted {
+            pairs = pairs.filter(counted.inner())?;
+        }
+        self.seen.insert(pairs).map(drop)
+    }
+
+    fn merge(&mut self, other: Box<dyn Any>, renumbered: &[u32]) -> Result<()> {
+        same_kind::<Self>(other)?.seen.into_keys().iter().try_for_each(|pairs| {
+            let groups: Vec<u32> = owners(pairs).map(|group| renumbered[group as usize]).collect();
+            self.add(&groups, pairs.arrays.get(1), None)
+        })
+    }
+
+    fn carry(&mut self, _: &[bool]) {
+        unreachable!("a window drops duplicates before it aggregates")
+    }
+
+    fn bytes(&self) -> usize {
+        self.seen.bytes() + self.inner.bytes()
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<ArrayRef> {
+        for pairs in self.seen.into_keys() {
+            self.inner.add(&owners(&pairs).collect::<Vec<_>>(), pairs.arrays.get(1), None)?;
+        }
+        self.inner.finish()
+    }
+}

@@ -1,0 +1,166 @@
+//! Hash aggregation. Each thread aggregates a stretch of the input, and the partial results are
+//! merged in order, so the groups come out in the order in which they first appear.
+
+mod accumulator;
+mod groups;
+mod states;
+
+use arrow::array::ArrayRef;
+use arrow::buffer::NullBuffer;
+
+pub use accumulator::{Accumulator, accumulator};
+pub use groups::pairs;
+use groups::{Distinct, Groups};
+
+use super::batch::trues;
+use super::budget::Reservation;
+use super::stream::{Rows, Stream, computed};
+use super::{Node, Operator, Run, drain, list, position, positions};
+use crate::error::Result;
+use crate::plan::{Aggregate, AggregateCall, Column, Names, Tree};
+use crate::types::arrays::Batch;
+
+/// Without `keys` there is no GROUP BY, and one row even from none.
+pub fn node(input: Node, keys: Option<&[Column]>, calls: &[AggregateCall]) -> Result<Node> {
+    let mut aggregation = Aggregation::new(keys.unwrap_or(&[]), calls, &input.columns)?;
+    aggregation.one_row = keys.is_none();
+    let outputs = calls.iter().map(|call| call.output);
+    let columns = aggregation.keys.iter().copied().chain(outputs).collect();
+    Ok(Node::new(columns, HashAggregate { input, aggregation }))
+}
+
+struct HashAggregate {
+    input: Node,
+    aggregation: Aggregation,
+}
+
+impl Operator for HashAggregate {
+    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
+        computed(self.aggregation.run(&*self.input.open(run)?, run)?, run)
+    }
+
+    fn tree(&self, names: &Names) -> Tree {
+        self.aggregation.tree(self.input.tree(names), names)
+    }
+}
+
+/// An aggregate call, with the positions of its inputs.
+pub struct Call {
+    pub call: AggregateCall,
+    argument: Option<usize>,
+    filter: Option<usize>,
+}
+
+impl Call {
+    pub fn new(call: &AggregateCall, layout: &[Column]) -> Result<Call> {
+        let find =
+            |column: Option<Column>| column.map(|column| position(layout, column)).transpose();
+        Ok(Call { call: call.clone(), argument: find(call.argument)?, filter: find(call.filter)? })
+    }
+
+    pub fn argument<'a>(&self, batch: &'a Batch) -> Option<&'a ArrayRef> {
+        self.argument.map(|at| &batch.arrays[at])
+    }
+
+    /// The rows that count, unless all do.
+    pub fn counted(&self, batch: &Batch) -> Option<NullBuffer> {
+        let passed = self.filter.map(|at| NullBuffer::new(trues(&batch.arrays[at])));
+        let argument = self.argument(batch).filter(|_| self.call.function != Aggregate::First);
+        NullBuffer::union(passed.as_ref(), argument.and_then(|argument| argument.nulls()))
+    }
+
+    /// The argument, if duplicates of it must be dropped for the result to be right.
+    pub fn distinct_argument(&self) -> Option<Column> {
+        let sums = matches!(self.call.function, Aggregate::Count | Aggregate::Sum | Aggregate::Avg);
+        self.call.argument.filter(|_| self.call.distinct && sums)
+    }
+}
+
+/// Groups rows, and computes aggregates for each group.
+pub struct Aggregation {
+    keys: Vec<Column>,
+    key_positions: Vec<usize>,
+    calls: Vec<Call>,
+    one_row: bool,
+}
+
+/// The aggregates of some of the input.
+struct Partial {
+    groups: Groups,
+    accumulators: Vec<Box<dyn Accumulator>>,
+    memory: Reservation,
+}
+
+impl Partial {
+    fn charge(&mut self) -> Result<()> {
+        let states: usize = self.accumulators.iter().map(|accumulator| accumulator.bytes()).sum();
+        self.memory.grow_to(self.groups.bytes() + states)
+    }
+
+    fn merge(&mut self, other: Partial) -> Result<()> {
+        let renumbered = self.groups.merge(other.groups)?;
+        for (mine, theirs) in self.accumulators.iter_mut().zip(other.accumulators) {
+            mine.resize(self.groups.len());
+            mine.merge(theirs, &renumbered)?;
+        }
+        self.charge()
+    }
+}
+
+impl Aggregation {
+    /// Without keys it gives one row, even from none.
+    pub fn new(keys: &[Column], calls: &[AggregateCall], layout: &[Column]) -> Result<Aggregation> {
+        Ok(Aggregation {
+            keys: keys.to_vec(),
+            key_positions: positions(layout, keys)?,
+            calls: calls.iter().map(|call| Call::new(call, layout)).collect::<Result<_>>()?,
+            one_row: keys.is_empty() && !calls.is_empty(),
+        })
+    }
+
+    /// The keys, and then the results of the calls.
+    pub(super) fn run(&self, rows: &dyn Stream, run: &Run) -> Result<Batch> {
+        let workers = drain::workers(rows);
+        // A stretch is short, but its keys may range as widely as those of the whole.
+        let traffic = rows.size() / workers.div_ceil(2);
+        let start = || Partial {
+            groups: Groups::new(self.keys.iter().map(|key| key.ty).collect(), traffic),
+            accumulators: self.calls.iter().map(|call| Self::accumulator(call)).collect(),
+            memory: run.budget.account(),
+        };
+        let add = |partial: &mut Partial, batch: Batch| {
+            let groups = partial.groups.insert(batch.pick(&self.key_positions))?;
+            for (call, accumulator) in self.calls.iter().zip(&mut partial.accumulators) {
+                accumulator.resize(partial.groups.len());
+                accumulator.add(&groups, call.argument(&batch), call.counted(&batch).as_ref())?;
+            }
+            partial.charge()
+        };
+        let mut total = drain::fold(rows, workers, start, add, Partial::merge)?;
+        total.memory.grow(total.memory.bytes() / 2)?;
+        let mut result = Batch::concat(total.groups.into_keys(), &self.keys)?;
+        result.rows = result.rows.max(self.one_row.into());
+        for mut accumulator in total.accumulators {
+            accumulator.resize(result.rows);
+            result.arrays.push(accumulator.finish()?);
+        }
+        Ok(result)
+    }
+
+    fn accumulator(call: &Call) -> Box<dyn Accumulator> {
+        match call.distinct_argument() {
+            Some(argument) => Box::new(Distinct::new(argument.ty, accumulator(&call.call))),
+            None => accumulator(&call.call),
+        }
+    }
+
+    pub fn tree(&self, input: Tree, names: &Names) -> Tree {
+        let keys = list(&self.keys, |key| names.show_column(*key));
+        let calls = list(&self.calls, |call| names.show_call(&call.call));
+        let phase = |phase, input| Tree {
+            label: format!("HashAggregate {phase} keys={keys} {calls}"),
+            children: vec![input],
+        };
+        phase("final", phase("partial", input))
+    }
+}

@@ -1,0 +1,58 @@
+//! The leaves of a plan: tables in memory, and constant rows.
+
+use std::sync::Arc;
+
+use super::stream::{Rows, held};
+use super::{Node, Operator, Run, list};
+use crate::catalog::Source;
+use crate::error::Result;
+use crate::plan::{Column, ColumnSet, Names, Scan, Tree};
+use crate::types::Value;
+use crate::types::arrays::Batch;
+
+pub fn scan(scan: &Scan, needed: &ColumnSet) -> Result<Node> {
+    let (positions, columns): (Vec<usize>, Vec<Column>) =
+        scan.columns.iter().copied().filter(|(_, column)| needed.contains(*column)).unzip();
+    match &scan.table.source {
+        Source::Memory(table) => {
+            let batches = table.batches().iter().map(|batch| batch.pick(&positions)).collect();
+            Ok(Constant::node(Some(scan.table.name.clone()), columns, batches))
+        }
+    }
+}
+
+pub fn values(columns: &[Column], rows: &[Vec<Value>]) -> Node {
+    let batch = Batch::from_rows(columns.iter().map(|column| column.ty), rows);
+    Constant::node(None, columns.to_vec(), vec![batch])
+}
+
+/// Rows that are in memory before the query runs.
+struct Constant {
+    table: Option<Arc<str>>,
+    columns: Vec<Column>,
+    batches: Vec<Batch>,
+}
+
+impl Constant {
+    fn node(table: Option<Arc<str>>, columns: Vec<Column>, batches: Vec<Batch>) -> Node {
+        Node::new(columns.clone(), Constant { table, columns, batches })
+    }
+}
+
+impl Operator for Constant {
+    fn open<'a>(&'a self, _: &'a Run) -> Result<Rows<'a>> {
+        Ok(held(self.batches.iter().cloned()))
+    }
+
+    fn tree(&self, names: &Names) -> Tree {
+        let columns = list(&self.columns, |column| names.show_column(*column));
+        let label = match &self.table {
+            Some(table) => format!("MemoryScan {table} {columns}"),
+            None => {
+                let rows: usize = self.batches.iter().map(|batch| batch.rows).sum();
+                format!("Values {columns} rows={rows}")
+            }
+        };
+        Tree { label, children: Vec::new() }
+    }
+}
