@@ -1,0 +1,73 @@
+# Shared by the scripts in ci/checks, ci/slow and ci/bench, which run from the repository root.
+# shellcheck shell=bash
+set -euo pipefail
+
+RECOUNT=${RECOUNT:-${CARGO_TARGET_DIR:-$PWD/target}/release/recount}
+SHARED=${SHARED:-$(dirname "$PWD")/shared}
+SCRATCH=$(mktemp -d)
+POSTGRES_DIR=
+
+clean_up() {
+  if [ -n "$POSTGRES_DIR" ]; then
+    postgres_tool pg_ctl stop --silent --pgdata "$POSTGRES_DIR/data" --mode immediate || true
+    rm -rf "$POSTGRES_DIR"
+  fi
+  rm -rf "$SCRATCH"
+}
+trap clean_up EXIT
+
+fail() {
+  echo "$0: $*" >&2
+  exit 1
+}
+
+# expect_exit CODE COMMAND...
+expect_exit() {
+  local expected=$1 status=0
+  shift
+  "$@" || status=$?
+  [ "$status" = "$expected" ] || fail "exit status $status, not $expected: $*"
+}
+
+# Runs one of the server's programs, which refuse to run as root.
+postgres_tool() {
+  local tool
+  tool=$(command -v "$1" || printf '%s\n' /usr/lib/postgresql/*/bin/"$1" | sort -V | tail -n 1)
+  [ -x "$tool" ] || fail "PostgreSQL's $1 is missing; run ci/install"
+  shift
+  if [ "$(id -u)" = 0 ]; then
+    (cd / && runuser -u postgres -- "$tool" "$@")
+  else
+    "$tool" "$@"
+  fi
+}
+
+# Starts a server on loopback that lasts until the script ends, and sets POSTGRES_URL.
+start_postgres() {
+  local port password="pw$RANDOM$RANDOM"
+  port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+  POSTGRES_DIR=$(mktemp -d)
+  echo "$password" >"$POSTGRES_DIR/password"
+  [ "$(id -u)" != 0 ] || chown -R postgres "$POSTGRES_DIR"
+  postgres_tool initdb --pgdata "$POSTGRES_DIR/data" --username recount --auth scram-sha-256 \
+    --pwfile "$POSTGRES_DIR/password" --encoding UTF8 --locale C --no-sync >/dev/null
+  postgres_tool pg_ctl start --silent --wait --pgdata "$POSTGRES_DIR/data" --log "$POSTGRES_DIR/log" \
+    --options "-h 127.0.0.1 -p $port -k $POSTGRES_DIR -c fsync=off"
+  export POSTGRES_URL="postgres://recount:$password@127.0.0.1:$port/postgres"
+}
+
+# python_with PACKAGE...: prints the path of a cached Python that has these pip packages.
+python_with() {
+  local home
+  home=${XDG_CACHE_HOME:-$HOME/.cache}/recount-ci/$(echo "$*" | cksum | cut -d' ' -f1)
+  mkdir -p "$(dirname "$home")"
+  (
+    flock 9
+    [ -e "$home/installed" ] || {
+      python3 -m venv --clear "$home" &&
+        "$home/bin/python" -m pip install --quiet "$@" &&
+        touch "$home/installed"
+    }
+  ) 9>"$home.lock" >&2 || fail "cannot install $*"
+  echo "$home/bin/python"
+}
