@@ -13,6 +13,7 @@ mod join;
 mod keys;
 mod lower;
 mod order;
+mod parquet;
 mod project;
 mod scalar;
 mod set_operation;

@@ -18,6 +18,9 @@ pub fn scan(scan: &Scan, needed: &ColumnSet) -> Result<Node> {
             let batches = table.batches().iter().map(|batch| batch.pick(&positions)).collect();
             Ok(Constant::node(Some(scan.table.name.clone()), columns, batches))
         }
+        Source::Parquet(table) => {
+            Ok(super::parquet::scan(scan.table.name.clone(), table, positions, columns))
+        }
     }
 }
 
