@@ -28,6 +28,15 @@ pub struct Table {
     pub source: Source,
 }
 
+impl Table {
+    /// The positions of the primary key's columns. Empty if there is none.
+    pub fn primary_key(&self) -> &[usize] {
+        match &self.source {
+            Source::Memory(memory) => &memory.primary_key,
+        }
+    }
+}
+
 /// Where a table's rows are.
 #[derive(Debug, Clone)]
 pub enum Source {
@@ -52,10 +61,17 @@ impl Table {
 /// A named query, bound anew at each use.
 #[derive(Debug)]
 pub struct View {
-    pub columns: Vec<ast::Ident>,
-    pub query: ast::Query,
-    /// The stack that it takes to bind the query, in bytes.
-    pub stack: usize,
+    pub columns: Vec<Arc<str>>,
+    /// Absent only while the view is dropped, which takes a deep stack too.
+    pub query: Option<ast::Query>,
+    /// A bound on the depth of the query's syntax tree.
+    pub stack_levels: usize,
+}
+
+impl Drop for View {
+    fn drop(&mut self) {
+        crate::limits::with_stack(self.stack_levels, || drop(self.query.take()));
+    }
 }
 
 /// Something that FROM can name.

@@ -84,6 +84,12 @@ impl Error {
         Self::data("more than one row returned by a subquery used as an expression")
     }
 
+    /// Replaces the place, for an error that arose in other text: that of a view.
+    pub(crate) fn instead_at(mut self, location: sqlparser::tokenizer::Location) -> Self {
+        self.0.place = None;
+        self.at(location)
+    }
+
     /// Adds a place unless the error has a closer one. Line 0 is the parser's "unknown".
     pub(crate) fn at(mut self, location: sqlparser::tokenizer::Location) -> Self {
         if self.0.place.is_none() && location.line > 0 {

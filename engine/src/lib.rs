@@ -1,12 +1,27 @@
 //! The SQL engine behind recount: SQL in, Arrow batches out.
-#![allow(dead_code, unused_imports)]
+//!
+//! It turns every subquery into joins, and answers counts from Parquet footers where they prove
+//! the answer. Start with [`Database`].
 
+mod bind;
 mod catalog;
+mod database;
 mod error;
+mod exec;
+mod explain;
+#[doc(hidden)]
+pub mod internals;
+mod limits;
+mod parse;
 mod plan;
+mod reference;
+mod rewrite;
 mod storage;
 mod types;
 
 pub use catalog::Field;
+pub use database::{Database, Output};
 pub use error::{Error, ErrorKind, Result};
+pub use explain::ExplainOptions;
+pub use parse::{ScriptStatement, split_statements};
 pub use types::{Decimal, Type, Value};

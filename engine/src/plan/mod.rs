@@ -1,6 +1,11 @@
 //! Logical plans: what the binder makes, the rules rewrite, and both executors run.
 
+mod analyzed;
 mod build;
+mod fold;
+pub mod print;
+mod renumber;
+mod validate;
 mod column;
 mod expr;
 mod op;
@@ -10,7 +15,9 @@ mod walk;
 use std::ops::Deref;
 use std::sync::Arc;
 
+pub use analyzed::Analyzed;
 pub use build::pass;
+pub use print::Tree;
 pub use column::{Column, ColumnSet, Names};
 pub use expr::{Comparison, Expr, Literal, Subquery};
 pub use op::*;

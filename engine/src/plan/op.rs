@@ -65,6 +65,12 @@ pub struct Scan {
     pub columns: Vec<(usize, Column)>,
 }
 
+impl Scan {
+    pub fn new(table: Arc<Table>, columns: Vec<(usize, Column)>) -> Scan {
+        Scan { table, columns }
+    }
+}
+
 /// A join.
 ///
 /// If the left input has no rows, the right input's errors are not raised (but for `Full`), and

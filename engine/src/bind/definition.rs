@@ -1,0 +1,112 @@
+//! What CREATE TABLE declares.
+
+use itertools::Itertools;
+use sqlparser::ast::helpers::stmt_create_table::CreateTableBuilder;
+use sqlparser::ast::{self, ColumnOption, NullsDistinctOption, TableConstraint};
+
+use super::scope::Scope;
+use super::{Binder, Computed, Output, coerce, literal, name, refuse, unsupported};
+use crate::plan::{Analyzed, Expr};
+use crate::catalog::{Catalog, Field};
+use crate::error::{Error, Result};
+use crate::storage::memory::MemoryTable;
+use crate::types::{Type, Value};
+
+/// Refuses every clause of CREATE TABLE but those that we implement.
+pub fn refuse_extensions(create: &ast::CreateTable) -> Result<()> {
+    let mut plain = CreateTableBuilder::new(create.name.clone())
+        .or_replace(create.or_replace)
+        .temporary(create.temporary)
+        .if_not_exists(create.if_not_exists);
+    if create.external {
+        let only = |formats: &ast::HiveFormat| ast::HiveFormat { row_format: None, serde_properties: None, ..formats.clone() };
+        let formats = create.hive_formats.as_ref().map(only);
+        plain = plain.external(true).file_format(create.file_format).location(create.location.clone()).hive_formats(formats);
+    } else if create.query.is_some() {
+        plain = plain.query(create.query.clone());
+    } else {
+        plain = plain.columns(create.columns.clone()).constraints(create.constraints.clone());
+    }
+    let (plain, written) = (plain.build(), create.to_string());
+    if plain == *create {
+        return Ok(());
+    }
+    let same = plain.to_string().chars().zip(written.chars()).take_while(|(a, b)| a == b).count();
+    Err(unsupported("in CREATE TABLE,", &written.chars().skip(same).collect::<String>().trim()))
+}
+
+/// The columns and constraints of a new, empty table.
+pub fn bind_table(catalog: &Catalog, create: &ast::CreateTable) -> Result<(Vec<Field>, MemoryTable)> {
+    let field = |column: &ast::ColumnDef| {
+        let ty = literal::data_type(&column.data_type).map_err(|error| error.at(column.name.span.start))?;
+        Ok(Field { name: column.name.value.as_str().into(), ty })
+    };
+    let fields: Vec<Field> = create.columns.iter().map(field).collect::<Result<_>>()?;
+    expect_distinct_names(&fields)?;
+    refuse([(fields.is_empty(), "a table without columns")])?;
+    let mut table = MemoryTable::default();
+    let (mut primary, mut unique) = (Vec::new(), Vec::new());
+    let enforced_at_once = |key: &ast::UniqueConstraint| key.characteristics.is_none() && key.nulls_distinct != NullsDistinctOption::NotDistinct;
+    for (at, column) in create.columns.iter().enumerate() {
+        table.max_lengths.extend(literal::max_length(&column.data_type).map(|length| (at, length)));
+        for option in &column.options {
+            match &option.option {
+                ColumnOption::Null => {}
+                ColumnOption::NotNull => table.not_null.push(at),
+                ColumnOption::PrimaryKey(key) if key.characteristics.is_none() => primary.push(vec![at]),
+                ColumnOption::Unique(key) if enforced_at_once(key) => unique.push(vec![at]),
+                ColumnOption::Default(value) => table.defaults.push((at, default(catalog, value, &fields[at])?)),
+                other => return Err(unsupported("the column option", other).at(column.name.span.start)),
+            }
+        }
+    }
+    for constraint in &create.constraints {
+        match constraint {
+            TableConstraint::PrimaryKey(key) if key.characteristics.is_none() => primary.push(key_columns(&fields, &key.columns)?),
+            TableConstraint::Unique(key) if enforced_at_once(key) => unique.push(key_columns(&fields, &key.columns)?),
+            other => return Err(unsupported("the constraint", other)),
+        }
+    }
+    let primary = primary.into_iter().at_most_one().map_err(|_| Error::invalid("a table has only one primary key"))?;
+    table.primary_key = primary.clone().unwrap_or_default();
+    table.not_null.extend(primary.iter().flatten());
+    primary.into_iter().chain(unique).try_for_each(|key| table.add_key(&fields, key, None))?;
+    Ok((fields, table))
+}
+
+/// The query of CREATE TABLE … AS. A column of bare NULLs becomes text, as in PostgreSQL.
+pub fn bind_contents(catalog: &Catalog, query: &ast::Query) -> Result<Analyzed> {
+    let mut binder = Binder::new(catalog);
+    let Output { plan, mut columns } = binder.query(query)?;
+    let mut computed = Computed::over(plan);
+    for (name, column) in &mut columns {
+        refuse([(column.ty == Type::Nested, "storing lists, maps and structs")])?;
+        if column.ty == Type::Null {
+            *column = computed.column(Expr::null(Type::Text), name, &mut binder.names);
+        }
+    }
+    let contents = binder.finish(Output { plan: computed.finish(), columns })?;
+    expect_distinct_names(&contents.fields).map(|()| contents)
+}
+
+pub fn expect_distinct_names(fields: &[Field]) -> Result<()> {
+    match fields.iter().duplicates_by(|field| field.name.to_lowercase()).next() {
+        Some(twice) => Err(Error::invalid(format!("column {} is given twice", twice.name))),
+        None => Ok(()),
+    }
+}
+
+/// The positions of the columns of a key or an index.
+pub fn key_columns(fields: &[Field], columns: &[ast::IndexColumn]) -> Result<Vec<usize>> {
+    let position = |column: &ast::IndexColumn| match (&column.column.expr, &column.operator_class) {
+        (ast::Expr::Identifier(ident), None) => name::field(fields, ident),
+        _ => Err(unsupported("a key or index on", column)),
+    };
+    columns.iter().map(position).collect()
+}
+
+fn default(catalog: &Catalog, value: &ast::Expr, field: &Field) -> Result<Value> {
+    let (bound, _) = Binder::new(catalog).inside(Scope::new(Vec::new(), "DEFAULT"), |binder| binder.expr(value))?;
+    let bound = coerce::assign(bound, field.ty, &field.name)?.folded();
+    bound.as_value().cloned().ok_or_else(|| unsupported("a DEFAULT that is no valid constant:", value))
+}

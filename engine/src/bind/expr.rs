@@ -1,0 +1,294 @@
+//! Scalar expressions.
+
+use itertools::Itertools;
+use sqlparser::ast::{self, BinaryOperator, CastKind, DateTimeField, InTarget, UnaryOperator};
+use sqlparser::tokenizer::Location;
+
+use super::coerce::{self, cast};
+use super::{Binder, literal, operator, refuse, unsupported};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::plan::{Column, Comparison, Expr};
+use crate::types::function::Function;
+use crate::types::{Type, Value};
+
+impl Binder<'_> {
+    pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        if let Some((_, bound)) = self.scope().bound_keys.iter().find(|(key, _)| key == expr) {
+            return Ok(bound.clone());
+        }
+        if self.expr_depth == limits::EXPRESSION_DEPTH {
+            let most = limits::EXPRESSION_DEPTH;
+            return Err(Error::limit(format!("operators nest deeper than the limit of {most}")));
+        }
+        self.expr_depth += 1;
+        self.deepest_expr = self.deepest_expr.max(self.expr_depth);
+        let bound = limits::with_stack(0, || self.any_expr(expr));
+        self.expr_depth -= 1;
+        bound.map_err(|error| if error.place().is_some() { error } else { error.at(start(expr)) })
+    }
+
+    pub(super) fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e ast::Expr>) -> Result<Vec<Expr>> {
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    pub(super) fn condition(&mut self, expr: &ast::Expr, context: &str) -> Result<Expr> {
+        coerce::expect(self.expr(expr)?, Type::Boolean, context).map_err(|error| error.at(start(expr)))
+    }
+
+    fn any_expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        use ast::Expr as Sql;
+        match expr {
+            Sql::Identifier(ident) => Ok(self.resolve(std::slice::from_ref(ident))?.column.into()),
+            Sql::CompoundIdentifier(path) => Ok(self.resolve(path)?.column.into()),
+            Sql::Value(value) => literal::literal(&value.value),
+            Sql::TypedString(typed) => explicit_cast(literal::literal(&typed.value.value)?, &typed.data_type),
+            Sql::Nested(inner) => self.expr(inner),
+            Sql::UnaryOp { op, expr } => self.unary(op, expr),
+            Sql::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => self.chain(expr, op),
+            Sql::BinaryOp { left, op, right } => self.binary(left, op, right),
+            Sql::IsNull(operand) => Ok(Expr::is_null(self.expr(operand)?)),
+            Sql::IsNotNull(operand) => Ok(!Expr::is_null(self.expr(operand)?)),
+            Sql::IsUnknown(operand) => Ok(Expr::is_null(self.condition(operand, "IS UNKNOWN")?)),
+            Sql::IsNotUnknown(operand) => Ok(!Expr::is_null(self.condition(operand, "IS UNKNOWN")?)),
+            Sql::IsTrue(operand) => self.is(operand, true),
+            Sql::IsFalse(operand) => self.is(operand, false),
+            Sql::IsNotTrue(operand) => Ok(!self.is(operand, true)?),
+            Sql::IsNotFalse(operand) => Ok(!self.is(operand, false)?),
+            Sql::IsDistinctFrom(left, right) => self.compare(Comparison::Distinct, left, right),
+            Sql::IsNotDistinctFrom(left, right) => self.compare(Comparison::NotDistinct, left, right),
+            Sql::Between { expr, negated, low, high } => Ok(not_if(*negated, self.between(expr, low, high)?)),
+            Sql::In { expr, target: InTarget::List(list), negated, global: false } => {
+                Ok(not_if(*negated, self.in_list(expr, list)?))
+            }
+            Sql::In { expr, target: InTarget::Subquery(query), negated, global: false } => {
+                Ok(not_if(*negated, self.any(expr, Comparison::Equal, query)?))
+            }
+            Sql::AnyOp { left, compare_op, right, .. } => self.quantified(left, compare_op, right, false),
+            Sql::AllOp { left, compare_op, right } => self.quantified(left, compare_op, right, true),
+            Sql::Exists { subquery, negated } => Ok(not_if(*negated, self.exists(subquery)?)),
+            Sql::Subquery(query) => self.scalar_subquery(query),
+            Sql::Case { operand, conditions, else_result, .. } => {
+                self.case(operand.as_deref(), conditions, else_result.as_deref())
+            }
+            Sql::Cast { kind: CastKind::Cast | CastKind::DoubleColon, expr, data_type, format: None } => {
+                explicit_cast(self.expr(expr)?, data_type)
+            }
+            Sql::Function(call) => self.call(call),
+            _ => self.keyword_function(expr),
+        }
+    }
+
+    fn unary(&mut self, op: &UnaryOperator, operand: &ast::Expr) -> Result<Expr> {
+        match (op, operand) {
+            (UnaryOperator::Not, _) => Ok(!self.condition(operand, "NOT")?),
+            // The least integer is a constant, although its digits alone do not fit.
+            (UnaryOperator::Minus, ast::Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, false), .. })) => {
+                Ok(Expr::literal(literal::number(&format!("-{digits}"))?))
+            }
+            (UnaryOperator::Plus, _) => self.expr(operand),
+            (UnaryOperator::Minus, _) => {
+                let operand = self.expr(operand)?;
+                let ty = operator::numeric(operand.ty(), "-")?;
+                Ok(Expr::Call(Function::Negate, vec![cast(operand, ty)], ty))
+            }
+            _ => Err(unsupported("the operator", op)),
+        }
+    }
+
+    /// `a AND b AND c` as one operator, so that a long chain is not a deep one.
+    fn chain(&mut self, mut rest: &ast::Expr, chained: &BinaryOperator) -> Result<Expr> {
+        let mut operands = Vec::new();
+        while let ast::Expr::BinaryOp { left, op, right } = rest
+            && op == chained
+        {
+            operands.push(&**right);
+            rest = left;
+        }
+        let (name, combine): (_, fn(_) -> _) = match chained {
+            BinaryOperator::And => ("AND", Expr::And),
+            _ => ("OR", Expr::Or),
+        };
+        let in_order = [rest].into_iter().chain(operands.into_iter().rev());
+        Ok(combine(in_order.map(|operand| self.condition(operand, name)).try_collect()?))
+    }
+
+    fn binary(&mut self, left: &ast::Expr, op: &BinaryOperator, right: &ast::Expr) -> Result<Expr> {
+        match (left, op, right) {
+            (date, BinaryOperator::Plus, ast::Expr::Interval(interval))
+            | (ast::Expr::Interval(interval), BinaryOperator::Plus, date) => self.shift(date, interval, 1),
+            (date, BinaryOperator::Minus, ast::Expr::Interval(interval)) => self.shift(date, interval, -1),
+            _ => match operator::comparison(op) {
+                Some(op) => self.compare(op, left, right),
+                None => operator::binary(op, self.expr(left)?, self.expr(right)?),
+            },
+        }
+    }
+
+    /// `date + INTERVAL '3' MONTH`, or `INTERVAL '3 months'`.
+    fn shift(&mut self, date: &ast::Expr, interval: &ast::Interval, sign: i64) -> Result<Expr> {
+        let amount = self.expr(&interval.value)?.as_value().map(Value::to_string).unwrap_or_default();
+        let unit = interval.leading_field.as_ref().map(DateTimeField::to_string).unwrap_or_default();
+        let text = format!("{amount} {unit}").to_ascii_lowercase();
+        let step = text.split_whitespace().collect_tuple().and_then(|(count, unit)| {
+            let (function, size) = match unit.trim_end_matches('s') {
+                "day" => (Function::AddDays, 1),
+                "week" => (Function::AddDays, 7),
+                "month" => (Function::AddMonths, 1),
+                "year" => (Function::AddMonths, 12),
+                _ => return None,
+            };
+            Some((function, i64::from(count.parse::<i32>().ok()?) * size * sign))
+        });
+        let step = step.filter(|_| interval.last_field.is_none());
+        let (function, count) = step.ok_or_else(|| unsupported("the interval", interval))?;
+        let date = coerce::expect(self.expr(date)?, Type::Date, "adding an interval")?;
+        Ok(Expr::Call(function, vec![date, Expr::literal(count)], Type::Date))
+    }
+
+    fn is(&mut self, operand: &ast::Expr, truth: bool) -> Result<Expr> {
+        Ok(Expr::compare(Comparison::NotDistinct, self.condition(operand, "IS")?, Expr::literal(truth)))
+    }
+
+    /// The fields of a row value. Any other expression is a row of one.
+    pub(super) fn row(&mut self, expr: &ast::Expr) -> Result<Vec<Expr>> {
+        match expr {
+            ast::Expr::Tuple(fields) => self.exprs(fields),
+            ast::Expr::Nested(inner) => self.row(inner),
+            _ => self.exprs([expr]),
+        }
+    }
+
+    fn compare(&mut self, op: Comparison, left: &ast::Expr, right: &ast::Expr) -> Result<Expr> {
+        operator::compare_rows(op, self.row(left)?, self.row(right)?)
+    }
+
+    fn between(&mut self, tested: &ast::Expr, low: &ast::Expr, high: &ast::Expr) -> Result<Expr> {
+        let mut once = Once::default();
+        let tested = self.expr(tested)?;
+        let tested = self.repeatable(tested, &mut once);
+        let above = operator::compare(Comparison::GreaterOrEqual, tested.clone(), self.expr(low)?)?;
+        let below = operator::compare(Comparison::LessOrEqual, tested, self.expr(high)?)?;
+        Ok(once.around(Expr::And(vec![above, below])))
+    }
+
+    fn in_list(&mut self, tested: &ast::Expr, list: &[ast::Expr]) -> Result<Expr> {
+        let mut fields = self.row(tested)?;
+        if fields.len() == 1 {
+            fields.extend(self.exprs(list)?);
+            let (mut list, ty) = coerce::unify(fields, "IN")?;
+            coerce::comparable(ty)?;
+            return Ok(Expr::InList(Box::new(list.remove(0)), list));
+        }
+        let mut once = Once::default();
+        let fields = fields.into_iter().map(|field| self.repeatable(field, &mut once)).collect_vec();
+        let equals = |row| operator::compare_rows(Comparison::Equal, fields.clone(), self.row(row)?);
+        Ok(once.around(Expr::any(list.iter().map(equals).try_collect()?)))
+    }
+
+    fn case(&mut self, operand: Option<&ast::Expr>, whens: &[ast::CaseWhen], otherwise: Option<&ast::Expr>) -> Result<Expr> {
+        let mut once = Once::default();
+        let operand = operand.map(|operand| self.expr(operand)).transpose()?;
+        let operand = operand.map(|operand| self.repeatable(operand, &mut once));
+        let (mut conditions, mut results) = (Vec::new(), Vec::new());
+        for when in whens {
+            conditions.push(match &operand {
+                Some(operand) => operator::compare(Comparison::Equal, operand.clone(), self.expr(&when.condition)?)?,
+                None => self.condition(&when.condition, "WHEN")?,
+            });
+            results.push(self.expr(&when.result)?);
+        }
+        results.extend(otherwise.map(|otherwise| self.expr(otherwise)).transpose()?);
+        let (results, ty) = coerce::unify(results, "CASE")?;
+        let mut results = results.into_iter();
+        let branches = conditions.into_iter().zip(results.by_ref()).collect();
+        Ok(once.around(Expr::Case(branches, Box::new(results.next().unwrap_or(Expr::null(ty))))))
+    }
+
+    /// Something to write several times for `expr`: itself if it is small, or else a column that
+    /// `once` will define. Copies of a large one would double at each level of nesting.
+    pub(super) fn repeatable(&mut self, expr: Expr, once: &mut Once) -> Expr {
+        let mut size = 0;
+        let large = expr.contains(&mut |part| {
+            size += 1;
+            size > 6 || matches!(part, Expr::Subquery(..) | Expr::Let(..))
+        });
+        if large { self.evaluated_once(expr, once) } else { expr }
+    }
+
+    pub(super) fn evaluated_once(&mut self, expr: Expr, once: &mut Once) -> Expr {
+        let column = self.names.column("operand", expr.ty());
+        once.0.push((column, expr));
+        column.into()
+    }
+}
+
+/// Operands that are evaluated once, ahead of the expression that uses them.
+#[derive(Default)]
+pub struct Once(Vec<(Column, Expr)>);
+
+impl Once {
+    pub fn around(self, body: Expr) -> Expr {
+        let define = |body, (column, value)| Expr::Let(column, Box::new(value), Box::new(body));
+        self.0.into_iter().rfold(body, define)
+    }
+}
+
+pub fn not_if(negated: bool, expr: Expr) -> Expr {
+    if negated { !expr } else { expr }
+}
+
+fn explicit_cast(operand: Expr, target: &ast::DataType) -> Result<Expr> {
+    use ast::DataType::{Dec, Decimal, Numeric};
+    let from = operand.ty();
+    let ty = match (target, from.digits()) {
+        // Without a precision, an exact number stays as it is.
+        (Decimal(ast::ExactNumberInfo::None) | Numeric(ast::ExactNumberInfo::None) | Dec(ast::ExactNumberInfo::None), Some((whole, scale))) => {
+            Type::decimal(whole + scale, scale)
+        }
+        _ => literal::data_type(target)?,
+    };
+    refuse([(from == Type::Nested, "casting lists, maps and structs")])?;
+    if !from.casts_to(ty) {
+        return Err(Error::invalid(format!("cannot cast {from} to {ty}")));
+    }
+    let converted = cast(operand, ty);
+    Ok(match literal::max_length(target) {
+        Some(length) => {
+            let length = Expr::literal(i64::try_from(length).unwrap_or(i64::MAX));
+            Expr::Call(Function::Substring, vec![converted, Expr::literal(1), length], ty)
+        }
+        None => converted,
+    })
+}
+
+/// Where an expression starts. sqlparser's own spans walk the whole tree.
+pub fn start(mut expr: &ast::Expr) -> Location {
+    use ast::Expr as Sql;
+    loop {
+        expr = match expr {
+            Sql::Identifier(ident) => return ident.span.start,
+            Sql::CompoundIdentifier(path) => return path.first().map_or(Location::empty(), |first| first.span.start),
+            Sql::Value(value) | Sql::TypedString(ast::TypedString { value, .. }) => return value.span.start,
+            Sql::Case { case_token, .. } => return case_token.0.span.start,
+            Sql::Function(call) => return ast::Spanned::span(&call.name).start,
+            Sql::Subquery(query) | Sql::Exists { subquery: query, .. } => {
+                return query.body.as_select().map_or(Location::empty(), |select| select.select_token.0.span.start);
+            }
+            Sql::Nested(first)
+            | Sql::IsNull(first)
+            | Sql::IsNotNull(first)
+            | Sql::IsDistinctFrom(first, _)
+            | Sql::IsNotDistinctFrom(first, _)
+            | Sql::BinaryOp { left: first, .. }
+            | Sql::AnyOp { left: first, .. }
+            | Sql::AllOp { left: first, .. }
+            | Sql::UnaryOp { expr: first, .. }
+            | Sql::Between { expr: first, .. }
+            | Sql::In { expr: first, .. }
+            | Sql::Like { expr: first, .. }
+            | Sql::Cast { expr: first, .. } => first,
+            _ => return Location::empty(),
+        };
+    }
+}

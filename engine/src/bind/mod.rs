@@ -1,0 +1,152 @@
+//! The binder: sqlparser's syntax tree to a typed plan. It refuses whatever it does not implement.
+
+mod aggregate;
+pub mod change;
+mod coerce;
+pub mod definition;
+mod expr;
+mod from;
+mod function;
+mod grouping;
+mod literal;
+pub mod name;
+mod operator;
+mod query;
+mod scope;
+mod select;
+mod subquery;
+mod window;
+
+use std::sync::Arc;
+
+use sqlparser::ast;
+
+use crate::catalog::{Catalog, Field};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::plan::{Analyzed, Column, Expr, Names, Op, Plan};
+use query::Cte;
+use scope::Scope;
+
+/// Binds a query.
+pub fn bind_query(catalog: &Catalog, query: &ast::Query) -> Result<Analyzed> {
+    let mut binder = Binder::new(catalog);
+    let output = binder.query(query)?;
+    binder.finish(output)
+}
+
+/// A bound query. Two of its names may stand for one column.
+#[derive(Clone)]
+struct Output {
+    plan: Plan,
+    columns: Vec<(Arc<str>, Column)>,
+}
+
+struct Binder<'a> {
+    catalog: &'a Catalog,
+    names: Names,
+    /// The queries that enclose the expression being bound, outermost first.
+    scopes: Vec<Scope>,
+    /// The CTEs in sight, innermost last.
+    ctes: Vec<Cte>,
+    /// The CTEs that refer to no outer query. Each is computed once for the whole statement.
+    shared: Vec<(u32, Plan)>,
+    query_depth: usize,
+    expr_depth: usize,
+    deepest_expr: usize,
+    subqueries: usize,
+}
+
+impl<'a> Binder<'a> {
+    fn new(catalog: &'a Catalog) -> Self {
+        Binder {
+            catalog,
+            names: Names::default(),
+            scopes: Vec::new(),
+            ctes: Vec::new(),
+            shared: Vec::new(),
+            query_depth: 0,
+            expr_depth: 0,
+            deepest_expr: 0,
+            subqueries: 0,
+        }
+    }
+
+    fn finish(mut self, output: Output) -> Result<Analyzed> {
+        let mut plan = output.plan;
+        for (id, definition) in std::mem::take(&mut self.shared).into_iter().rev() {
+            plan = self.within_limits(Plan::new(Op::With { id, definition, body: plan }))?;
+        }
+        let field = |(name, column): (Arc<str>, Column)| (Field { name, ty: column.ty }, column);
+        let (fields, columns) = output.columns.into_iter().map(field).unzip();
+        let stack_levels = self.deepest_expr + self.names.count() + 4 * self.subqueries;
+        Ok(Analyzed { plan, fields, columns, names: self.names, stack_levels })
+    }
+
+    fn within_limits(&self, plan: Plan) -> Result<Plan> {
+        if plan.depth() > limits::PLAN_DEPTH {
+            let most = limits::PLAN_DEPTH;
+            return Err(Error::limit(format!("the query's joins and clauses pile up past the limit of {most}")));
+        }
+        if self.names.count() > limits::COLUMNS {
+            return Err(too_many_columns());
+        }
+        Ok(plan)
+    }
+}
+
+/// Collects expressions over an input, so that the operator above it reads columns alone.
+struct Computed {
+    input: Plan,
+    items: Vec<(Column, Expr)>,
+}
+
+impl Computed {
+    fn over(input: Plan) -> Self {
+        Computed { input, items: Vec::new() }
+    }
+
+    /// The column that holds `expr`.
+    fn column(&mut self, expr: Expr, name: &str, names: &mut Names) -> Column {
+        if let Some(column) = expr.as_column().filter(|column| self.input.produced().contains(*column)) {
+            return column;
+        }
+        if let Some((column, _)) = self.items.iter().find(|(_, known)| *known == expr) {
+            return *column;
+        }
+        let column = names.column(name, expr.ty());
+        self.items.push((column, expr));
+        column
+    }
+
+    /// Lets the expressions to come use the columns collected so far.
+    fn settle(&mut self) {
+        self.input = self.input.extend(std::mem::take(&mut self.items));
+    }
+
+    /// The input with the collected columns added.
+    fn finish(self) -> Plan {
+        self.input.extend(self.items)
+    }
+}
+
+fn too_many_columns() -> Error {
+    Error::limit(format!("the query involves more than the limit of {} columns", limits::COLUMNS))
+}
+
+/// Refuses the first of these constructs that the statement has.
+pub fn refuse<const N: usize>(constructs: [(bool, &str); N]) -> Result<()> {
+    match constructs.iter().find(|(present, _)| *present) {
+        Some((_, construct)) => Err(Error::unsupported(construct)),
+        None => Ok(()),
+    }
+}
+
+/// Refuses a piece of SQL, quoting its start.
+pub fn unsupported(what: &str, sql: &impl std::fmt::Display) -> Error {
+    let text = sql.to_string();
+    match text.char_indices().nth(60) {
+        Some((cut, _)) => Error::unsupported(format!("{what} {}…", &text[..cut])),
+        None => Error::unsupported(format!("{what} {text}")),
+    }
+}

@@ -1,0 +1,110 @@
+//! The typing of operators, on bound operands.
+
+use sqlparser::ast::BinaryOperator;
+
+use super::coerce::{self, cast};
+use crate::error::{Error, Result};
+use crate::plan::{Comparison, Expr};
+use crate::types::arithmetic::Operator;
+use crate::types::function::Function;
+use crate::types::{Decimal, Type};
+
+pub fn comparison(op: &BinaryOperator) -> Option<Comparison> {
+    Some(match op {
+        BinaryOperator::Eq => Comparison::Equal,
+        BinaryOperator::NotEq => Comparison::NotEqual,
+        BinaryOperator::Lt => Comparison::Less,
+        BinaryOperator::LtEq => Comparison::LessOrEqual,
+        BinaryOperator::Gt => Comparison::Greater,
+        BinaryOperator::GtEq => Comparison::GreaterOrEqual,
+        BinaryOperator::Spaceship => Comparison::NotDistinct,
+        _ => return None,
+    })
+}
+
+pub fn binary(op: &BinaryOperator, left: Expr, right: Expr) -> Result<Expr> {
+    match op {
+        BinaryOperator::Plus => arithmetic(Operator::Add, left, right),
+        BinaryOperator::Minus => arithmetic(Operator::Subtract, left, right),
+        BinaryOperator::Multiply => arithmetic(Operator::Multiply, left, right),
+        BinaryOperator::Divide => arithmetic(Operator::Divide, left, right),
+        BinaryOperator::Modulo => arithmetic(Operator::Remainder, left, right),
+        BinaryOperator::StringConcat => Ok(concat(text(left)?, text(right)?)),
+        _ => Err(super::unsupported("the operator", op)),
+    }
+}
+
+pub fn text(expr: Expr) -> Result<Expr> {
+    coerce::assign(expr, Type::Text, "to concatenate")
+}
+
+pub fn concat(left: Expr, right: Expr) -> Expr {
+    Expr::Call(Function::Concat, vec![left, right], Type::Text)
+}
+
+pub fn compare(op: Comparison, left: Expr, right: Expr) -> Result<Expr> {
+    let ty = coerce::common_type([&left, &right], op.symbol())?;
+    coerce::comparable(ty)?;
+    Ok(Expr::compare(op, cast(left, ty), cast(right, ty)))
+}
+
+/// Compares two row values field by field.
+pub fn compare_rows(op: Comparison, left: Vec<Expr>, right: Vec<Expr>) -> Result<Expr> {
+    if left.len() != right.len() {
+        let (left, right) = (left.len(), right.len());
+        return Err(Error::invalid(format!("cannot compare {left} columns with {right}")));
+    }
+    let several = left.len() > 1;
+    let fields = left.into_iter().zip(right).map(|(left, right)| compare(op, left, right));
+    match op {
+        Comparison::Equal | Comparison::NotDistinct => Ok(Expr::all(fields.collect::<Result<_>>()?)),
+        Comparison::NotEqual | Comparison::Distinct => Ok(Expr::any(fields.collect::<Result<_>>()?)),
+        _ if several => Err(Error::unsupported(format!("{} on row values", op.symbol()))),
+        _ => Ok(Expr::all(fields.collect::<Result<_>>()?)),
+    }
+}
+
+pub fn arithmetic(op: Operator, left: Expr, right: Expr) -> Result<Expr> {
+    let call = |function, args: [Expr; 2], ty| Ok(Expr::Call(function, args.into(), ty));
+    match (left.ty(), op, right.ty()) {
+        (Type::Date, Operator::Subtract, Type::Date) => call(Function::DaysBetween, [left, right], Type::Integer),
+        (Type::Integer, Operator::Add, Type::Date) => call(Function::AddDays, [right, left], Type::Date),
+        (Type::Date, Operator::Add, Type::Integer) => call(Function::AddDays, [left, right], Type::Date),
+        (Type::Date, Operator::Subtract, Type::Integer) => {
+            let days = Expr::Call(Function::Negate, vec![right], Type::Integer);
+            call(Function::AddDays, [left, days], Type::Date)
+        }
+        _ => {
+            let common = numeric(coerce::common_type([&left, &right], op.symbol())?, op.symbol())?;
+            let [left_type, right_type, ty] = match common {
+                Type::Decimal { .. } => decimal_types(op, &left, &right, common),
+                _ => [common; 3],
+            };
+            Ok(Expr::Arithmetic(op, Box::new(cast(left, left_type)), Box::new(cast(right, right_type)), ty))
+        }
+    }
+}
+
+/// The types of the two operands and of the result.
+fn decimal_types(op: Operator, left: &Expr, right: &Expr, common: Type) -> [Type; 3] {
+    let digits = |expr| coerce::narrowest(expr).digits().or(common.digits()).unwrap_or_default();
+    let (a, b) = (digits(left), digits(right));
+    let decimal = |whole: u8, scale: u8| Type::decimal(whole + scale, scale);
+    let scale = a.1.max(b.1);
+    match op {
+        Operator::Multiply if a.1 + b.1 <= Decimal::MAX_PRECISION => {
+            [decimal(a.0, a.1), decimal(b.0, b.1), decimal(a.0 + b.0, a.1 + b.1)]
+        }
+        Operator::Multiply | Operator::Divide => [Type::Double; 3],
+        _ => [decimal(a.0, scale), decimal(b.0, scale), decimal(a.0.max(b.0) + 1, scale)],
+    }
+}
+
+/// The type in which an operand of that type is computed. A bare NULL counts as an integer.
+pub fn numeric(ty: Type, context: &str) -> Result<Type> {
+    match ty {
+        Type::Null => Ok(Type::Integer),
+        _ if ty.is_numeric() => Ok(ty),
+        _ => Err(Error::invalid(format!("{context} needs a number, not {ty}"))),
+    }
+}

@@ -1,0 +1,66 @@
+//! Subqueries in expressions.
+
+use sqlparser::ast;
+
+use super::expr::{Once, not_if};
+use super::{Binder, Output, operator, unsupported};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::plan::{Comparison, Expr, Op, Plan, Subquery};
+
+impl Binder<'_> {
+    fn subquery(&mut self, query: &ast::Query) -> Result<Output> {
+        self.subqueries += 1;
+        if self.subqueries > limits::SUBQUERIES {
+            let most = limits::SUBQUERIES;
+            return Err(Error::limit(format!("the query has more than the limit of {most} subqueries")));
+        }
+        self.query(query)
+    }
+
+    pub(super) fn scalar_subquery(&mut self, query: &ast::Query) -> Result<Expr> {
+        let Output { plan, columns } = self.subquery(query)?;
+        match columns[..] {
+            [(_, column)] => Ok(Expr::Subquery(Subquery::Scalar(column), plan)),
+            _ => Err(Error::invalid(format!("a scalar subquery needs one column, not {}", columns.len()))),
+        }
+    }
+
+    pub(super) fn exists(&mut self, query: &ast::Query) -> Result<Expr> {
+        Ok(Expr::Subquery(Subquery::Exists, without_select_list(&self.subquery(query)?.plan)))
+    }
+
+    /// `left op ANY (query)`, or with `all`, NOT of ANY with the opposite operator.
+    pub(super) fn quantified(&mut self, left: &ast::Expr, op: &ast::BinaryOperator, mut right: &ast::Expr, all: bool) -> Result<Expr> {
+        let op = operator::comparison(op).ok_or_else(|| unsupported("ANY and ALL with", op))?;
+        while let ast::Expr::Nested(inner) = right {
+            right = inner;
+        }
+        let ast::Expr::Subquery(query) = right else {
+            return Err(unsupported("ANY and ALL over", right));
+        };
+        Ok(not_if(all, self.any(left, if all { op.negated() } else { op }, query)?))
+    }
+
+    pub(super) fn any(&mut self, left: &ast::Expr, op: Comparison, query: &ast::Query) -> Result<Expr> {
+        let mut once = Once::default();
+        let mut fields = Vec::new();
+        for field in self.row(left)? {
+            // The test is evaluated for each row of the subquery, and becomes a join condition.
+            let costly = field.can_fail() || field.has_subquery();
+            fields.push(if costly { self.evaluated_once(field, &mut once) } else { field });
+        }
+        let Output { plan, columns } = self.subquery(query)?;
+        let row = columns.into_iter().map(|(_, column)| column.into()).collect();
+        let test = operator::compare_rows(op, fields, row)?;
+        Ok(once.around(Expr::Subquery(Subquery::Any(Box::new(test)), plan)))
+    }
+}
+
+/// EXISTS does not evaluate the select list.
+fn without_select_list(plan: &Plan) -> Plan {
+    match plan.op() {
+        Op::Project { input, .. } => input.clone(),
+        _ => plan.clone(),
+    }
+}

@@ -1,0 +1,136 @@
+//! The database: it alone strings parsing, binding, rewriting and execution together.
+
+mod change;
+mod output;
+mod schema;
+
+use std::path::PathBuf;
+
+use sqlparser::ast::Statement;
+
+pub use output::Output;
+
+use crate::bind::{self, change::{bind_delete, bind_insert, bind_update}};
+use crate::catalog::Catalog;
+use crate::error::{Error, Result};
+use crate::explain::{self, ExplainOptions};
+use crate::limits::with_stack_for;
+use crate::parse::parse;
+use crate::plan::Analyzed;
+use crate::reference::{self, Interpretation};
+use crate::rewrite::{Optimized, Optimizer};
+use crate::types::arrays::Batch;
+use crate::{exec, limits};
+
+/// An SQL database in memory, which can also read Parquet files.
+///
+/// ```
+/// use recount_engine::{Database, Value};
+///
+/// let mut database = Database::new();
+/// database.execute("CREATE TABLE r (a INTEGER)")?;
+/// database.execute("INSERT INTO r VALUES (1), (2)")?;
+/// let output = database.execute("SELECT (SELECT COUNT(*) FROM r AS s WHERE s.a < r.a) FROM r ORDER BY a")?;
+/// assert_eq!(output.rows().collect::<Vec<_>>(), [[Value::Integer(0)], [Value::Integer(1)]]);
+/// # Ok::<(), recount_engine::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Database {
+    pub(crate) catalog: Catalog,
+    pub(crate) optimizer: Optimizer,
+    base_dir: PathBuf,
+}
+
+/// The two ways to run a plan.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Executor {
+    /// The rules, and then the vectorized operators.
+    Optimized,
+    /// The nested-loop interpreter.
+    Reference,
+}
+
+impl Database {
+    /// An empty database.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Runs one statement. One that fails changes nothing.
+    pub fn execute(&mut self, sql: &str) -> Result<Output> {
+        self.execute_on(sql, Executor::Optimized)
+    }
+
+    /// The plans of one query, as text.
+    pub fn explain(&self, sql: &str, options: ExplainOptions) -> Result<String> {
+        with_stack_for(sql, || match parse(sql)? {
+            Statement::Query(query) => {
+                let analyzed = bind::bind_query(&self.catalog, &query)?;
+                analyzed.with_stack(|| explain::explain(&query, &analyzed, &self.optimizer, options))
+            }
+            _ => Err(Error::invalid("only a query can be explained")),
+        })
+    }
+
+    /// Sets the folder from which a relative Parquet location is taken.
+    pub fn set_base_dir(&mut self, folder: impl Into<PathBuf>) {
+        self.base_dir = folder.into();
+    }
+
+    /// Turns off the optimizer's rule of that name. An unknown name is an error that lists them.
+    pub fn disable_rule(&mut self, name: &str) -> Result<()> {
+        self.optimizer.remove(name)
+    }
+
+    pub(crate) fn execute_on(&mut self, sql: &str, executor: Executor) -> Result<Output> {
+        with_stack_for(sql, || {
+            let changed = match parse(sql)? {
+                Statement::Query(query) => return self.run(bind::bind_query(&self.catalog, &query)?, executor),
+                Statement::Insert(insert) => self.change(bind_insert(&self.catalog, &insert)?, executor)?,
+                Statement::Update(update) => self.change(bind_update(&self.catalog, &update)?, executor)?,
+                Statement::Delete(delete) => self.change(bind_delete(&self.catalog, &delete)?, executor)?,
+                Statement::CreateTable(create) => self.create_table(&create, executor)?,
+                Statement::CreateView(create) => self.create_view(create, sql.len() / 2).map(|()| 0)?,
+                Statement::CreateIndex(create) => self.create_index(&create).map(|()| 0)?,
+                Statement::Drop { object_type, if_exists, names, cascade: false, purge: false, table: None, .. } => {
+                    self.drop_objects(object_type, &names, if_exists).map(|()| 0)?
+                }
+                other => return Err(bind::unsupported("the statement", &other)),
+            };
+            Ok(Output::changed(changed))
+        })
+    }
+
+    fn run(&self, query: Analyzed, executor: Executor) -> Result<Output> {
+        // The plan is dropped in here too, since that recurses as deep as it is.
+        limits::with_stack(query.stack_levels, move || match executor {
+            Executor::Optimized => run(&query, &self.optimizer),
+            Executor::Reference => {
+                let rows = interpret(&query).rows?;
+                let batch = |rows| Batch::from_rows(query.fields.iter().map(|field| field.ty), rows);
+                Ok(Output::of(query.fields.clone(), rows.chunks(Batch::ROWS).map(batch).collect()))
+            }
+        })
+    }
+}
+
+/// Optimizes a query and runs it on the vectorized operators.
+pub fn run(query: &Analyzed, optimizer: &Optimizer) -> Result<Output> {
+    query.with_stack(|| {
+        let optimized = optimizer.optimize(query)?;
+        let batches = limits::with_stack(optimized.stack_levels, move || exec::lower(&optimized.plan, &optimized.columns)?.execute())?;
+        Ok(Output::of(query.fields.clone(), batches))
+    })
+}
+
+/// Runs a query, as it was bound, on the reference interpreter.
+pub fn interpret(query: &Analyzed) -> Interpretation {
+    query.with_stack(|| reference::interpret(&query.plan, &query.columns, query.names.count()))
+}
+
+impl Optimized {
+    /// Runs the rewritten plan on the reference interpreter.
+    pub fn interpret(&self) -> Interpretation {
+        limits::with_stack(self.stack_levels, || reference::interpret(&self.plan, &self.columns, self.names.count()))
+    }
+}

@@ -1,0 +1,157 @@
+//! CREATE and DROP.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use sqlparser::ast::{self, FileFormat, Ident, ObjectName, ObjectType};
+
+use super::{Database, Executor};
+use crate::bind::{self, change::writable, definition, name, refuse};
+use crate::catalog::{Field, Relation, Source, Table, View};
+use crate::error::{Error, Result};
+use crate::storage::memory::MemoryTable;
+
+impl Database {
+    /// Makes a table of a Parquet file, a folder or a glob.
+    pub fn register_parquet(&mut self, name: &str, location: impl AsRef<Path>) -> Result<()> {
+        let name = Ident::new(name);
+        self.should_create(&name, false, false)?;
+        let (fields, source) = self.open_parquet(location.as_ref())?;
+        self.add_table(&name, fields, source);
+        Ok(())
+    }
+
+    fn open_parquet(&self, location: &Path) -> Result<(Vec<Field>, Source)> {
+        Err(Error::unsupported(format!("Parquet at {}", self.base_dir.join(location).display())))
+    }
+
+    /// Gives the number of rows that the table starts with.
+    pub(super) fn create_table(&mut self, create: &ast::CreateTable, executor: Executor) -> Result<usize> {
+        definition::refuse_extensions(create)?;
+        let name = name::simple(&create.name)?;
+        if !self.should_create(name, create.if_not_exists, create.or_replace)? {
+            return Ok(0);
+        }
+        let mut rows = 0;
+        let (fields, source) = match (&create.query, create.file_format, &create.location) {
+            (None, Some(FileFormat::PARQUET), Some(location)) => self.open_parquet(Path::new(location))?,
+            _ if create.external => return Err(Error::unsupported("an external table without STORED AS PARQUET LOCATION '…'")),
+            (Some(query), ..) => {
+                let query = definition::bind_contents(&self.catalog, query)?;
+                let (fields, mut memory) = (query.fields.clone(), MemoryTable::default());
+                memory.insert(&fields, self.run(query, executor)?.batches)?;
+                rows = memory.rows();
+                (fields, Source::Memory(memory))
+            }
+            (None, ..) => {
+                let (fields, memory) = definition::bind_table(&self.catalog, create)?;
+                (fields, Source::Memory(memory))
+            }
+        };
+        self.add_table(name, fields, source);
+        Ok(rows)
+    }
+
+    pub(super) fn create_view(&mut self, create: ast::CreateView, stack_levels: usize) -> Result<()> {
+        refuse([
+            (create.materialized, "materialized views"),
+            (create.or_alter || create.secure || create.with_no_schema_binding || create.copy_grants, "view modifiers"),
+            (create.options != ast::CreateTableOptions::None || create.params.is_some(), "view options"),
+            (!create.cluster_by.is_empty() || create.to.is_some(), "CLUSTER BY and TO"),
+            (create.columns.iter().any(|column| column.data_type.is_some() || column.options.is_some()), "options on a view's columns"),
+        ])?;
+        let name = name::simple(&create.name)?;
+        if !self.should_create(name, create.if_not_exists, create.or_replace)? {
+            return Ok(());
+        }
+        let mut fields = bind::bind_query(&self.catalog, &create.query)?.fields;
+        if create.columns.len() > fields.len() {
+            return Err(Error::invalid(format!("view {name} names more columns than its query has")));
+        }
+        fields.iter_mut().zip(&create.columns).for_each(|(field, column)| field.name = column.name.value.as_str().into());
+        definition::expect_distinct_names(&fields)?;
+        let columns = fields.into_iter().map(|field| field.name).collect();
+        self.add(name, Relation::View(Arc::new(View { columns, query: Some(*create.query), stack_levels })));
+        Ok(())
+    }
+
+    pub(super) fn create_index(&mut self, create: &ast::CreateIndex) -> Result<()> {
+        refuse([
+            (create.predicate.is_some(), "partial indexes"),
+            (create.nulls_distinct == Some(false), "NULLS NOT DISTINCT"),
+            (!create.with.is_empty() || !create.index_options.is_empty() || !create.alter_options.is_empty(), "index options"),
+        ])?;
+        let (table, _) = writable(&self.catalog, &create.table_name)?;
+        let (positions, table) = (definition::key_columns(&table.fields, &create.columns)?, table.name.clone());
+        let ident = create.name.as_ref().map(name::simple).transpose()?;
+        if let Some(ident) = ident.filter(|ident| self.index(ident).is_some()) {
+            return if create.if_not_exists { Ok(()) } else { Err(already_exists(ident)) };
+        }
+        let name = ident.map(|ident| Arc::<str>::from(ident.value.as_str()));
+        if create.unique {
+            let (fields, memory) = self.memory_table(&table)?;
+            memory.add_key(fields, positions, name.clone())?;
+        }
+        self.catalog.indexes.extend(name.map(|name| (name, table)));
+        Ok(())
+    }
+
+    /// A view that uses a dropped table or view stays, and fails when it is next used.
+    pub(super) fn drop_objects(&mut self, kind: ObjectType, names: &[ObjectName], if_exists: bool) -> Result<()> {
+        let mut found = Vec::new();
+        for name in names {
+            let ident = name::simple(name)?;
+            let own_name = match (kind, name::relation(&self.catalog, ident)) {
+                (ObjectType::Index, _) => self.index(ident),
+                (ObjectType::Table, Some((name, Relation::Table(_)))) | (ObjectType::View, Some((name, Relation::View(_)))) => Some(name.clone()),
+                (ObjectType::Table | ObjectType::View, Some(_)) => return Err(Error::invalid(format!("{ident} is not a {kind}"))),
+                (ObjectType::Table | ObjectType::View, None) => None,
+                _ => return Err(Error::unsupported(format!("DROP {kind}"))),
+            };
+            if own_name.is_none() && !if_exists {
+                return Err(name::missing(&kind.to_string().to_lowercase(), ident));
+            }
+            found.extend(own_name);
+        }
+        for name in found {
+            if kind != ObjectType::Index {
+                self.remove(&name);
+            } else if let Some(table) = self.catalog.indexes.remove(&name) {
+                self.memory_table(&table)?.1.drop_index(&name);
+            }
+        }
+        Ok(())
+    }
+
+    fn index(&self, ident: &Ident) -> Option<Arc<str>> {
+        name::find(ident, self.catalog.indexes.keys().map(|name| (&**name, name.clone())))
+    }
+
+    fn should_create(&self, name: &Ident, if_not_exists: bool, or_replace: bool) -> Result<bool> {
+        match name::relation(&self.catalog, name) {
+            Some(_) if if_not_exists => Ok(false),
+            Some(_) if !or_replace => Err(already_exists(name)),
+            _ => Ok(true),
+        }
+    }
+
+    fn add_table(&mut self, name: &Ident, fields: Vec<Field>, source: Source) {
+        self.add(name, Relation::Table(Arc::new(Table { name: name.value.as_str().into(), fields, source })));
+    }
+
+    fn add(&mut self, name: &Ident, relation: Relation) {
+        if let Some(replaced) = name::relation(&self.catalog, name).map(|(name, _)| name.clone()) {
+            self.remove(&replaced);
+        }
+        self.catalog.relations.insert(name.value.as_str().into(), relation);
+    }
+
+    fn remove(&mut self, name: &str) {
+        self.catalog.relations.remove(name);
+        self.catalog.indexes.retain(|_, table| **table != *name);
+    }
+}
+
+fn already_exists(name: &Ident) -> Error {
+    Error::invalid(format!("{name} already exists")).at(name.span.start)
+}

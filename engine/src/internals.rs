@@ -1,0 +1,59 @@
+//! What the harness needs of the engine: plans, rules and the reference interpreter.
+//!
+//! None of it is offered to users, and any release may change it.
+
+use sqlparser::ast;
+
+pub use crate::database::{Executor, interpret, run};
+pub use crate::limits::with_stack_for;
+pub use crate::parse::parse;
+pub use crate::plan::Analyzed;
+pub use crate::reference::{Doubt, Interpretation};
+pub use crate::rewrite::{Context, Optimized, Optimizer, Rule};
+
+/// Logical plans, for writing rules.
+pub mod plan {
+    pub use crate::plan::*;
+    pub use crate::types::arithmetic::Operator;
+}
+
+use crate::{Database, Output, Result, Value};
+
+/// Runs one statement in the chosen way.
+pub fn execute(database: &mut Database, sql: &str, executor: Executor) -> Result<Output> {
+    database.execute_on(sql, executor)
+}
+
+pub fn set_optimizer(database: &mut Database, optimizer: Optimizer) {
+    database.optimizer = optimizer;
+}
+
+/// Binds a query, which can then be run in several ways.
+pub fn analyze(database: &Database, query: &ast::Query) -> Result<Analyzed> {
+    crate::bind::bind_query(&database.catalog, query)
+}
+
+pub fn optimize(query: &Analyzed, optimizer: &Optimizer) -> Result<Optimized> {
+    query.with_stack(|| optimizer.optimize(query))
+}
+
+/// The first rule after which the reference interpreter gives another answer, or which makes an
+/// invalid plan. `None` means that the rules are not to blame.
+pub fn blame(query: &Analyzed, optimizer: &Optimizer) -> Option<&'static str> {
+    query.with_stack(|| {
+        let mut steps = Vec::new();
+        let Ok(optimized) = optimizer.trace(query, &mut steps) else { return steps.last().map(|step| step.rule) };
+        let answer = |plan| {
+            let rows = crate::reference::interpret(plan, &query.columns, optimized.names.count()).rows.ok()?;
+            Some(itertools::sorted(rows.into_iter().map(roughly)).collect::<Vec<_>>())
+        };
+        let right = answer(&query.plan);
+        steps.iter().find(|step| answer(&step.plan) != right).map(|step| step.rule)
+    })
+}
+
+/// A row without the last digits of its floats, which the order of a sum may change.
+fn roughly(row: Vec<Value>) -> Vec<Value> {
+    let rough = |value| if let Value::Double(x) = value { Value::Double(f64::from(x as f32)) } else { value };
+    row.into_iter().map(rough).collect()
+}
