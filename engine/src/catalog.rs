@@ -33,6 +33,7 @@ impl Table {
     pub fn primary_key(&self) -> &[usize] {
         match &self.source {
             Source::Memory(memory) => &memory.primary_key,
+            Source::Parquet(_) => &[],
         }
     }
 }

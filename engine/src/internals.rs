@@ -42,9 +42,13 @@ pub fn optimize(query: &Analyzed, optimizer: &Optimizer) -> Result<Optimized> {
 pub fn blame(query: &Analyzed, optimizer: &Optimizer) -> Option<&'static str> {
     query.with_stack(|| {
         let mut steps = Vec::new();
-        let Ok(optimized) = optimizer.trace(query, &mut steps) else { return steps.last().map(|step| step.rule) };
+        let Ok(optimized) = optimizer.trace(query, &mut steps) else {
+            return steps.last().map(|step| step.rule);
+        };
         let answer = |plan| {
-            let rows = crate::reference::interpret(plan, &query.columns, optimized.names.count()).rows.ok()?;
+            let rows = crate::reference::interpret(plan, &query.columns, optimized.names.count())
+                .rows
+                .ok()?;
             Some(itertools::sorted(rows.into_iter().map(roughly)).collect::<Vec<_>>())
         };
         let right = answer(&query.plan);
@@ -54,6 +58,8 @@ pub fn blame(query: &Analyzed, optimizer: &Optimizer) -> Option<&'static str> {
 
 /// A row without the last digits of its floats, which the order of a sum may change.
 fn roughly(row: Vec<Value>) -> Vec<Value> {
-    let rough = |value| if let Value::Double(x) = value { Value::Double(f64::from(x as f32)) } else { value };
+    let rough = |value| {
+        if let Value::Double(x) = value { Value::Double(f64::from(x as f32)) } else { value }
+    };
     row.into_iter().map(rough).collect()
 }

@@ -18,6 +18,10 @@ pub const PLAN_DEPTH: u32 = 1_000;
 pub const SUBQUERIES: usize = 1_000;
 /// The sets of one GROUP BY.
 pub const GROUPING_SETS: usize = 4_096;
+/// The values that one operator of the reference interpreter holds.
+pub const REFERENCE_VALUES: usize = 12_000_000;
+/// The rows that the reference interpreter looks at in one query.
+pub const REFERENCE_STEPS: u64 = 200_000_000;
 
 /// The most stack that a statement within these limits is given.
 const STACK_BYTES: usize = 256 << 20;

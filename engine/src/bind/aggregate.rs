@@ -91,22 +91,29 @@ impl Binder<'_> {
     /// An aggregate belongs to the innermost query whose columns it uses.
     fn level_of(&self, used: &ColumnSet, name: &str) -> Result<usize> {
         let owner = self.scopes.iter().rposition(|scope| {
-            scope.computes_any(used) || scope.columns.iter().any(|named| used.contains(named.column))
+            scope.computes_any(used)
+                || scope.columns.iter().any(|named| used.contains(named.column))
         });
         let level = owner.unwrap_or(self.scopes.len() - 1);
         let scope = &self.scopes[level];
         if !scope.allows_aggregates {
-            return Err(Error::invalid(format!("the aggregate {name} is not allowed in {}", scope.clause)));
+            return Err(Error::invalid(format!(
+                "the aggregate {name} is not allowed in {}",
+                scope.clause
+            )));
         }
         if scope.computes_any(used) {
-            return Err(Error::invalid(format!("an aggregate or window function is inside {name}")));
+            return Err(Error::invalid(format!(
+                "an aggregate or window function is inside {name}"
+            )));
         }
         Ok(level)
     }
 
     pub(super) fn pending_aggregate(&mut self, call: &Call) -> Result<PendingAggregate> {
         let name = call.name.as_str();
-        let function = function(name).ok_or_else(|| Error::unsupported(format!("the window function {name}")))?;
+        let function = function(name)
+            .ok_or_else(|| Error::unsupported(format!("the window function {name}")))?;
         let mut args = self.exprs(call.args.iter().copied())?;
         let argument = match (name, args.len()) {
             ("count", 0) if call.star && !call.distinct => None,
@@ -115,7 +122,9 @@ impl Binder<'_> {
                 let both = Expr::And(args.into_iter().map(|arg| !Expr::is_null(arg)).collect());
                 Some(Expr::literal(true).only_if(both))
             }
-            ("bool_and" | "bool_or" | "every", 1) => Some(coerce::expect(args.remove(0), Type::Boolean, name)?),
+            ("bool_and" | "bool_or" | "every", 1) => {
+                Some(coerce::expect(args.remove(0), Type::Boolean, name)?)
+            }
             ("sum" | "avg", 1) => {
                 let ty = operator::numeric(args[0].ty(), name)?;
                 Some(cast(args.remove(0), ty))
@@ -130,7 +139,9 @@ impl Binder<'_> {
         let ty = match (function, input) {
             (Aggregate::Count, _) => Type::Integer,
             (Aggregate::Avg, _) => Type::Double,
-            (Aggregate::Sum, Type::Decimal { scale, .. }) => Type::decimal(Decimal::MAX_PRECISION, scale),
+            (Aggregate::Sum, Type::Decimal { scale, .. }) => {
+                Type::decimal(Decimal::MAX_PRECISION, scale)
+            }
             _ => input,
         };
         let filter = call.filter.map(|filter| self.condition(filter, "FILTER")).transpose()?;

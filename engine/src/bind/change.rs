@@ -32,20 +32,28 @@ pub enum ChangeKind {
 }
 
 /// The named table, which must be in memory.
-pub fn writable<'a>(catalog: &'a Catalog, name: &ast::ObjectName) -> Result<(&'a Arc<Table>, &'a MemoryTable)> {
+pub fn writable<'a>(
+    catalog: &'a Catalog,
+    name: &ast::ObjectName,
+) -> Result<(&'a Arc<Table>, &'a MemoryTable)> {
     let ident = name::simple(name)?;
-    let (_, relation) = name::relation(catalog, ident).ok_or_else(|| name::missing("table", ident))?;
+    let (_, relation) =
+        name::relation(catalog, ident).ok_or_else(|| name::missing("table", ident))?;
     if let Relation::Table(table) = relation
         && let Source::Memory(memory) = &table.source
     {
         return Ok((table, memory));
     }
-    Err(Error::invalid(format!("{ident} is a view or a Parquet table, and cannot be changed")).at(ident.span.start))
+    Err(Error::invalid(format!("{ident} is a view or a Parquet table, and cannot be changed"))
+        .at(ident.span.start))
 }
 
 pub fn bind_insert(catalog: &Catalog, insert: &ast::Insert) -> Result<Change> {
     refuse([
-        (insert.or.is_some() || insert.ignore || insert.replace_into || insert.on.is_some(), "conflict clauses in INSERT"),
+        (
+            insert.or.is_some() || insert.ignore || insert.replace_into || insert.on.is_some(),
+            "conflict clauses in INSERT",
+        ),
         (insert.returning.is_some() || insert.output.is_some(), "RETURNING"),
         (insert.overwrite, "INSERT OVERWRITE"),
         (insert.by_name, "BY NAME"),
@@ -59,17 +67,23 @@ pub fn bind_insert(catalog: &Catalog, insert: &ast::Insert) -> Result<Change> {
         return Err(unsupported("the statement", insert));
     };
     let (table, memory) = writable(catalog, table)?;
-    let listed = insert.columns.iter().map(|column| name::field(&table.fields, name::simple(column)?));
+    let listed =
+        insert.columns.iter().map(|column| name::field(&table.fields, name::simple(column)?));
     let mut targets: Vec<usize> = listed.try_collect()?;
     if targets.is_empty() {
         targets.extend(0..table.fields.len());
     }
     expect_distinct(&targets, table)?;
-    let mismatch = |given: usize| Error::invalid(format!("INSERT has {given} values for {} columns", targets.len()));
+    let mismatch = |given: usize| {
+        Error::invalid(format!("INSERT has {given} values for {} columns", targets.len()))
+    };
 
     let mut binder = Binder::new(catalog);
     let rows = match (&**source, &*source.body) {
-        (ast::Query { with: None, order_by: None, limit_clause: None, fetch: None, .. }, SetExpr::Values(values)) => {
+        (
+            ast::Query { with: None, order_by: None, limit_clause: None, fetch: None, .. },
+            SetExpr::Values(values),
+        ) => {
             // Each value converts to its own column's type, whatever the other rows have.
             let rows = binder.value_rows(values, |binder, at, expr| {
                 let at = *targets.get(at).ok_or_else(|| mismatch(values.rows[0].content.len()))?;
@@ -102,7 +116,8 @@ pub fn bind_update(catalog: &Catalog, update: &ast::Update) -> Result<Change> {
     ])?;
     let mut binder = Binder::new(catalog);
     let (table, memory) = target(catalog, std::slice::from_ref(&update.table))?;
-    let (scan, columns, condition) = binder.chosen_rows(std::slice::from_ref(&update.table), &update.selection)?;
+    let (scan, columns, condition) =
+        binder.chosen_rows(std::slice::from_ref(&update.table), &update.selection)?;
     let chosen = binder.names.column("chosen", Type::Boolean);
     let mut values = columns.iter().map(|named| Expr::from(named.column)).collect_vec();
     let mut targets = Vec::new();
@@ -138,16 +153,25 @@ pub fn bind_delete(catalog: &Catalog, delete: &ast::Delete) -> Result<Change> {
     binder.change(table, ChangeKind::Delete, scan.filter(vec![!condition]), values)
 }
 
-fn target<'a>(catalog: &'a Catalog, from: &[ast::TableWithJoins]) -> Result<(&'a Arc<Table>, &'a MemoryTable)> {
+fn target<'a>(
+    catalog: &'a Catalog,
+    from: &[ast::TableWithJoins],
+) -> Result<(&'a Arc<Table>, &'a MemoryTable)> {
     match from {
-        [ast::TableWithJoins { relation: TableFactor::Table { name, .. }, joins }] if joins.is_empty() => writable(catalog, name),
+        [ast::TableWithJoins { relation: TableFactor::Table { name, .. }, joins }]
+            if joins.is_empty() =>
+        {
+            writable(catalog, name)
+        }
         _ => Err(Error::unsupported("changing anything but one table")),
     }
 }
 
 fn expect_distinct(targets: &[usize], table: &Table) -> Result<()> {
     match targets.iter().duplicates().next() {
-        Some(at) => Err(Error::invalid(format!("column {} is given twice", table.fields[*at].name))),
+        Some(at) => {
+            Err(Error::invalid(format!("column {} is given twice", table.fields[*at].name)))
+        }
         None => Ok(()),
     }
 }
@@ -159,23 +183,50 @@ fn default(table: &Table, memory: &MemoryTable, at: usize) -> Expr {
 
 impl Binder<'_> {
     /// The value that `expr` stores in the column at that position.
-    fn stored(&mut self, table: &Table, memory: &MemoryTable, at: usize, expr: &ast::Expr) -> Result<Expr> {
+    fn stored(
+        &mut self,
+        table: &Table,
+        memory: &MemoryTable,
+        at: usize,
+        expr: &ast::Expr,
+    ) -> Result<Expr> {
         match expr {
-            ast::Expr::Identifier(word) if word.quote_style.is_none() && name::matches(word, "default") => Ok(default(table, memory, at)),
-            _ => coerce::assign(self.expr(expr)?, table.fields[at].ty, &table.fields[at].name).map_err(|error| error.at(super::expr::start(expr))),
+            ast::Expr::Identifier(word)
+                if word.quote_style.is_none() && name::matches(word, "default") =>
+            {
+                Ok(default(table, memory, at))
+            }
+            _ => coerce::assign(self.expr(expr)?, table.fields[at].ty, &table.fields[at].name)
+                .map_err(|error| error.at(super::expr::start(expr))),
         }
     }
 
     /// The table's scan and columns, and a condition, never NULL, for the rows that WHERE chooses.
-    fn chosen_rows(&mut self, from: &[ast::TableWithJoins], selection: &Option<ast::Expr>) -> Result<(Plan, Vec<Named>, Expr)> {
+    fn chosen_rows(
+        &mut self,
+        from: &[ast::TableWithJoins],
+        selection: &Option<ast::Expr>,
+    ) -> Result<(Plan, Vec<Named>, Expr)> {
         let (scan, columns) = self.from(from)?;
         let (condition, scope) = self.inside(Scope::new(columns, "WHERE"), |binder| {
-            selection.as_ref().map_or(Ok(Expr::literal(true)), |selection| binder.condition(selection, "WHERE"))
+            selection
+                .as_ref()
+                .map_or(Ok(Expr::literal(true)), |selection| binder.condition(selection, "WHERE"))
         })?;
-        Ok((scan, scope.columns, Expr::compare(Comparison::NotDistinct, condition, Expr::literal(true))))
+        Ok((
+            scan,
+            scope.columns,
+            Expr::compare(Comparison::NotDistinct, condition, Expr::literal(true)),
+        ))
     }
 
-    fn change(mut self, table: &Table, kind: ChangeKind, input: Plan, values: Vec<Expr>) -> Result<Change> {
+    fn change(
+        mut self,
+        table: &Table,
+        kind: ChangeKind,
+        input: Plan,
+        values: Vec<Expr>,
+    ) -> Result<Change> {
         let mut computed = Computed::over(input);
         let column = |value| (Arc::from("new"), computed.column(value, "new", &mut self.names));
         let columns = values.into_iter().map(column).collect();

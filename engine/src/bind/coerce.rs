@@ -24,18 +24,25 @@ fn is_quoted(expr: &Expr) -> bool {
 /// The type of `expr` among decimals, where an integer constant needs only its own digits.
 pub fn narrowest(expr: &Expr) -> Type {
     match expr.as_value() {
-        Some(Value::Integer(value)) => Type::decimal(Decimal::new((*value).into(), 0).precision(), 0),
+        Some(Value::Integer(value)) => {
+            Type::decimal(Decimal::new((*value).into(), 0).precision(), 0)
+        }
         _ => expr.ty(),
     }
 }
 
 /// The type to which all of `exprs` convert.
-pub fn common_type<'a>(exprs: impl IntoIterator<Item = &'a Expr> + Clone, context: &str) -> Result<Type> {
+pub fn common_type<'a>(
+    exprs: impl IntoIterator<Item = &'a Expr> + Clone,
+    context: &str,
+) -> Result<Type> {
     let typed = || exprs.clone().into_iter().filter(|expr| !is_quoted(expr));
     let ty = common_of(typed().map(Expr::ty), context)?;
     match ty {
         Type::Decimal { .. } => common_of(typed().map(narrowest), context),
-        Type::Null | Type::Nested if exprs.into_iter().any(is_quoted) => common_of([ty, Type::Text], context),
+        Type::Null | Type::Nested if exprs.clone().into_iter().any(is_quoted) => {
+            common_of([ty, Type::Text], context)
+        }
         _ => Ok(ty),
     }
 }

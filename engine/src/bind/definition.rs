@@ -6,9 +6,9 @@ use sqlparser::ast::{self, ColumnOption, NullsDistinctOption, TableConstraint};
 
 use super::scope::Scope;
 use super::{Binder, Computed, Output, coerce, literal, name, refuse, unsupported};
-use crate::plan::{Analyzed, Expr};
 use crate::catalog::{Catalog, Field};
 use crate::error::{Error, Result};
+use crate::plan::{Analyzed, Expr};
 use crate::storage::memory::MemoryTable;
 use crate::types::{Type, Value};
 
@@ -19,9 +19,17 @@ pub fn refuse_extensions(create: &ast::CreateTable) -> Result<()> {
         .temporary(create.temporary)
         .if_not_exists(create.if_not_exists);
     if create.external {
-        let only = |formats: &ast::HiveFormat| ast::HiveFormat { row_format: None, serde_properties: None, ..formats.clone() };
+        let only = |formats: &ast::HiveFormat| ast::HiveFormat {
+            row_format: None,
+            serde_properties: None,
+            ..formats.clone()
+        };
         let formats = create.hive_formats.as_ref().map(only);
-        plain = plain.external(true).file_format(create.file_format).location(create.location.clone()).hive_formats(formats);
+        plain = plain
+            .external(true)
+            .file_format(create.file_format)
+            .location(create.location.clone())
+            .hive_formats(formats);
     } else if create.query.is_some() {
         plain = plain.query(create.query.clone());
     } else {
@@ -36,9 +44,13 @@ pub fn refuse_extensions(create: &ast::CreateTable) -> Result<()> {
 }
 
 /// The columns and constraints of a new, empty table.
-pub fn bind_table(catalog: &Catalog, create: &ast::CreateTable) -> Result<(Vec<Field>, MemoryTable)> {
+pub fn bind_table(
+    catalog: &Catalog,
+    create: &ast::CreateTable,
+) -> Result<(Vec<Field>, MemoryTable)> {
     let field = |column: &ast::ColumnDef| {
-        let ty = literal::data_type(&column.data_type).map_err(|error| error.at(column.name.span.start))?;
+        let ty = literal::data_type(&column.data_type)
+            .map_err(|error| error.at(column.name.span.start))?;
         Ok(Field { name: column.name.value.as_str().into(), ty })
     };
     let fields: Vec<Field> = create.columns.iter().map(field).collect::<Result<_>>()?;
@@ -46,28 +58,43 @@ pub fn bind_table(catalog: &Catalog, create: &ast::CreateTable) -> Result<(Vec<F
     refuse([(fields.is_empty(), "a table without columns")])?;
     let mut table = MemoryTable::default();
     let (mut primary, mut unique) = (Vec::new(), Vec::new());
-    let enforced_at_once = |key: &ast::UniqueConstraint| key.characteristics.is_none() && key.nulls_distinct != NullsDistinctOption::NotDistinct;
+    let enforced_at_once = |key: &ast::UniqueConstraint| {
+        key.characteristics.is_none() && key.nulls_distinct != NullsDistinctOption::NotDistinct
+    };
     for (at, column) in create.columns.iter().enumerate() {
         table.max_lengths.extend(literal::max_length(&column.data_type).map(|length| (at, length)));
         for option in &column.options {
             match &option.option {
                 ColumnOption::Null => {}
                 ColumnOption::NotNull => table.not_null.push(at),
-                ColumnOption::PrimaryKey(key) if key.characteristics.is_none() => primary.push(vec![at]),
+                ColumnOption::PrimaryKey(key) if key.characteristics.is_none() => {
+                    primary.push(vec![at])
+                }
                 ColumnOption::Unique(key) if enforced_at_once(key) => unique.push(vec![at]),
-                ColumnOption::Default(value) => table.defaults.push((at, default(catalog, value, &fields[at])?)),
-                other => return Err(unsupported("the column option", other).at(column.name.span.start)),
+                ColumnOption::Default(value) => {
+                    table.defaults.push((at, default(catalog, value, &fields[at])?))
+                }
+                other => {
+                    return Err(unsupported("the column option", other).at(column.name.span.start));
+                }
             }
         }
     }
     for constraint in &create.constraints {
         match constraint {
-            TableConstraint::PrimaryKey(key) if key.characteristics.is_none() => primary.push(key_columns(&fields, &key.columns)?),
-            TableConstraint::Unique(key) if enforced_at_once(key) => unique.push(key_columns(&fields, &key.columns)?),
+            TableConstraint::PrimaryKey(key) if key.characteristics.is_none() => {
+                primary.push(key_columns(&fields, &key.columns)?)
+            }
+            TableConstraint::Unique(key) if enforced_at_once(key) => {
+                unique.push(key_columns(&fields, &key.columns)?)
+            }
             other => return Err(unsupported("the constraint", other)),
         }
     }
-    let primary = primary.into_iter().at_most_one().map_err(|_| Error::invalid("a table has only one primary key"))?;
+    let primary = primary
+        .into_iter()
+        .at_most_one()
+        .map_err(|_| Error::invalid("a table has only one primary key"))?;
     table.primary_key = primary.clone().unwrap_or_default();
     table.not_null.extend(primary.iter().flatten());
     primary.into_iter().chain(unique).try_for_each(|key| table.add_key(&fields, key, None))?;
@@ -106,7 +133,11 @@ pub fn key_columns(fields: &[Field], columns: &[ast::IndexColumn]) -> Result<Vec
 }
 
 fn default(catalog: &Catalog, value: &ast::Expr, field: &Field) -> Result<Value> {
-    let (bound, _) = Binder::new(catalog).inside(Scope::new(Vec::new(), "DEFAULT"), |binder| binder.expr(value))?;
+    let (bound, _) = Binder::new(catalog)
+        .inside(Scope::new(Vec::new(), "DEFAULT"), |binder| binder.expr(value))?;
     let bound = coerce::assign(bound, field.ty, &field.name)?.folded();
-    bound.as_value().cloned().ok_or_else(|| unsupported("a DEFAULT that is no valid constant:", value))
+    bound
+        .as_value()
+        .cloned()
+        .ok_or_else(|| unsupported("a DEFAULT that is no valid constant:", value))
 }

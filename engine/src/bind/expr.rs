@@ -28,12 +28,16 @@ impl Binder<'_> {
         bound.map_err(|error| if error.place().is_some() { error } else { error.at(start(expr)) })
     }
 
-    pub(super) fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e ast::Expr>) -> Result<Vec<Expr>> {
+    pub(super) fn exprs<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e ast::Expr>,
+    ) -> Result<Vec<Expr>> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
     pub(super) fn condition(&mut self, expr: &ast::Expr, context: &str) -> Result<Expr> {
-        coerce::expect(self.expr(expr)?, Type::Boolean, context).map_err(|error| error.at(start(expr)))
+        coerce::expect(self.expr(expr)?, Type::Boolean, context)
+            .map_err(|error| error.at(start(expr)))
     }
 
     fn any_expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
@@ -42,38 +46,55 @@ impl Binder<'_> {
             Sql::Identifier(ident) => Ok(self.resolve(std::slice::from_ref(ident))?.column.into()),
             Sql::CompoundIdentifier(path) => Ok(self.resolve(path)?.column.into()),
             Sql::Value(value) => literal::literal(&value.value),
-            Sql::TypedString(typed) => explicit_cast(literal::literal(&typed.value.value)?, &typed.data_type),
+            Sql::TypedString(typed) => {
+                explicit_cast(literal::literal(&typed.value.value)?, &typed.data_type)
+            }
             Sql::Nested(inner) => self.expr(inner),
             Sql::UnaryOp { op, expr } => self.unary(op, expr),
-            Sql::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => self.chain(expr, op),
+            Sql::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
+                self.chain(expr, op)
+            }
             Sql::BinaryOp { left, op, right } => self.binary(left, op, right),
             Sql::IsNull(operand) => Ok(Expr::is_null(self.expr(operand)?)),
             Sql::IsNotNull(operand) => Ok(!Expr::is_null(self.expr(operand)?)),
             Sql::IsUnknown(operand) => Ok(Expr::is_null(self.condition(operand, "IS UNKNOWN")?)),
-            Sql::IsNotUnknown(operand) => Ok(!Expr::is_null(self.condition(operand, "IS UNKNOWN")?)),
+            Sql::IsNotUnknown(operand) => {
+                Ok(!Expr::is_null(self.condition(operand, "IS UNKNOWN")?))
+            }
             Sql::IsTrue(operand) => self.is(operand, true),
             Sql::IsFalse(operand) => self.is(operand, false),
             Sql::IsNotTrue(operand) => Ok(!self.is(operand, true)?),
             Sql::IsNotFalse(operand) => Ok(!self.is(operand, false)?),
             Sql::IsDistinctFrom(left, right) => self.compare(Comparison::Distinct, left, right),
-            Sql::IsNotDistinctFrom(left, right) => self.compare(Comparison::NotDistinct, left, right),
-            Sql::Between { expr, negated, low, high } => Ok(not_if(*negated, self.between(expr, low, high)?)),
+            Sql::IsNotDistinctFrom(left, right) => {
+                self.compare(Comparison::NotDistinct, left, right)
+            }
+            Sql::Between { expr, negated, low, high } => {
+                Ok(not_if(*negated, self.between(expr, low, high)?))
+            }
             Sql::In { expr, target: InTarget::List(list), negated, global: false } => {
                 Ok(not_if(*negated, self.in_list(expr, list)?))
             }
             Sql::In { expr, target: InTarget::Subquery(query), negated, global: false } => {
                 Ok(not_if(*negated, self.any(expr, Comparison::Equal, query)?))
             }
-            Sql::AnyOp { left, compare_op, right, .. } => self.quantified(left, compare_op, right, false),
-            Sql::AllOp { left, compare_op, right } => self.quantified(left, compare_op, right, true),
+            Sql::AnyOp { left, compare_op, right, .. } => {
+                self.quantified(left, compare_op, right, false)
+            }
+            Sql::AllOp { left, compare_op, right } => {
+                self.quantified(left, compare_op, right, true)
+            }
             Sql::Exists { subquery, negated } => Ok(not_if(*negated, self.exists(subquery)?)),
             Sql::Subquery(query) => self.scalar_subquery(query),
             Sql::Case { operand, conditions, else_result, .. } => {
                 self.case(operand.as_deref(), conditions, else_result.as_deref())
             }
-            Sql::Cast { kind: CastKind::Cast | CastKind::DoubleColon, expr, data_type, format: None } => {
-                explicit_cast(self.expr(expr)?, data_type)
-            }
+            Sql::Cast {
+                kind: CastKind::Cast | CastKind::DoubleColon,
+                expr,
+                data_type,
+                format: None,
+            } => explicit_cast(self.expr(expr)?, data_type),
             Sql::Function(call) => self.call(call),
             _ => self.keyword_function(expr),
         }
@@ -83,9 +104,13 @@ impl Binder<'_> {
         match (op, operand) {
             (UnaryOperator::Not, _) => Ok(!self.condition(operand, "NOT")?),
             // The least integer is a constant, although its digits alone do not fit.
-            (UnaryOperator::Minus, ast::Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, false), .. })) => {
-                Ok(Expr::literal(literal::number(&format!("-{digits}"))?))
-            }
+            (
+                UnaryOperator::Minus,
+                ast::Expr::Value(ast::ValueWithSpan {
+                    value: ast::Value::Number(digits, false),
+                    ..
+                }),
+            ) => Ok(Expr::literal(literal::number(&format!("-{digits}"))?)),
             (UnaryOperator::Plus, _) => self.expr(operand),
             (UnaryOperator::Minus, _) => {
                 let operand = self.expr(operand)?;
@@ -116,8 +141,12 @@ impl Binder<'_> {
     fn binary(&mut self, left: &ast::Expr, op: &BinaryOperator, right: &ast::Expr) -> Result<Expr> {
         match (left, op, right) {
             (date, BinaryOperator::Plus, ast::Expr::Interval(interval))
-            | (ast::Expr::Interval(interval), BinaryOperator::Plus, date) => self.shift(date, interval, 1),
-            (date, BinaryOperator::Minus, ast::Expr::Interval(interval)) => self.shift(date, interval, -1),
+            | (ast::Expr::Interval(interval), BinaryOperator::Plus, date) => {
+                self.shift(date, interval, 1)
+            }
+            (date, BinaryOperator::Minus, ast::Expr::Interval(interval)) => {
+                self.shift(date, interval, -1)
+            }
             _ => match operator::comparison(op) {
                 Some(op) => self.compare(op, left, right),
                 None => operator::binary(op, self.expr(left)?, self.expr(right)?),
@@ -127,8 +156,10 @@ impl Binder<'_> {
 
     /// `date + INTERVAL '3' MONTH`, or `INTERVAL '3 months'`.
     fn shift(&mut self, date: &ast::Expr, interval: &ast::Interval, sign: i64) -> Result<Expr> {
-        let amount = self.expr(&interval.value)?.as_value().map(Value::to_string).unwrap_or_default();
-        let unit = interval.leading_field.as_ref().map(DateTimeField::to_string).unwrap_or_default();
+        let amount =
+            self.expr(&interval.value)?.as_value().map(Value::to_string).unwrap_or_default();
+        let unit =
+            interval.leading_field.as_ref().map(DateTimeField::to_string).unwrap_or_default();
         let text = format!("{amount} {unit}").to_ascii_lowercase();
         let step = text.split_whitespace().collect_tuple().and_then(|(count, unit)| {
             let (function, size) = match unit.trim_end_matches('s') {
@@ -147,7 +178,11 @@ impl Binder<'_> {
     }
 
     fn is(&mut self, operand: &ast::Expr, truth: bool) -> Result<Expr> {
-        Ok(Expr::compare(Comparison::NotDistinct, self.condition(operand, "IS")?, Expr::literal(truth)))
+        Ok(Expr::compare(
+            Comparison::NotDistinct,
+            self.condition(operand, "IS")?,
+            Expr::literal(truth),
+        ))
     }
 
     /// The fields of a row value. Any other expression is a row of one.
@@ -181,19 +216,30 @@ impl Binder<'_> {
             return Ok(Expr::InList(Box::new(list.remove(0)), list));
         }
         let mut once = Once::default();
-        let fields = fields.into_iter().map(|field| self.repeatable(field, &mut once)).collect_vec();
-        let equals = |row| operator::compare_rows(Comparison::Equal, fields.clone(), self.row(row)?);
+        let fields =
+            fields.into_iter().map(|field| self.repeatable(field, &mut once)).collect_vec();
+        let equals =
+            |row| operator::compare_rows(Comparison::Equal, fields.clone(), self.row(row)?);
         Ok(once.around(Expr::any(list.iter().map(equals).try_collect()?)))
     }
 
-    fn case(&mut self, operand: Option<&ast::Expr>, whens: &[ast::CaseWhen], otherwise: Option<&ast::Expr>) -> Result<Expr> {
+    fn case(
+        &mut self,
+        operand: Option<&ast::Expr>,
+        whens: &[ast::CaseWhen],
+        otherwise: Option<&ast::Expr>,
+    ) -> Result<Expr> {
         let mut once = Once::default();
         let operand = operand.map(|operand| self.expr(operand)).transpose()?;
         let operand = operand.map(|operand| self.repeatable(operand, &mut once));
         let (mut conditions, mut results) = (Vec::new(), Vec::new());
         for when in whens {
             conditions.push(match &operand {
-                Some(operand) => operator::compare(Comparison::Equal, operand.clone(), self.expr(&when.condition)?)?,
+                Some(operand) => operator::compare(
+                    Comparison::Equal,
+                    operand.clone(),
+                    self.expr(&when.condition)?,
+                )?,
                 None => self.condition(&when.condition, "WHEN")?,
             });
             results.push(self.expr(&when.result)?);
@@ -243,9 +289,12 @@ fn explicit_cast(operand: Expr, target: &ast::DataType) -> Result<Expr> {
     let from = operand.ty();
     let ty = match (target, from.digits()) {
         // Without a precision, an exact number stays as it is.
-        (Decimal(ast::ExactNumberInfo::None) | Numeric(ast::ExactNumberInfo::None) | Dec(ast::ExactNumberInfo::None), Some((whole, scale))) => {
-            Type::decimal(whole + scale, scale)
-        }
+        (
+            Decimal(ast::ExactNumberInfo::None)
+            | Numeric(ast::ExactNumberInfo::None)
+            | Dec(ast::ExactNumberInfo::None),
+            Some((whole, scale)),
+        ) => Type::decimal(whole + scale, scale),
         _ => literal::data_type(target)?,
     };
     refuse([(from == Type::Nested, "casting lists, maps and structs")])?;
@@ -268,12 +317,19 @@ pub fn start(mut expr: &ast::Expr) -> Location {
     loop {
         expr = match expr {
             Sql::Identifier(ident) => return ident.span.start,
-            Sql::CompoundIdentifier(path) => return path.first().map_or(Location::empty(), |first| first.span.start),
-            Sql::Value(value) | Sql::TypedString(ast::TypedString { value, .. }) => return value.span.start,
+            Sql::CompoundIdentifier(path) => {
+                return path.first().map_or(Location::empty(), |first| first.span.start);
+            }
+            Sql::Value(value) | Sql::TypedString(ast::TypedString { value, .. }) => {
+                return value.span.start;
+            }
             Sql::Case { case_token, .. } => return case_token.0.span.start,
             Sql::Function(call) => return ast::Spanned::span(&call.name).start,
             Sql::Subquery(query) | Sql::Exists { subquery: query, .. } => {
-                return query.body.as_select().map_or(Location::empty(), |select| select.select_token.0.span.start);
+                return query
+                    .body
+                    .as_select()
+                    .map_or(Location::empty(), |select| select.select_token.0.span.start);
             }
             Sql::Nested(first)
             | Sql::IsNull(first)

@@ -42,7 +42,9 @@ impl Binder<'_> {
         for next in &tables.joins {
             let (side, constraint) = match &next.join_operator {
                 _ if next.global => return Err(Error::unsupported("GLOBAL JOIN")),
-                JoinOperator::Join(on) | JoinOperator::Inner(on) | JoinOperator::CrossJoin(on) => (Side::Inner, on),
+                JoinOperator::Join(on) | JoinOperator::Inner(on) | JoinOperator::CrossJoin(on) => {
+                    (Side::Inner, on)
+                }
                 JoinOperator::Left(on) | JoinOperator::LeftOuter(on) => (Side::Left, on),
                 JoinOperator::Right(on) | JoinOperator::RightOuter(on) => (Side::Right, on),
                 JoinOperator::FullOuter(on) => (Side::Full, on),
@@ -54,21 +56,34 @@ impl Binder<'_> {
             plan = match constraint {
                 JoinConstraint::None if side == Side::Inner => join(side, plan, right, Vec::new())?,
                 JoinConstraint::On(on) => {
-                    let (on, scope) = self.inside(Scope::new(both, "ON"), |binder| binder.condition(on, "ON"))?;
+                    let (on, scope) =
+                        self.inside(Scope::new(both, "ON"), |binder| binder.condition(on, "ON"))?;
                     both = scope.columns;
                     join(side, plan, right, on.into_conjuncts())?
                 }
                 JoinConstraint::Using(names) => {
-                    let names: Vec<Ident> = names.iter().map(|using| name::simple(using).cloned()).try_collect()?;
+                    let names: Vec<Ident> =
+                        names.iter().map(|using| name::simple(using).cloned()).try_collect()?;
                     self.join_using(side, (plan, right), &names, &mut both, middle)?
                 }
                 JoinConstraint::Natural => {
-                    let names = both[..middle].iter().filter(|named| !named.merged).map(|named| Ident::new(&*named.name));
-                    let in_right = |ident: &Ident| both[middle..].iter().any(|named| !named.merged && name::matches(ident, &named.name));
+                    let names = both[..middle]
+                        .iter()
+                        .filter(|named| !named.merged)
+                        .map(|named| Ident::new(&*named.name));
+                    let in_right = |ident: &Ident| {
+                        both[middle..]
+                            .iter()
+                            .any(|named| !named.merged && name::matches(ident, &named.name))
+                    };
                     let names = names.filter(in_right).collect_vec();
                     self.join_using(side, (plan, right), &names, &mut both, middle)?
                 }
-                _ => return Err(Error::invalid("an outer join needs ON, or USING without an alias")),
+                _ => {
+                    return Err(Error::invalid(
+                        "an outer join needs ON, or USING without an alias",
+                    ));
+                }
             };
             plan = self.within_limits(plan)?;
             columns.extend(both);
@@ -77,14 +92,26 @@ impl Binder<'_> {
     }
 
     /// Joins on equal names. Each pair becomes one column, and these come first.
-    fn join_using(&mut self, side: Side, (left, right): (Plan, Plan), names: &[Ident], columns: &mut Vec<Named>, middle: usize) -> Result<Plan> {
+    fn join_using(
+        &mut self,
+        side: Side,
+        (left, right): (Plan, Plan),
+        names: &[Ident],
+        columns: &mut Vec<Named>,
+        middle: usize,
+    ) -> Result<Plan> {
         let (mut on, mut items, mut merged) = (Vec::new(), Vec::new(), Vec::new());
         for ident in names {
-            let find = |columns| scope::lookup(columns, None, ident)?.cloned().ok_or_else(|| name::missing("column on both sides of the join", ident));
+            let find = |columns| {
+                scope::lookup(columns, None, ident)?
+                    .cloned()
+                    .ok_or_else(|| name::missing("column on both sides of the join", ident))
+            };
             let (a, b) = (find(&columns[..middle])?, find(&columns[middle..])?);
             on.push(operator::compare(Comparison::Equal, a.column.into(), b.column.into())?);
             let ty = coerce::common_of([a.column.ty, b.column.ty], "USING")?;
-            let [from_left, from_right] = [a.column, b.column].map(|column| cast(column.into(), ty));
+            let [from_left, from_right] =
+                [a.column, b.column].map(|column| cast(column.into(), ty));
             let value = match side {
                 Side::Inner | Side::Left => from_left,
                 Side::Right => from_right,
@@ -95,7 +122,10 @@ impl Binder<'_> {
                 items.push((column, value));
                 column
             });
-            columns.iter_mut().filter(|named| name::matches(ident, &named.name)).for_each(|named| named.merged = true);
+            columns
+                .iter_mut()
+                .filter(|named| name::matches(ident, &named.name))
+                .for_each(|named| named.merged = true);
             merged.push(Named { table: None, name: a.name, column, merged: false });
         }
         columns.splice(..0, merged);
@@ -104,13 +134,25 @@ impl Binder<'_> {
 
     fn table_factor(&mut self, factor: &TableFactor, columns: &mut Vec<Named>) -> Result<Plan> {
         let (output, own_name, alias) = match factor {
-            TableFactor::Table { name, alias, args: None, with_hints, version: None, with_ordinality: false, partitions, json_path: None, sample: None, index_directives, inheritance: None }
-                if with_hints.is_empty() && partitions.is_empty() && index_directives.is_empty() =>
-            {
+            TableFactor::Table {
+                name,
+                alias,
+                args: None,
+                with_hints,
+                version: None,
+                with_ordinality: false,
+                partitions,
+                json_path: None,
+                sample: None,
+                index_directives,
+                inheritance: None,
+            } if with_hints.is_empty() && partitions.is_empty() && index_directives.is_empty() => {
                 let ident = name::simple(name)?;
                 (self.named_relation(ident)?, Some(ident), alias)
             }
-            TableFactor::Derived { lateral: false, subquery, alias, sample: None } => (self.query(subquery)?, None, alias),
+            TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
+                (self.query(subquery)?, None, alias)
+            }
             TableFactor::Derived { lateral: true, subquery, alias, sample: None } => {
                 let left = Scope::new(std::mem::take(columns), "FROM");
                 let (output, left) = self.inside(left, |binder| binder.query(subquery))?;
@@ -124,7 +166,14 @@ impl Binder<'_> {
                     return Ok(plan);
                 }
                 let inner = columns.drain(start..).filter(|named| !named.merged);
-                (Output { plan, columns: inner.map(|named| (named.name, named.column)).collect() }, None, alias)
+                (
+                    Output {
+                        plan,
+                        columns: inner.map(|named| (named.name, named.column)).collect(),
+                    },
+                    None,
+                    alias,
+                )
             }
             _ => return Err(unsupported("in FROM,", factor)),
         };
@@ -132,8 +181,17 @@ impl Binder<'_> {
         if let Some(alias) = alias {
             rename(own.iter_mut().map(|(name, _)| name), alias)?;
         }
-        let table = alias.as_ref().map(|alias| &alias.name).or(own_name).map(|ident| Arc::from(ident.value.as_str()));
-        columns.extend(own.into_iter().map(|(name, column)| Named { table: table.clone(), name, column, merged: false }));
+        let table = alias
+            .as_ref()
+            .map(|alias| &alias.name)
+            .or(own_name)
+            .map(|ident| Arc::from(ident.value.as_str()));
+        columns.extend(own.into_iter().map(|(name, column)| Named {
+            table: table.clone(),
+            name,
+            column,
+            merged: false,
+        }));
         if columns.len() > limits::COLUMNS {
             return Err(super::too_many_columns());
         }
@@ -145,15 +203,24 @@ impl Binder<'_> {
             return self.use_cte(cte.clone());
         }
         match name::relation(self.catalog, ident) {
-            Some((_, Relation::Table(table))) => Ok(self.scan(table)),
-            Some((_, Relation::View(view))) => self.view(view).map_err(|error| error.instead_at(ident.span.start)),
+            Some((_, Relation::Table(table))) => Ok(self.scan(&table.current()?)),
+            Some((_, Relation::View(view))) => {
+                self.view(view).map_err(|error| error.instead_at(ident.span.start))
+            }
             None => Err(name::missing("table", ident)),
         }
     }
 
     pub(super) fn scan(&mut self, table: &Arc<Table>) -> Output {
-        let columns = table.fields.iter().map(|field| (field.name.clone(), self.names.column(field.name.clone(), field.ty))).collect_vec();
-        let scan = Scan::new(table.clone(), columns.iter().map(|(_, column)| *column).enumerate().collect());
+        let columns = table
+            .fields
+            .iter()
+            .map(|field| (field.name.clone(), self.names.column(field.name.clone(), field.ty)))
+            .collect_vec();
+        let scan = Scan::new(
+            table.clone(),
+            columns.iter().map(|(_, column)| *column).enumerate().collect(),
+        );
         Output { plan: Plan::new(Op::Scan(scan)), columns }
     }
 
@@ -164,20 +231,28 @@ impl Binder<'_> {
         let output = limits::with_stack(view.stack_levels, || self.query(query));
         (self.scopes, self.ctes) = around;
         let mut output = output?;
-        output.columns.iter_mut().zip(&view.columns).for_each(|((name, _), declared)| *name = declared.clone());
+        output
+            .columns
+            .iter_mut()
+            .zip(&view.columns)
+            .for_each(|((name, _), declared)| *name = declared.clone());
         Ok(output)
     }
 }
 
 /// Gives the first columns the names that an alias lists.
-pub fn rename<'a>(names: impl ExactSizeIterator<Item = &'a mut Arc<str>>, alias: &ast::TableAlias) -> Result<()> {
+pub fn rename<'a>(
+    names: impl ExactSizeIterator<Item = &'a mut Arc<str>>,
+    alias: &ast::TableAlias,
+) -> Result<()> {
     refuse([
         (alias.at.is_some(), "AT in an alias"),
         (alias.columns.iter().any(|column| column.data_type.is_some()), "types in an alias"),
     ])?;
     if alias.columns.len() > names.len() {
         let (table, has, named) = (&alias.name, names.len(), alias.columns.len());
-        return Err(Error::invalid(format!("{table} has {has} columns, but {named} are named")).at(table.span.start));
+        return Err(Error::invalid(format!("{table} has {has} columns, but {named} are named"))
+            .at(table.span.start));
     }
     names.zip(&alias.columns).for_each(|(name, column)| *name = column.name.value.as_str().into());
     Ok(())
@@ -187,7 +262,9 @@ fn join(side: Side, left: Plan, right: Plan, on: Vec<Expr>) -> Result<Plan> {
     let lateral = right.outer().intersects(left.produced());
     let kind = match side {
         Side::Right | Side::Full if lateral => {
-            return Err(Error::invalid("LATERAL cannot refer to the left side of a RIGHT or FULL join"));
+            return Err(Error::invalid(
+                "LATERAL cannot refer to the left side of a RIGHT or FULL join",
+            ));
         }
         Side::Right => return Ok(right.join(JoinKind::Left, &left, on)),
         Side::Inner => JoinKind::Inner,

@@ -1,7 +1,10 @@
 //! Function calls, and the typing of the scalar functions.
 
 use itertools::Itertools;
-use sqlparser::ast::{self, CeilFloorKind, DateTimeField, FunctionArg, FunctionArgExpr, FunctionArguments, TrimWhereField};
+use sqlparser::ast::{
+    self, CeilFloorKind, DateTimeField, FunctionArg, FunctionArgExpr, FunctionArguments,
+    TrimWhereField,
+};
 
 use super::coerce::{self, cast};
 use super::expr::{Once, not_if};
@@ -87,11 +90,17 @@ impl Binder<'_> {
         let (name, args): (&str, Vec<Option<&ast::Expr>>) = match expr {
             Sql::Like { negated, any: false, expr: text, pattern, escape_char }
             | Sql::ILike { negated, any: false, expr: text, pattern, escape_char } => {
-                let args = self.exprs([&**text, &**pattern].into_iter().chain(escape_char.as_deref()))?;
+                let args =
+                    self.exprs([&**text, &**pattern].into_iter().chain(escape_char.as_deref()))?;
                 return Ok(not_if(*negated, like(args, matches!(expr, Sql::ILike { .. }))?));
             }
             Sql::Substring { expr, substring_from, substring_for, .. } => {
-                let mut args = self.exprs([&**expr].into_iter().chain(substring_from.as_deref()).chain(substring_for.as_deref()))?;
+                let mut args = self.exprs(
+                    [&**expr]
+                        .into_iter()
+                        .chain(substring_from.as_deref())
+                        .chain(substring_for.as_deref()),
+                )?;
                 if substring_from.is_none() {
                     args.insert(1, Expr::literal(1));
                 }
@@ -123,20 +132,30 @@ impl Binder<'_> {
         use Type::{Binary, Date, Double, Integer, Text};
         let (function, parameters, ty): (_, &[Type], _) = match (name, args.len()) {
             ("coalesce" | "greatest" | "least" | "concat", 0) => return Err(wrong_arguments(name)),
-            ("coalesce", _) | ("ifnull", 2) => return Ok(Expr::Coalesce(coerce::unify(args, name)?.0)),
+            ("coalesce", _) | ("ifnull", 2) => {
+                return Ok(Expr::Coalesce(coerce::unify(args, name)?.0));
+            }
             ("greatest" | "least", _) => {
                 let (args, ty) = coerce::unify(args, name)?;
                 coerce::comparable(ty)?;
                 return Ok(Expr::Call(if name == "least" { Least } else { Greatest }, args, ty));
             }
             ("concat", _) => {
-                let or_empty = |arg| Ok(Expr::Coalesce(vec![operator::text(arg)?, Expr::literal("")]));
+                let or_empty =
+                    |arg| Ok(Expr::Coalesce(vec![operator::text(arg)?, Expr::literal("")]));
                 let parts: Vec<Expr> = args.into_iter().map(or_empty).collect::<Result<_>>()?;
-                return parts.into_iter().tree_reduce(operator::concat).ok_or_else(|| wrong_arguments(name));
+                return parts
+                    .into_iter()
+                    .tree_reduce(operator::concat)
+                    .ok_or_else(|| wrong_arguments(name));
             }
             ("nullif" | "mod", _) => {
                 let [a, b] = args.try_into().map_err(|_| wrong_arguments(name))?;
-                return if name == "mod" { operator::arithmetic(Operator::Remainder, a, b) } else { self.null_if(a, b) };
+                return if name == "mod" {
+                    operator::arithmetic(Operator::Remainder, a, b)
+                } else {
+                    self.null_if(a, b)
+                };
             }
             ("abs", _) => return on_number(Abs, name, args),
             ("sign", _) => return on_number(Sign, name, args),
@@ -165,7 +184,8 @@ impl Binder<'_> {
             ("replace", _) => (Replace, &[Text, Text, Text], Text),
             ("strpos" | "instr", _) => (Position, &[Text, Text], Integer),
             ("year" | "month" | "day", _) => {
-                let to_date = |arg: Expr| if arg.ty().common(Date).is_some() { cast(arg, Date) } else { arg };
+                let to_date =
+                    |arg: Expr| if arg.ty().common(Date).is_some() { cast(arg, Date) } else { arg };
                 args = args.into_iter().map(to_date).collect();
                 let function = match name {
                     "year" => Year,
@@ -174,7 +194,12 @@ impl Binder<'_> {
                 };
                 (function, &[Date], Integer)
             }
-            _ => return Err(Error::unsupported(format!("the function {name} with {} arguments", args.len()))),
+            _ => {
+                return Err(Error::unsupported(format!(
+                    "the function {name} with {} arguments",
+                    args.len()
+                )));
+            }
         };
         Ok(Expr::Call(function, typed(name, args, parameters)?, ty))
     }
@@ -201,7 +226,10 @@ fn on_number(function: Function, name: &str, mut args: Vec<Expr>) -> Result<Expr
     args.extend((rounds && args.len() == 1).then(|| Expr::literal(0)));
     let args = typed(name, args, &[operand, Type::Integer][..1 + usize::from(rounds)])?;
     let ty = match (operand, function) {
-        (Type::Decimal { precision, scale }, Function::Round | Function::Floor | Function::Ceil | Function::Sign) => {
+        (
+            Type::Decimal { precision, scale },
+            Function::Round | Function::Floor | Function::Ceil | Function::Sign,
+        ) => {
             let kept = match args.get(1).map(Expr::as_value) {
                 Some(Some(Value::Integer(digits))) => (*digits).clamp(0, scale.into()) as u8,
                 Some(_) => scale,
@@ -223,7 +251,10 @@ fn like(args: Vec<Expr>, ignore_case: bool) -> Result<Expr> {
         return Err(Error::unsupported("an ESCAPE that is not one constant character"));
     }
     if ignore_case {
-        args = args.into_iter().map(|arg| Expr::Call(Function::Lower, vec![arg], Type::Text)).collect();
+        args = args
+            .into_iter()
+            .map(|arg| Expr::Call(Function::Lower, vec![arg], Type::Text))
+            .collect();
     }
     Ok(Expr::Call(Function::Like, args, Type::Boolean))
 }

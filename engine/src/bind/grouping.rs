@@ -27,11 +27,15 @@ impl Binder<'_> {
         use ast::Expr as Sql;
         let GroupByExpr::Expressions(elements, _) = clause else { return Ok(()) };
         let keys = elements.iter().flat_map(|element| match element {
-            Sql::Rollup(lists) | Sql::Cube(lists) | Sql::GroupingSets(lists) => lists.iter().flatten().collect(),
+            Sql::Rollup(lists) | Sql::Cube(lists) | Sql::GroupingSets(lists) => {
+                lists.iter().flatten().collect()
+            }
             Sql::Tuple(list) => list.iter().collect(),
             key => vec![key],
         });
-        for key in keys.filter(|key| !matches!(key, Sql::Identifier(_) | Sql::CompoundIdentifier(_))) {
+        for key in
+            keys.filter(|key| !matches!(key, Sql::Identifier(_) | Sql::CompoundIdentifier(_)))
+        {
             let bound = self.expr(key)?;
             if bound.contains(&mut |part| matches!(part, Expr::Subquery(..) | Expr::Let(..))) {
                 self.scope().bound_keys.push((key.clone(), bound));
@@ -40,13 +44,19 @@ impl Binder<'_> {
         Ok(())
     }
 
-    pub(super) fn group_by(&mut self, clause: &GroupByExpr, items: &[Item]) -> Result<Option<GroupBy>> {
+    pub(super) fn group_by(
+        &mut self,
+        clause: &GroupByExpr,
+        items: &[Item],
+    ) -> Result<Option<GroupBy>> {
         let GroupByExpr::Expressions(elements, modifiers) = clause else {
             return Err(Error::unsupported("GROUP BY ALL"));
         };
         let mut keys = Vec::new();
         let mut lists = |binder: &mut Self, lists: &[Vec<ast::Expr>]| -> Result<Sets> {
-            let list = |list: &Vec<ast::Expr>| list.iter().map(|key| binder.key(key, items, &mut keys)).collect();
+            let list = |list: &Vec<ast::Expr>| {
+                list.iter().map(|key| binder.key(key, items, &mut keys)).collect()
+            };
             lists.iter().map(list).collect()
         };
         let singly = || elements.iter().map(|key| vec![key.clone()]).collect();
@@ -63,7 +73,11 @@ impl Binder<'_> {
                 ast::Expr::GroupingSets(listed) => lists(self, listed)?,
                 ast::Expr::Rollup(listed) => {
                     let listed = lists(self, listed)?;
-                    (0..=listed.len()).rev().map(|kept| listed[..kept].concat()).take(limits::GROUPING_SETS + 1).collect()
+                    (0..=listed.len())
+                        .rev()
+                        .map(|kept| listed[..kept].concat())
+                        .take(limits::GROUPING_SETS + 1)
+                        .collect()
                 }
                 ast::Expr::Cube(listed) => {
                     let subsets = lists(self, listed)?.into_iter().powerset();
@@ -74,10 +88,14 @@ impl Binder<'_> {
             };
             if sets.len() * choices.len() > limits::GROUPING_SETS {
                 let most = limits::GROUPING_SETS;
-                return Err(Error::limit(format!("GROUP BY has more than the limit of {most} sets")));
+                return Err(Error::limit(format!(
+                    "GROUP BY has more than the limit of {most} sets"
+                )));
             }
             let product = sets.iter().cartesian_product(&choices);
-            sets = product.map(|(set, more)| set.iter().chain(more).copied().unique().collect()).collect();
+            sets = product
+                .map(|(set, more)| set.iter().chain(more).copied().unique().collect())
+                .collect();
         }
         Ok(Some(GroupBy { keys, sets }))
     }
@@ -95,7 +113,9 @@ impl Binder<'_> {
             None => self.expr(key)?,
         };
         if self.scope().computes_any(&bound.columns()) {
-            return Err(Error::invalid("an aggregate or window function is not allowed in GROUP BY"));
+            return Err(Error::invalid(
+                "an aggregate or window function is not allowed in GROUP BY",
+            ));
         }
         coerce::comparable(bound.ty())?;
         Ok(keys.iter().position(|known| *known == bound).unwrap_or_else(|| {
@@ -105,21 +125,33 @@ impl Binder<'_> {
     }
 
     /// Aggregates `input`, and rewrites the expressions `above` to read the groups.
-    pub(super) fn aggregate(&mut self, input: Plan, group_by: Option<GroupBy>, scope: &mut Scope, above: Vec<&mut Expr>) -> Result<Plan> {
-        let GroupBy { mut keys, mut sets } = group_by.unwrap_or(GroupBy { keys: Vec::new(), sets: vec![Vec::new()] });
+    pub(super) fn aggregate(
+        &mut self,
+        input: Plan,
+        group_by: Option<GroupBy>,
+        scope: &mut Scope,
+        above: Vec<&mut Expr>,
+    ) -> Result<Plan> {
+        let GroupBy { mut keys, mut sets } =
+            group_by.unwrap_or(GroupBy { keys: Vec::new(), sets: vec![Vec::new()] });
         let mut ungrouped = input.produced().clone();
         if let [set] = &mut sets[..] {
-            let determined = determined_by(&input, &keys.iter().filter_map(Expr::as_column).collect());
+            let determined =
+                determined_by(&input, &keys.iter().filter_map(Expr::as_column).collect());
             set.extend(keys.len()..keys.len() + determined.len());
             keys.extend(determined.into_iter().map(Expr::from));
         }
         let mut input = Computed::over(input);
-        let inputs = keys.iter().map(|key| input.column(key.clone(), "key", &mut self.names)).collect_vec();
+        let inputs =
+            keys.iter().map(|key| input.column(key.clone(), "key", &mut self.names)).collect_vec();
         let pending = std::mem::take(&mut scope.aggregates);
-        let calls = pending.into_iter().map(|call| call.lower(&mut input, &mut self.names)).collect();
+        let calls =
+            pending.into_iter().map(|call| call.lower(&mut input, &mut self.names)).collect();
         let input = input.finish();
         let (plan, outputs, set) = match sets.len() {
-            1 if keys.is_empty() => (Plan::new(Op::ScalarAggregate { input, calls }), inputs, Expr::literal(0)),
+            1 if keys.is_empty() => {
+                (Plan::new(Op::ScalarAggregate { input, calls }), inputs, Expr::literal(0))
+            }
             1 => (input.aggregate(inputs.clone(), calls), inputs, Expr::literal(0)),
             _ => {
                 let outputs = inputs.iter().map(|key| self.names.copy(*key)).collect_vec();
@@ -140,9 +172,15 @@ impl Binder<'_> {
             read_keys(expr, &keys);
             expr.substitute(&groupings);
             let used = expr.columns();
-            if let Some(named) = scope.columns.iter().find(|named| used.contains(named.column) && ungrouped.contains(named.column)) {
+            if let Some(named) = scope
+                .columns
+                .iter()
+                .find(|named| used.contains(named.column) && ungrouped.contains(named.column))
+            {
                 let name = &named.name;
-                return Err(Error::invalid(format!("column {name} must be in GROUP BY or in an aggregate")));
+                return Err(Error::invalid(format!(
+                    "column {name} must be in GROUP BY or in an aggregate"
+                )));
             }
         }
         Ok(plan)
@@ -154,9 +192,14 @@ fn determined_by(input: &Plan, keys: &ColumnSet) -> Vec<Column> {
     match input.op() {
         Op::Scan(scan) => {
             let primary_key = scan.table.primary_key();
-            let (grouped, others): (Vec<_>, Vec<_>) = scan.columns.iter().partition(|(_, column)| keys.contains(*column));
+            let (grouped, others): (Vec<_>, Vec<_>) =
+                scan.columns.iter().partition(|(_, column)| keys.contains(*column));
             let whole = primary_key.iter().all(|part| grouped.iter().any(|(at, _)| at == part));
-            others.into_iter().filter(|_| whole && !primary_key.is_empty()).map(|(_, column)| column).collect()
+            others
+                .into_iter()
+                .filter(|_| whole && !primary_key.is_empty())
+                .map(|(_, column)| column)
+                .collect()
         }
         Op::Filter { .. } | Op::Join(_) | Op::Apply(_) => {
             let mut determined = Vec::new();
@@ -169,12 +212,15 @@ fn determined_by(input: &Plan, keys: &ColumnSet) -> Vec<Column> {
 
 /// Puts each key's column in the place of its expression.
 fn read_keys(expr: &mut Expr, keys: &[(Expr, Column)]) {
-    if let Some((_, column)) = keys.iter().find(|(key, _)| key == expr && key.as_value().is_none()) {
+    if let Some((_, column)) = keys.iter().find(|(key, _)| key == expr && key.as_value().is_none())
+    {
         *expr = (*column).into();
         return;
     }
     if let Expr::Subquery(_, plan) = expr {
-        let renamed = keys.iter().filter_map(|(key, column)| Some((key.as_column().filter(|key| key != column)?, (*column).into())));
+        let renamed = keys.iter().filter_map(|(key, column)| {
+            Some((key.as_column().filter(|key| key != column)?, (*column).into()))
+        });
         *plan = plan.substitute_outer(&renamed.collect_vec());
     }
     expr.for_each_operand_mut(|operand| read_keys(operand, keys));
@@ -184,10 +230,18 @@ fn read_keys(expr: &mut Expr, keys: &[(Expr, Column)]) {
 fn grouping(arguments: &[Expr], keys: &[Expr], sets: &Sets, set: &Expr) -> Result<Expr> {
     let position = |argument| keys.iter().position(|key| key == argument);
     let positions: Option<Vec<usize>> = arguments.iter().map(position).collect();
-    let positions = positions.ok_or_else(|| Error::invalid("the arguments of GROUPING must be in GROUP BY"))?;
+    let positions =
+        positions.ok_or_else(|| Error::invalid("the arguments of GROUPING must be in GROUP BY"))?;
     let branch = |(number, present): (usize, &Vec<usize>)| {
-        let bits = positions.iter().fold(0, |bits, key| bits << 1 | i64::from(!present.contains(key)));
-        (Expr::compare(Comparison::Equal, set.clone(), Expr::literal(number as i64)), Expr::literal(bits))
+        let bits =
+            positions.iter().fold(0, |bits, key| bits << 1 | i64::from(!present.contains(key)));
+        (
+            Expr::compare(Comparison::Equal, set.clone(), Expr::literal(number as i64)),
+            Expr::literal(bits),
+        )
     };
-    Ok(Expr::Case(sets.iter().enumerate().map(branch).collect(), Box::new(Expr::null(Type::Integer))))
+    Ok(Expr::Case(
+        sets.iter().enumerate().map(branch).collect(),
+        Box::new(Expr::null(Type::Integer)),
+    ))
 }

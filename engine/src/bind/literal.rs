@@ -19,7 +19,9 @@ pub fn literal(value: &ast::Value) -> Result<Expr> {
         ast::Value::HexStringLiteral(digits) => {
             let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
             let bytes: Option<_> = (0..digits.len()).step_by(2).map(byte).collect();
-            Value::Binary(bytes.ok_or_else(|| Error::invalid(format!("{value} is not hexadecimal")))?)
+            Value::Binary(
+                bytes.ok_or_else(|| Error::invalid(format!("{value} is not hexadecimal")))?,
+            )
         }
         _ => return Err(unsupported("the constant", value)),
     }))
@@ -46,22 +48,30 @@ pub fn data_type(name: &DataType) -> Result<Type> {
     use DataType::*;
     Ok(match name {
         Bool | Boolean => Type::Boolean,
-        TinyInt(_) | SmallInt(_) | Int(_) | Integer(_) | BigInt(_) | Int2(_) | Int4(_) | Int8(_) => Type::Integer,
+        TinyInt(_) | SmallInt(_) | Int(_) | Integer(_) | BigInt(_) | Int2(_) | Int4(_)
+        | Int8(_) => Type::Integer,
         Float(_) | Float4 | Float8 | Real | Double(_) | DoublePrecision => Type::Double,
         Numeric(digits) | Decimal(digits) | Dec(digits) => match *digits {
             ExactNumberInfo::None => PLAIN_DECIMAL,
             ExactNumberInfo::Precision(precision @ 1..=38) => Type::decimal(precision as u8, 0),
-            ExactNumberInfo::PrecisionAndScale(precision @ 1..=38, scale @ 0..) if scale as u64 <= precision => {
+            ExactNumberInfo::PrecisionAndScale(precision @ 1..=38, scale @ 0..)
+                if scale as u64 <= precision =>
+            {
                 Type::decimal(precision as u8, scale as u8)
             }
             _ => return Err(unsupported("more than 38 digits, or a scale outside them, in", name)),
         },
-        Text | String(None) | Char(_) | Character(_) | Varchar(_) | CharVarying(_) | CharacterVarying(_) => Type::Text,
+        Text | String(None) | Char(_) | Character(_) | Varchar(_) | CharVarying(_)
+        | CharacterVarying(_) => Type::Text,
         Blob(None) | Bytea | Binary(None) | Varbinary(None) => Type::Binary,
         Date => Type::Date,
         Time(None, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => Type::Time,
-        Timestamp(None | Some(6), TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => Type::Timestamp,
-        Timestamp(Some(9), TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => Type::TimestampNanos,
+        Timestamp(None | Some(6), TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => {
+            Type::Timestamp
+        }
+        Timestamp(Some(9), TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => {
+            Type::TimestampNanos
+        }
         _ => return Err(unsupported("the type", name)),
     })
 }
@@ -70,7 +80,11 @@ pub fn data_type(name: &DataType) -> Result<Type> {
 pub fn max_length(name: &DataType) -> Option<u64> {
     use DataType::*;
     match name {
-        Char(length) | Character(length) | Varchar(length) | CharVarying(length) | CharacterVarying(length) => match length {
+        Char(length)
+        | Character(length)
+        | Varchar(length)
+        | CharVarying(length)
+        | CharacterVarying(length) => match length {
             Some(ast::CharacterLength::IntegerLength { length, .. }) => Some(*length),
             _ => None,
         },

@@ -86,7 +86,9 @@ impl<'a> Binder<'a> {
     fn within_limits(&self, plan: Plan) -> Result<Plan> {
         if plan.depth() > limits::PLAN_DEPTH {
             let most = limits::PLAN_DEPTH;
-            return Err(Error::limit(format!("the query's joins and clauses pile up past the limit of {most}")));
+            return Err(Error::limit(format!(
+                "the query's joins and clauses pile up past the limit of {most}"
+            )));
         }
         if self.names.count() > limits::COLUMNS {
             return Err(too_many_columns());
@@ -108,7 +110,9 @@ impl Computed {
 
     /// The column that holds `expr`.
     fn column(&mut self, expr: Expr, name: &str, names: &mut Names) -> Column {
-        if let Some(column) = expr.as_column().filter(|column| self.input.produced().contains(*column)) {
+        if let Some(column) =
+            expr.as_column().filter(|column| self.input.produced().contains(*column))
+        {
             return column;
         }
         if let Some((column, _)) = self.items.iter().find(|(_, known)| *known == expr) {

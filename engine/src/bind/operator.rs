@@ -57,8 +57,12 @@ pub fn compare_rows(op: Comparison, left: Vec<Expr>, right: Vec<Expr>) -> Result
     let several = left.len() > 1;
     let fields = left.into_iter().zip(right).map(|(left, right)| compare(op, left, right));
     match op {
-        Comparison::Equal | Comparison::NotDistinct => Ok(Expr::all(fields.collect::<Result<_>>()?)),
-        Comparison::NotEqual | Comparison::Distinct => Ok(Expr::any(fields.collect::<Result<_>>()?)),
+        Comparison::Equal | Comparison::NotDistinct => {
+            Ok(Expr::all(fields.collect::<Result<_>>()?))
+        }
+        Comparison::NotEqual | Comparison::Distinct => {
+            Ok(Expr::any(fields.collect::<Result<_>>()?))
+        }
         _ if several => Err(Error::unsupported(format!("{} on row values", op.symbol()))),
         _ => Ok(Expr::all(fields.collect::<Result<_>>()?)),
     }
@@ -67,9 +71,15 @@ pub fn compare_rows(op: Comparison, left: Vec<Expr>, right: Vec<Expr>) -> Result
 pub fn arithmetic(op: Operator, left: Expr, right: Expr) -> Result<Expr> {
     let call = |function, args: [Expr; 2], ty| Ok(Expr::Call(function, args.into(), ty));
     match (left.ty(), op, right.ty()) {
-        (Type::Date, Operator::Subtract, Type::Date) => call(Function::DaysBetween, [left, right], Type::Integer),
-        (Type::Integer, Operator::Add, Type::Date) => call(Function::AddDays, [right, left], Type::Date),
-        (Type::Date, Operator::Add, Type::Integer) => call(Function::AddDays, [left, right], Type::Date),
+        (Type::Date, Operator::Subtract, Type::Date) => {
+            call(Function::DaysBetween, [left, right], Type::Integer)
+        }
+        (Type::Integer, Operator::Add, Type::Date) => {
+            call(Function::AddDays, [right, left], Type::Date)
+        }
+        (Type::Date, Operator::Add, Type::Integer) => {
+            call(Function::AddDays, [left, right], Type::Date)
+        }
         (Type::Date, Operator::Subtract, Type::Integer) => {
             let days = Expr::Call(Function::Negate, vec![right], Type::Integer);
             call(Function::AddDays, [left, days], Type::Date)
@@ -80,7 +90,12 @@ pub fn arithmetic(op: Operator, left: Expr, right: Expr) -> Result<Expr> {
                 Type::Decimal { .. } => decimal_types(op, &left, &right, common),
                 _ => [common; 3],
             };
-            Ok(Expr::Arithmetic(op, Box::new(cast(left, left_type)), Box::new(cast(right, right_type)), ty))
+            Ok(Expr::Arithmetic(
+                op,
+                Box::new(cast(left, left_type)),
+                Box::new(cast(right, right_type)),
+                ty,
+            ))
         }
     }
 }

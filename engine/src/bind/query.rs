@@ -46,11 +46,21 @@ impl<'a> Tail<'a> {
                 (offset.as_ref().map(|offset| &offset.value), limit.as_ref())
             }
         };
-        let number = |expr: Option<&ast::Expr>, clause| expr.map_or(Ok(None), |expr| literal::count(expr, clause));
+        let number = |expr: Option<&ast::Expr>, clause| {
+            expr.map_or(Ok(None), |expr| literal::count(expr, clause))
+        };
         let mut count = number(limit, "LIMIT")?;
         if let Some(fetch) = &query.fetch {
-            refuse([(fetch.with_ties, "WITH TIES"), (fetch.percent, "FETCH … PERCENT"), (limit.is_some(), "LIMIT with FETCH")])?;
-            count = if fetch.quantity.is_some() { number(fetch.quantity.as_ref(), "FETCH")? } else { Some(1) };
+            refuse([
+                (fetch.with_ties, "WITH TIES"),
+                (fetch.percent, "FETCH … PERCENT"),
+                (limit.is_some(), "LIMIT with FETCH"),
+            ])?;
+            count = if fetch.quantity.is_some() {
+                number(fetch.quantity.as_ref(), "FETCH")?
+            } else {
+                Some(1)
+            };
         }
         Ok(Tail { order, offset: number(offset, "OFFSET")?.unwrap_or(0), count })
     }
@@ -74,8 +84,14 @@ pub struct Direction {
 impl Direction {
     pub fn of(key: &ast::OrderByExpr) -> Result<Self> {
         let sort = &key.options.sort;
-        refuse([(key.with_fill.is_some(), "WITH FILL"), (matches!(sort, Some(OrderBySort::Using(_))), "ORDER BY … USING")])?;
-        Ok(Direction { descending: *sort == Some(OrderBySort::Desc), nulls_first: key.options.nulls_first })
+        refuse([
+            (key.with_fill.is_some(), "WITH FILL"),
+            (matches!(sort, Some(OrderBySort::Using(_))), "ORDER BY … USING"),
+        ])?;
+        Ok(Direction {
+            descending: *sort == Some(OrderBySort::Desc),
+            nulls_first: key.options.nulls_first,
+        })
     }
 
     pub fn on(self, column: Column) -> SortKey {
@@ -94,7 +110,10 @@ impl Binder<'_> {
             (query.with.as_ref().is_some_and(|with| with.recursive), "WITH RECURSIVE"),
         ])?;
         if self.query_depth > limits::NESTING {
-            return Err(Error::limit(format!("queries and views nest deeper than the limit of {}", limits::NESTING)));
+            return Err(Error::limit(format!(
+                "queries and views nest deeper than the limit of {}",
+                limits::NESTING
+            )));
         }
         let visible = self.ctes.len();
         self.query_depth += 1;
@@ -156,11 +175,16 @@ impl Binder<'_> {
         let mut keys = Vec::new();
         for key in tail.order {
             let by_name = || match &key.expr {
-                ast::Expr::Identifier(ident) => name::find(ident, output.columns.iter().enumerate().map(|(at, (name, _))| (&**name, at))),
+                ast::Expr::Identifier(ident) => name::find(
+                    ident,
+                    output.columns.iter().enumerate().map(|(at, (name, _))| (&**name, at)),
+                ),
                 _ => None,
             };
             let at = ordinal(&key.expr, output.columns.len(), "ORDER BY")?.or_else(by_name);
-            let at = at.ok_or_else(|| Error::invalid(format!("ORDER BY {} is not a column of the result", key.expr)))?;
+            let at = at.ok_or_else(|| {
+                Error::invalid(format!("ORDER BY {} is not a column of the result", key.expr))
+            })?;
             coerce::comparable(output.columns[at].1.ty)?;
             keys.push(Direction::of(key)?.on(output.columns[at].1));
         }
@@ -176,7 +200,13 @@ impl Binder<'_> {
                 ast::SetOperator::Intersect => SetOperator::Intersect,
                 ast::SetOperator::Except | ast::SetOperator::Minus => SetOperator::Except,
             };
-            refuse([(!matches!(set_quantifier, SetQuantifier::All | SetQuantifier::Distinct | SetQuantifier::None), "BY NAME")])?;
+            refuse([(
+                !matches!(
+                    set_quantifier,
+                    SetQuantifier::All | SetQuantifier::Distinct | SetQuantifier::None
+                ),
+                "BY NAME",
+            )])?;
             steps.push(((op, *set_quantifier == SetQuantifier::All), right));
             first = left;
         }
@@ -194,11 +224,14 @@ impl Binder<'_> {
 
     fn combine(&mut self, op: SetOperator, all: bool, arms: Vec<Output>) -> Result<Output> {
         if !arms.iter().map(|arm| arm.columns.len()).all_equal() {
-            return Err(Error::invalid("the arms of a set operation differ in their number of columns"));
+            return Err(Error::invalid(
+                "the arms of a set operation differ in their number of columns",
+            ));
         }
         let mut named = Vec::new();
         for (at, (name, first)) in arms[0].columns.iter().enumerate() {
-            let ty = coerce::common_of(arms.iter().map(|arm| arm.columns[at].1.ty), "a set operation")?;
+            let ty =
+                coerce::common_of(arms.iter().map(|arm| arm.columns[at].1.ty), "a set operation")?;
             if (op, all) != (SetOperator::Union, true) {
                 coerce::comparable(ty)?;
             }
@@ -208,7 +241,9 @@ impl Binder<'_> {
         let convert = |arm: Output| {
             let mut computed = Computed::over(arm.plan);
             let pairs = arm.columns.iter().zip(&columns);
-            let own = pairs.map(|((_, own), common)| computed.column(cast((*own).into(), common.ty), "value", &mut self.names));
+            let own = pairs.map(|((_, own), common)| {
+                computed.column(cast((*own).into(), common.ty), "value", &mut self.names)
+            });
             let own = own.collect();
             (computed.finish(), own)
         };
@@ -218,12 +253,18 @@ impl Binder<'_> {
     }
 
     /// Binds each expression of VALUES with `bind`, which is given its position in the row.
-    pub(super) fn value_rows(&mut self, values: &ast::Values, mut bind: impl FnMut(&mut Self, usize, &ast::Expr) -> Result<Expr>) -> Result<Vec<Vec<Expr>>> {
+    pub(super) fn value_rows(
+        &mut self,
+        values: &ast::Values,
+        mut bind: impl FnMut(&mut Self, usize, &ast::Expr) -> Result<Expr>,
+    ) -> Result<Vec<Vec<Expr>>> {
         if !values.rows.iter().map(|row| row.content.len()).all_equal() {
             return Err(Error::invalid("the rows of VALUES differ in length"));
         }
         let rows = self.inside(Scope::new(Vec::new(), "VALUES"), |binder| {
-            let row = |row: &ast::Parens<Vec<ast::Expr>>| row.content.iter().enumerate().map(|(at, expr)| bind(binder, at, expr)).collect();
+            let row = |row: &ast::Parens<Vec<ast::Expr>>| {
+                row.content.iter().enumerate().map(|(at, expr)| bind(binder, at, expr)).collect()
+            };
             values.rows.iter().map(row).collect()
         });
         Ok(rows?.0)
@@ -232,25 +273,34 @@ impl Binder<'_> {
     /// Runs of constant rows as they are, and each other row as a SELECT without FROM.
     pub(super) fn values(&mut self, rows: Vec<Vec<Expr>>) -> Result<Output> {
         let width = rows.first().map_or(0, Vec::len);
-        let types: Vec<Type> = (0..width).map(|at| coerce::common_type(rows.iter().map(|row| &row[at]), "VALUES")).try_collect()?;
-        let rows = rows.into_iter().map(|row| row.into_iter().zip(&types).map(|(expr, ty)| cast(expr, *ty).folded()).collect_vec());
+        let types: Vec<Type> = (0..width)
+            .map(|at| coerce::common_type(rows.iter().map(|row| &row[at]), "VALUES"))
+            .try_collect()?;
+        let rows = rows.into_iter().map(|row| {
+            row.into_iter().zip(&types).map(|(expr, ty)| cast(expr, *ty).folded()).collect_vec()
+        });
         let constant = |row: &Vec<Expr>| row.iter().all(|expr| expr.as_value().is_some());
         let mut arms = Vec::new();
         let mut add = |binder: &mut Self, plan: &dyn Fn(Vec<Column>) -> Plan| {
             let name = |at: usize| Arc::<str>::from(format!("column{}", at + 1));
             let column = |(at, ty): (usize, &Type)| (name(at), binder.names.column(name(at), *ty));
             let columns = types.iter().enumerate().map(column).collect_vec();
-            let plan = binder.within_limits(plan(columns.iter().map(|(_, column)| *column).collect()))?;
+            let plan =
+                binder.within_limits(plan(columns.iter().map(|(_, column)| *column).collect()))?;
             arms.push(Output { plan, columns });
             Ok::<_, Error>(())
         };
         for (constant, run) in &rows.chunk_by(constant) {
             if constant {
-                let rows: Arc<[Vec<Value>]> = run.map(|row| row.iter().filter_map(Expr::as_value).cloned().collect()).collect();
+                let rows: Arc<[Vec<Value>]> = run
+                    .map(|row| row.iter().filter_map(Expr::as_value).cloned().collect())
+                    .collect();
                 add(self, &|columns| Plan::new(Op::Values { columns, rows: rows.clone() }))?;
             } else {
                 for row in run {
-                    add(self, &|columns| Plan::one_row().project(columns.into_iter().zip(row.clone()).collect()))?;
+                    add(self, &|columns| {
+                        Plan::one_row().project(columns.into_iter().zip(row.clone()).collect())
+                    })?;
                 }
             }
         }

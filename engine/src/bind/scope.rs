@@ -59,9 +59,14 @@ impl Scope {
 }
 
 /// The one column among `columns` with that name, if any has it.
-pub fn lookup<'a>(columns: &'a [Named], table: Option<&Ident>, ident: &Ident) -> Result<Option<&'a Named>> {
+pub fn lookup<'a>(
+    columns: &'a [Named],
+    table: Option<&Ident>,
+    ident: &Ident,
+) -> Result<Option<&'a Named>> {
     let candidates = || {
-        columns.iter().filter(|named| name::matches(ident, &named.name)).filter(|named| match table {
+        columns.iter().filter(|named| name::matches(ident, &named.name)).filter(|named| match table
+        {
             Some(table) => named.is_of(table),
             None => !named.merged,
         })
@@ -90,7 +95,11 @@ impl Binder<'_> {
     }
 
     /// Runs `bind` one query level further in, and gives that level back.
-    pub(super) fn inside<T>(&mut self, scope: Scope, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, Scope)> {
+    pub(super) fn inside<T>(
+        &mut self,
+        scope: Scope,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Scope)> {
         self.scopes.push(scope);
         let bound = bind(self);
         let scope = self.scopes.pop().unwrap_or_default();
@@ -102,7 +111,12 @@ impl Binder<'_> {
         let (table, ident) = match path {
             [ident] => (None, ident),
             [table, ident] => (Some(table), ident),
-            _ => return Err(Error::unsupported(format!("the qualified name {}", path.iter().join(".")))),
+            _ => {
+                return Err(Error::unsupported(format!(
+                    "the qualified name {}",
+                    path.iter().join(".")
+                )));
+            }
         };
         for scope in self.scopes.iter().rev() {
             if let Some(found) = lookup(&scope.columns, table, ident)? {
@@ -112,6 +126,7 @@ impl Binder<'_> {
                 break;
             }
         }
-        Err(Error::invalid(format!("no such column: {}", path.iter().join("."))).at(path[0].span.start))
+        Err(Error::invalid(format!("no such column: {}", path.iter().join(".")))
+            .at(path[0].span.start))
     }
 }

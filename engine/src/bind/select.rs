@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use sqlparser::ast::{self, SelectItem, SelectItemQualifiedWildcardKind, WildcardAdditionalOptions};
+use sqlparser::ast::{
+    self, SelectItem, SelectItemQualifiedWildcardKind, WildcardAdditionalOptions,
+};
 
 use super::query::{Direction, Tail};
 use super::scope::Scope;
@@ -32,25 +34,45 @@ impl Binder<'_> {
         let (input, columns) = self.from(&select.from)?;
         let mut scope = Scope::new(columns, "WHERE");
         scope.named_windows = select.named_window.clone();
-        let ((filter, mut items, group_by, mut having, mut order), mut scope) = self.inside(scope, |binder| {
-            let filter = select.selection.as_ref().map(|filter| binder.condition(filter, "WHERE")).transpose()?;
-            binder.scope().enter("GROUP BY");
-            binder.bind_keys_once(&select.group_by)?;
-            binder.scope().enter("SELECT");
-            let items = binder.select_list(&select.projection)?;
-            binder.scope().enter("GROUP BY");
-            let group_by = binder.group_by(&select.group_by, &items)?;
-            binder.scope().enter("HAVING");
-            let having = select.having.as_ref().map(|having| binder.condition(having, "HAVING")).transpose()?;
-            binder.scope().enter("ORDER BY");
-            let order: Vec<_> = tail.order.iter().map(|key| binder.order_key(&key.expr, &items)).try_collect()?;
-            Ok((filter, items, group_by, having, order))
-        })?;
+        let ((filter, mut items, group_by, mut having, mut order), mut scope) =
+            self.inside(scope, |binder| {
+                let filter = select
+                    .selection
+                    .as_ref()
+                    .map(|filter| binder.condition(filter, "WHERE"))
+                    .transpose()?;
+                binder.scope().enter("GROUP BY");
+                binder.bind_keys_once(&select.group_by)?;
+                binder.scope().enter("SELECT");
+                let items = binder.select_list(&select.projection)?;
+                binder.scope().enter("GROUP BY");
+                let group_by = binder.group_by(&select.group_by, &items)?;
+                binder.scope().enter("HAVING");
+                let having = select
+                    .having
+                    .as_ref()
+                    .map(|having| binder.condition(having, "HAVING"))
+                    .transpose()?;
+                binder.scope().enter("ORDER BY");
+                let order: Vec<_> = tail
+                    .order
+                    .iter()
+                    .map(|key| binder.order_key(&key.expr, &items))
+                    .try_collect()?;
+                Ok((filter, items, group_by, having, order))
+            })?;
 
         let mut plan = input.filter(filter.map_or(Vec::new(), Expr::into_conjuncts));
-        if group_by.is_some() || having.is_some() || !scope.aggregates.is_empty() || !scope.groupings.is_empty() {
-            let ordering = order.iter_mut().filter_map(|key| if let OrderKey::Other(expr) = key { Some(expr) } else { None });
-            let above = items.iter_mut().map(|item| &mut item.expr).chain(&mut having).chain(ordering);
+        if group_by.is_some()
+            || having.is_some()
+            || !scope.aggregates.is_empty()
+            || !scope.groupings.is_empty()
+        {
+            let ordering = order
+                .iter_mut()
+                .filter_map(|key| if let OrderKey::Other(expr) = key { Some(expr) } else { None });
+            let above =
+                items.iter_mut().map(|item| &mut item.expr).chain(&mut having).chain(ordering);
             plan = self.aggregate(plan, group_by, &mut scope, above.collect())?;
             plan = plan.filter(having.map_or(Vec::new(), Expr::into_conjuncts));
         }
@@ -60,12 +82,20 @@ impl Binder<'_> {
     }
 
     /// The select list, DISTINCT, ORDER BY and LIMIT.
-    fn project(&mut self, input: Plan, items: Vec<Item>, order: Vec<OrderKey>, distinct: bool, tail: &Tail) -> Result<Output> {
+    fn project(
+        &mut self,
+        input: Plan,
+        items: Vec<Item>,
+        order: Vec<OrderKey>,
+        distinct: bool,
+        tail: &Tail,
+    ) -> Result<Output> {
         let mut computed = Computed::over(input);
         let mut columns = Vec::new();
         for Item { name, expr, .. } in items {
             let is_word = name.len() <= 40 && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-            let column = computed.column(expr, if is_word { &name } else { "value" }, &mut self.names);
+            let column =
+                computed.column(expr, if is_word { &name } else { "value" }, &mut self.names);
             columns.push((name, column));
         }
         let visible = columns.iter().map(|(_, column)| *column).unique().collect_vec();
@@ -78,16 +108,24 @@ impl Binder<'_> {
             coerce::comparable(column.ty)?;
             keys.push(Direction::of(written)?.on(column));
         }
-        let hidden = keys.iter().map(|key| key.column).filter(|key| !visible.contains(key)).unique().collect_vec();
+        let hidden = keys
+            .iter()
+            .map(|key| key.column)
+            .filter(|key| !visible.contains(key))
+            .unique()
+            .collect_vec();
         let Computed { input, items: mut definitions } = computed;
-        let define = |column: &Column| match definitions.iter().position(|(defined, _)| defined == column) {
-            Some(at) => definitions.remove(at),
-            None => pass(*column),
-        };
+        let define =
+            |column: &Column| match definitions.iter().position(|(defined, _)| defined == column) {
+                Some(at) => definitions.remove(at),
+                None => pass(*column),
+            };
         let mut plan = input.project(visible.iter().chain(&hidden).map(define).collect());
         if distinct {
             if !hidden.is_empty() {
-                return Err(Error::invalid("with SELECT DISTINCT, each key of ORDER BY must be in the select list"));
+                return Err(Error::invalid(
+                    "with SELECT DISTINCT, each key of ORDER BY must be in the select list",
+                ));
             }
             visible.iter().try_for_each(|column| coerce::comparable(column.ty))?;
             plan = plan.distinct(visible.clone());
@@ -106,7 +144,10 @@ impl Binder<'_> {
                     self.expand_star(None, &mut items)?;
                     continue;
                 }
-                SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options) if is_plain(options) => {
+                SelectItem::QualifiedWildcard(
+                    SelectItemQualifiedWildcardKind::ObjectName(table),
+                    options,
+                ) if is_plain(options) => {
                     self.expand_star(Some(name::simple(table)?), &mut items)?;
                     continue;
                 }
@@ -115,7 +156,9 @@ impl Binder<'_> {
             let expr = self.expr(written)?;
             let name = match (alias, written) {
                 (Some(alias), _) => alias.value.as_str().into(),
-                (None, ast::Expr::Identifier(ident)) => self.resolve(std::slice::from_ref(ident))?.name.clone(),
+                (None, ast::Expr::Identifier(ident)) => {
+                    self.resolve(std::slice::from_ref(ident))?.name.clone()
+                }
                 (None, ast::Expr::CompoundIdentifier(path)) => self.resolve(path)?.name.clone(),
                 // Nobody sees the names of a subquery in an expression.
                 _ if self.expr_depth > 0 => "value".into(),
@@ -130,8 +173,15 @@ impl Binder<'_> {
         let before = items.len();
         // `t.*` may name a table of an outer query; a bare `*` never does.
         for scope in self.scopes.iter().rev().take(if table.is_some() { usize::MAX } else { 1 }) {
-            let chosen = scope.columns.iter().filter(|named| table.map_or(!named.merged, |table| named.is_of(table)));
-            items.extend(chosen.map(|named| Item { name: named.name.clone(), expr: named.column.into(), written: None }));
+            let chosen = scope
+                .columns
+                .iter()
+                .filter(|named| table.map_or(!named.merged, |table| named.is_of(table)));
+            items.extend(chosen.map(|named| Item {
+                name: named.name.clone(),
+                expr: named.column.into(),
+                written: None,
+            }));
             if items.len() > crate::limits::COLUMNS {
                 return Err(super::too_many_columns());
             }
@@ -139,7 +189,10 @@ impl Binder<'_> {
                 return Ok(());
             }
         }
-        Err(table.map_or_else(|| Error::invalid("SELECT * has no columns to select"), |table| name::missing("table", table)))
+        Err(table.map_or_else(
+            || Error::invalid("SELECT * has no columns to select"),
+            |table| name::missing("table", table),
+        ))
     }
 
     fn order_key(&mut self, key: &ast::Expr, items: &[Item]) -> Result<OrderKey> {
@@ -147,9 +200,11 @@ impl Binder<'_> {
             return Ok(OrderKey::Item(at));
         }
         if let ast::Expr::Identifier(ident) = key {
-            let named = items.iter().positions(|item| name::matches(ident, &item.name)).collect_vec();
+            let named =
+                items.iter().positions(|item| name::matches(ident, &item.name)).collect_vec();
             if !named.iter().map(|at| &items[*at].expr).all_equal() {
-                return Err(Error::invalid(format!("ambiguous name in ORDER BY: {ident}")).at(ident.span.start));
+                return Err(Error::invalid(format!("ambiguous name in ORDER BY: {ident}"))
+                    .at(ident.span.start));
             }
             if let Some(at) = named.first() {
                 return Ok(OrderKey::Item(*at));
@@ -164,12 +219,16 @@ impl Binder<'_> {
 
 /// The position, from 0, that a bare number in GROUP BY or ORDER BY stands for.
 pub fn ordinal(key: &ast::Expr, columns: usize, clause: &str) -> Result<Option<usize>> {
-    let ast::Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), span }) = key else {
+    let ast::Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), span }) = key
+    else {
         return Ok(None);
     };
     match digits.parse::<usize>() {
         Ok(number) if (1..=columns).contains(&number) => Ok(Some(number - 1)),
-        _ => Err(Error::invalid(format!("{clause} {digits} is not in the select list")).at(span.start)),
+        _ => {
+            Err(Error::invalid(format!("{clause} {digits} is not in the select list"))
+                .at(span.start))
+        }
     }
 }
 

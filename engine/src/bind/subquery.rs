@@ -13,7 +13,9 @@ impl Binder<'_> {
         self.subqueries += 1;
         if self.subqueries > limits::SUBQUERIES {
             let most = limits::SUBQUERIES;
-            return Err(Error::limit(format!("the query has more than the limit of {most} subqueries")));
+            return Err(Error::limit(format!(
+                "the query has more than the limit of {most} subqueries"
+            )));
         }
         self.query(query)
     }
@@ -22,7 +24,10 @@ impl Binder<'_> {
         let Output { plan, columns } = self.subquery(query)?;
         match columns[..] {
             [(_, column)] => Ok(Expr::Subquery(Subquery::Scalar(column), plan)),
-            _ => Err(Error::invalid(format!("a scalar subquery needs one column, not {}", columns.len()))),
+            _ => Err(Error::invalid(format!(
+                "a scalar subquery needs one column, not {}",
+                columns.len()
+            ))),
         }
     }
 
@@ -31,7 +36,13 @@ impl Binder<'_> {
     }
 
     /// `left op ANY (query)`, or with `all`, NOT of ANY with the opposite operator.
-    pub(super) fn quantified(&mut self, left: &ast::Expr, op: &ast::BinaryOperator, mut right: &ast::Expr, all: bool) -> Result<Expr> {
+    pub(super) fn quantified(
+        &mut self,
+        left: &ast::Expr,
+        op: &ast::BinaryOperator,
+        mut right: &ast::Expr,
+        all: bool,
+    ) -> Result<Expr> {
         let op = operator::comparison(op).ok_or_else(|| unsupported("ANY and ALL with", op))?;
         while let ast::Expr::Nested(inner) = right {
             right = inner;
@@ -42,7 +53,12 @@ impl Binder<'_> {
         Ok(not_if(all, self.any(left, if all { op.negated() } else { op }, query)?))
     }
 
-    pub(super) fn any(&mut self, left: &ast::Expr, op: Comparison, query: &ast::Query) -> Result<Expr> {
+    pub(super) fn any(
+        &mut self,
+        left: &ast::Expr,
+        op: Comparison,
+        query: &ast::Query,
+    ) -> Result<Expr> {
         let mut once = Once::default();
         let mut fields = Vec::new();
         for field in self.row(left)? {

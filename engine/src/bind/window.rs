@@ -1,7 +1,9 @@
 //! Calls of window functions.
 
 use itertools::Itertools;
-use sqlparser::ast::{self, NamedWindowExpr, WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType};
+use sqlparser::ast::{
+    self, NamedWindowExpr, WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType,
+};
 
 use super::aggregate::PendingAggregate;
 use super::function::{Call, wrong_arguments};
@@ -40,7 +42,9 @@ impl Binder<'_> {
         let name = &call.name;
         if !self.scope().allows_windows {
             let clause = self.scope().clause;
-            return Err(Error::invalid(format!("the window function {name} is not allowed in {clause}")));
+            return Err(Error::invalid(format!(
+                "the window function {name} is not allowed in {clause}"
+            )));
         }
         let spec = match window {
             WindowType::WindowSpec(spec) => self.complete(spec.clone(), usize::MAX)?,
@@ -54,7 +58,9 @@ impl Binder<'_> {
             return Err(unsupported("a window frame other than the default:", &spec));
         }
         let (function, output) = match ranking(call)? {
-            Some((ranking, ty)) => (WindowFunction::Ranking(ranking), self.names.column(name.as_str(), ty)),
+            Some((ranking, ty)) => {
+                (WindowFunction::Ranking(ranking), self.names.column(name.as_str(), ty))
+            }
             None => {
                 let aggregate = self.pending_aggregate(call)?;
                 let output = aggregate.output;
@@ -64,7 +70,10 @@ impl Binder<'_> {
         let partition = self.exprs(&spec.partition_by)?;
         let key = |key: &ast::OrderByExpr| Ok((self.expr(&key.expr)?, Direction::of(key)?));
         let order: Vec<_> = spec.order_by.iter().map(key).collect::<Result<_>>()?;
-        partition.iter().chain(order.iter().map(|(key, _)| key)).try_for_each(|key| coerce::comparable(key.ty()))?;
+        partition
+            .iter()
+            .chain(order.iter().map(|(key, _)| key))
+            .try_for_each(|key| coerce::comparable(key.ty()))?;
         let mut pending = PendingWindow { function, partition, order, output };
         let mut used = ColumnSet::default();
         pending.exprs_mut().for_each(|expr| expr.add_columns_to(&mut used));
@@ -78,7 +87,10 @@ impl Binder<'_> {
     /// The definition in the WINDOW clause, among the first `visible`.
     fn named_window(&mut self, ident: &ast::Ident, visible: usize) -> Result<WindowSpec> {
         let definitions = self.scope().named_windows.iter().enumerate().take(visible);
-        let found = name::find(ident, definitions.map(|(at, named)| (&*named.0.value, (at, named.1.clone()))));
+        let found = name::find(
+            ident,
+            definitions.map(|(at, named)| (&*named.0.value, (at, named.1.clone()))),
+        );
         match found.ok_or_else(|| name::missing("window", ident))? {
             (at, NamedWindowExpr::WindowSpec(spec)) => self.complete(spec, at),
             (at, NamedWindowExpr::NamedWindow(other)) => self.named_window(&other, at),
@@ -105,17 +117,21 @@ impl Binder<'_> {
         for PendingWindow { function, partition, order, output } in pending {
             let mut column = |expr| input.column(expr, "key", &mut self.names);
             let partition = partition.into_iter().map(&mut column).unique().collect_vec();
-            let order = order.into_iter().map(|(key, direction)| direction.on(column(key))).collect_vec();
+            let order =
+                order.into_iter().map(|(key, direction)| direction.on(column(key))).collect_vec();
             let call = match function {
                 WindowFunction::Ranking(ranking) => WindowCall::Ranking(ranking, output),
-                WindowFunction::Aggregate(call) => WindowCall::Aggregate(call.lower(&mut input, &mut self.names)),
+                WindowFunction::Aggregate(call) => {
+                    WindowCall::Aggregate(call.lower(&mut input, &mut self.names))
+                }
             };
             calls.push(((partition, order), call));
         }
         let mut plan = input.finish();
         for ((partition, order), run) in &calls.into_iter().chunk_by(|(window, _)| window.clone()) {
             let calls = run.map(|(_, call)| call).collect();
-            plan = self.within_limits(Plan::new(Op::Window { input: plan, partition, order, calls }))?;
+            plan =
+                self.within_limits(Plan::new(Op::Window { input: plan, partition, order, calls }))?;
         }
         Ok(plan)
     }
@@ -129,9 +145,15 @@ fn ranking(call: &Call) -> Result<Option<(Ranking, Type)>> {
         "percent_rank" => (Ranking::PercentRank, Type::Double),
         "cume_dist" => (Ranking::CumeDist, Type::Double),
         "ntile" => {
-            let buckets = call.args.first().map(|buckets| literal::count(buckets, "NTILE")).transpose()?;
+            let buckets =
+                call.args.first().map(|buckets| literal::count(buckets, "NTILE")).transpose()?;
             let buckets = buckets.flatten().filter(|buckets| *buckets > 0);
-            (Ranking::Ntile(buckets.ok_or_else(|| Error::invalid("NTILE needs at least one bucket"))?), Type::Integer)
+            (
+                Ranking::Ntile(
+                    buckets.ok_or_else(|| Error::invalid("NTILE needs at least one bucket"))?,
+                ),
+                Type::Integer,
+            )
         }
         _ => return Ok(None),
     };

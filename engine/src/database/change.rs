@@ -12,7 +12,11 @@ use crate::storage::memory::MemoryTable;
 
 impl Database {
     /// Gives the number of rows inserted, updated or deleted.
-    pub(super) fn change(&mut self, Change { table, kind, rows }: Change, executor: Executor) -> Result<usize> {
+    pub(super) fn change(
+        &mut self,
+        Change { table, kind, rows }: Change,
+        executor: Executor,
+    ) -> Result<usize> {
         let mut batches = self.run(rows, executor)?.batches;
         let count: usize = batches.iter().map(|batch| batch.rows).sum();
         let (fields, memory) = self.memory_table(&table)?;

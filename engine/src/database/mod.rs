@@ -10,7 +10,10 @@ use sqlparser::ast::Statement;
 
 pub use output::Output;
 
-use crate::bind::{self, change::{bind_delete, bind_insert, bind_update}};
+use crate::bind::{
+    self,
+    change::{bind_delete, bind_insert, bind_update},
+};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::explain::{self, ExplainOptions};
@@ -66,7 +69,8 @@ impl Database {
         with_stack_for(sql, || match parse(sql)? {
             Statement::Query(query) => {
                 let analyzed = bind::bind_query(&self.catalog, &query)?;
-                analyzed.with_stack(|| explain::explain(&query, &analyzed, &self.optimizer, options))
+                analyzed
+                    .with_stack(|| explain::explain(&query, &analyzed, &self.optimizer, options))
             }
             _ => Err(Error::invalid("only a query can be explained")),
         })
@@ -85,16 +89,32 @@ impl Database {
     pub(crate) fn execute_on(&mut self, sql: &str, executor: Executor) -> Result<Output> {
         with_stack_for(sql, || {
             let changed = match parse(sql)? {
-                Statement::Query(query) => return self.run(bind::bind_query(&self.catalog, &query)?, executor),
-                Statement::Insert(insert) => self.change(bind_insert(&self.catalog, &insert)?, executor)?,
-                Statement::Update(update) => self.change(bind_update(&self.catalog, &update)?, executor)?,
-                Statement::Delete(delete) => self.change(bind_delete(&self.catalog, &delete)?, executor)?,
-                Statement::CreateTable(create) => self.create_table(&create, executor)?,
-                Statement::CreateView(create) => self.create_view(create, sql.len() / 2).map(|()| 0)?,
-                Statement::CreateIndex(create) => self.create_index(&create).map(|()| 0)?,
-                Statement::Drop { object_type, if_exists, names, cascade: false, purge: false, table: None, .. } => {
-                    self.drop_objects(object_type, &names, if_exists).map(|()| 0)?
+                Statement::Query(query) => {
+                    return self.run(bind::bind_query(&self.catalog, &query)?, executor);
                 }
+                Statement::Insert(insert) => {
+                    self.change(bind_insert(&self.catalog, &insert)?, executor)?
+                }
+                Statement::Update(update) => {
+                    self.change(bind_update(&self.catalog, &update)?, executor)?
+                }
+                Statement::Delete(delete) => {
+                    self.change(bind_delete(&self.catalog, &delete)?, executor)?
+                }
+                Statement::CreateTable(create) => self.create_table(&create, executor)?,
+                Statement::CreateView(create) => {
+                    self.create_view(create, sql.len() / 2).map(|()| 0)?
+                }
+                Statement::CreateIndex(create) => self.create_index(&create).map(|()| 0)?,
+                Statement::Drop {
+                    object_type,
+                    if_exists,
+                    names,
+                    cascade: false,
+                    purge: false,
+                    table: None,
+                    ..
+                } => self.drop_objects(object_type, &names, if_exists).map(|()| 0)?,
                 other => return Err(bind::unsupported("the statement", &other)),
             };
             Ok(Output::changed(changed))
@@ -107,7 +127,8 @@ impl Database {
             Executor::Optimized => run(&query, &self.optimizer),
             Executor::Reference => {
                 let rows = interpret(&query).rows?;
-                let batch = |rows| Batch::from_rows(query.fields.iter().map(|field| field.ty), rows);
+                let batch =
+                    |rows| Batch::from_rows(query.fields.iter().map(|field| field.ty), rows);
                 Ok(Output::of(query.fields.clone(), rows.chunks(Batch::ROWS).map(batch).collect()))
             }
         })
@@ -118,7 +139,9 @@ impl Database {
 pub fn run(query: &Analyzed, optimizer: &Optimizer) -> Result<Output> {
     query.with_stack(|| {
         let optimized = optimizer.optimize(query)?;
-        let batches = limits::with_stack(optimized.stack_levels, move || exec::lower(&optimized.plan, &optimized.columns)?.execute())?;
+        let batches = limits::with_stack(optimized.stack_levels, move || {
+            exec::lower(&optimized.plan, &optimized.columns)?.execute()
+        })?;
         Ok(Output::of(query.fields.clone(), batches))
     })
 }
@@ -131,6 +154,8 @@ pub fn interpret(query: &Analyzed) -> Interpretation {
 impl Optimized {
     /// Runs the rewritten plan on the reference interpreter.
     pub fn interpret(&self) -> Interpretation {
-        limits::with_stack(self.stack_levels, || reference::interpret(&self.plan, &self.columns, self.names.count()))
+        limits::with_stack(self.stack_levels, || {
+            reference::interpret(&self.plan, &self.columns, self.names.count())
+        })
     }
 }

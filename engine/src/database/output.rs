@@ -39,14 +39,19 @@ impl Output {
             let field = |field: &Field| datatypes::Field::new(&*field.name, field.ty.arrow(), true);
             let schema = Arc::new(Schema::new(self.fields.iter().map(field).collect::<Vec<_>>()));
             let typed = |batch: &Batch| RecordBatch::try_new(schema.clone(), batch.arrays.clone());
-            self.batches.iter().map(|batch| typed(batch).expect("each array has its column's type")).collect()
+            self.batches
+                .iter()
+                .map(|batch| typed(batch).expect("each array has its column's type"))
+                .collect()
         })
     }
 
     /// A query's rows, as values.
     pub fn rows(&self) -> impl Iterator<Item = Vec<Value>> + '_ {
         let types = || self.fields.iter().map(|field| field.ty);
-        self.batches.iter().flat_map(move |batch| (0..batch.rows).map(move |row| batch.row(types(), row)))
+        self.batches
+            .iter()
+            .flat_map(move |batch| (0..batch.rows).map(move |row| batch.row(types(), row)))
     }
 
     /// How many rows the statement inserted, updated or deleted. `None` for a query.

@@ -10,6 +10,7 @@ use crate::bind::{self, change::writable, definition, name, refuse};
 use crate::catalog::{Field, Relation, Source, Table, View};
 use crate::error::{Error, Result};
 use crate::storage::memory::MemoryTable;
+use crate::storage::parquet::ParquetTable;
 
 impl Database {
     /// Makes a table of a Parquet file, a folder or a glob.
@@ -22,11 +23,16 @@ impl Database {
     }
 
     fn open_parquet(&self, location: &Path) -> Result<(Vec<Field>, Source)> {
-        Err(Error::unsupported(format!("Parquet at {}", self.base_dir.join(location).display())))
+        let files = ParquetTable::open(&self.base_dir.join(location))?;
+        Ok((files.fields(), Source::Parquet(files)))
     }
 
     /// Gives the number of rows that the table starts with.
-    pub(super) fn create_table(&mut self, create: &ast::CreateTable, executor: Executor) -> Result<usize> {
+    pub(super) fn create_table(
+        &mut self,
+        create: &ast::CreateTable,
+        executor: Executor,
+    ) -> Result<usize> {
         definition::refuse_extensions(create)?;
         let name = name::simple(&create.name)?;
         if !self.should_create(name, create.if_not_exists, create.or_replace)? {
@@ -34,8 +40,14 @@ impl Database {
         }
         let mut rows = 0;
         let (fields, source) = match (&create.query, create.file_format, &create.location) {
-            (None, Some(FileFormat::PARQUET), Some(location)) => self.open_parquet(Path::new(location))?,
-            _ if create.external => return Err(Error::unsupported("an external table without STORED AS PARQUET LOCATION '…'")),
+            (None, Some(FileFormat::PARQUET), Some(location)) => {
+                self.open_parquet(Path::new(location))?
+            }
+            _ if create.external => {
+                return Err(Error::unsupported(
+                    "an external table without STORED AS PARQUET LOCATION '…'",
+                ));
+            }
             (Some(query), ..) => {
                 let query = definition::bind_contents(&self.catalog, query)?;
                 let (fields, mut memory) = (query.fields.clone(), MemoryTable::default());
@@ -52,13 +64,32 @@ impl Database {
         Ok(rows)
     }
 
-    pub(super) fn create_view(&mut self, create: ast::CreateView, stack_levels: usize) -> Result<()> {
+    pub(super) fn create_view(
+        &mut self,
+        create: ast::CreateView,
+        stack_levels: usize,
+    ) -> Result<()> {
         refuse([
             (create.materialized, "materialized views"),
-            (create.or_alter || create.secure || create.with_no_schema_binding || create.copy_grants, "view modifiers"),
-            (create.options != ast::CreateTableOptions::None || create.params.is_some(), "view options"),
+            (
+                create.or_alter
+                    || create.secure
+                    || create.with_no_schema_binding
+                    || create.copy_grants,
+                "view modifiers",
+            ),
+            (
+                create.options != ast::CreateTableOptions::None || create.params.is_some(),
+                "view options",
+            ),
             (!create.cluster_by.is_empty() || create.to.is_some(), "CLUSTER BY and TO"),
-            (create.columns.iter().any(|column| column.data_type.is_some() || column.options.is_some()), "options on a view's columns"),
+            (
+                create
+                    .columns
+                    .iter()
+                    .any(|column| column.data_type.is_some() || column.options.is_some()),
+                "options on a view's columns",
+            ),
         ])?;
         let name = name::simple(&create.name)?;
         if !self.should_create(name, create.if_not_exists, create.or_replace)? {
@@ -66,12 +97,20 @@ impl Database {
         }
         let mut fields = bind::bind_query(&self.catalog, &create.query)?.fields;
         if create.columns.len() > fields.len() {
-            return Err(Error::invalid(format!("view {name} names more columns than its query has")));
+            return Err(Error::invalid(format!(
+                "view {name} names more columns than its query has"
+            )));
         }
-        fields.iter_mut().zip(&create.columns).for_each(|(field, column)| field.name = column.name.value.as_str().into());
+        fields
+            .iter_mut()
+            .zip(&create.columns)
+            .for_each(|(field, column)| field.name = column.name.value.as_str().into());
         definition::expect_distinct_names(&fields)?;
         let columns = fields.into_iter().map(|field| field.name).collect();
-        self.add(name, Relation::View(Arc::new(View { columns, query: Some(*create.query), stack_levels })));
+        self.add(
+            name,
+            Relation::View(Arc::new(View { columns, query: Some(*create.query), stack_levels })),
+        );
         Ok(())
     }
 
@@ -79,10 +118,16 @@ impl Database {
         refuse([
             (create.predicate.is_some(), "partial indexes"),
             (create.nulls_distinct == Some(false), "NULLS NOT DISTINCT"),
-            (!create.with.is_empty() || !create.index_options.is_empty() || !create.alter_options.is_empty(), "index options"),
+            (
+                !create.with.is_empty()
+                    || !create.index_options.is_empty()
+                    || !create.alter_options.is_empty(),
+                "index options",
+            ),
         ])?;
         let (table, _) = writable(&self.catalog, &create.table_name)?;
-        let (positions, table) = (definition::key_columns(&table.fields, &create.columns)?, table.name.clone());
+        let (positions, table) =
+            (definition::key_columns(&table.fields, &create.columns)?, table.name.clone());
         let ident = create.name.as_ref().map(name::simple).transpose()?;
         if let Some(ident) = ident.filter(|ident| self.index(ident).is_some()) {
             return if create.if_not_exists { Ok(()) } else { Err(already_exists(ident)) };
@@ -97,14 +142,22 @@ impl Database {
     }
 
     /// A view that uses a dropped table or view stays, and fails when it is next used.
-    pub(super) fn drop_objects(&mut self, kind: ObjectType, names: &[ObjectName], if_exists: bool) -> Result<()> {
+    pub(super) fn drop_objects(
+        &mut self,
+        kind: ObjectType,
+        names: &[ObjectName],
+        if_exists: bool,
+    ) -> Result<()> {
         let mut found = Vec::new();
         for name in names {
             let ident = name::simple(name)?;
             let own_name = match (kind, name::relation(&self.catalog, ident)) {
                 (ObjectType::Index, _) => self.index(ident),
-                (ObjectType::Table, Some((name, Relation::Table(_)))) | (ObjectType::View, Some((name, Relation::View(_)))) => Some(name.clone()),
-                (ObjectType::Table | ObjectType::View, Some(_)) => return Err(Error::invalid(format!("{ident} is not a {kind}"))),
+                (ObjectType::Table, Some((name, Relation::Table(_))))
+                | (ObjectType::View, Some((name, Relation::View(_)))) => Some(name.clone()),
+                (ObjectType::Table | ObjectType::View, Some(_)) => {
+                    return Err(Error::invalid(format!("{ident} is not a {kind}")));
+                }
                 (ObjectType::Table | ObjectType::View, None) => None,
                 _ => return Err(Error::unsupported(format!("DROP {kind}"))),
             };
@@ -136,7 +189,10 @@ impl Database {
     }
 
     fn add_table(&mut self, name: &Ident, fields: Vec<Field>, source: Source) {
-        self.add(name, Relation::Table(Arc::new(Table { name: name.value.as_str().into(), fields, source })));
+        self.add(
+            name,
+            Relation::Table(Arc::new(Table { name: name.value.as_str().into(), fields, source })),
+        );
     }
 
     fn add(&mut self, name: &Ident, relation: Relation) {

@@ -29,19 +29,35 @@ impl ExplainOptions {
     }
 }
 
-pub fn explain(query: &ast::Query, analyzed: &Analyzed, optimizer: &Optimizer, options: ExplainOptions) -> Result<String> {
+pub fn explain(
+    query: &ast::Query,
+    analyzed: &Analyzed,
+    optimizer: &Optimizer,
+    options: ExplainOptions,
+) -> Result<String> {
     let mut steps = Vec::new();
-    let optimized = if options.trace { optimizer.trace(analyzed, &mut steps)? } else { optimizer.optimize(analyzed)? };
+    let optimized = if options.trace {
+        optimizer.trace(analyzed, &mut steps)?
+    } else {
+        optimizer.optimize(analyzed)?
+    };
     let physical = exec::lower(&optimized.plan, &optimized.columns)?;
     if options.analyze {
         physical.execute()?;
     }
     let show = |plan| optimized.names.show_plan(plan).to_string();
     let mut before = show(&analyzed.plan);
-    let mut sections = vec![format!("== Parsed Plan ==\n{}", parsed::query(query)), format!("== Analyzed Plan ==\n{before}")];
+    let mut sections = vec![
+        format!("== Parsed Plan ==\n{}", parsed::query(query)),
+        format!("== Analyzed Plan ==\n{before}"),
+    ];
     for step in &steps {
         let after = show(&step.plan);
-        sections.push(format!("== Rule {} ==\n{}", step.rule, side_by_side::compare(&before, &after)));
+        sections.push(format!(
+            "== Rule {} ==\n{}",
+            step.rule,
+            side_by_side::compare(&before, &after)
+        ));
         before = after;
     }
     sections.push(format!("== Optimized Plan ==\n{}", show(&optimized.plan)));

@@ -4,21 +4,33 @@ use std::fmt::Display;
 use std::ops::ControlFlow;
 
 use itertools::Itertools;
-use sqlparser::ast::{self, GroupByExpr, JoinConstraint, JoinOperator, SetExpr, TableFactor, Visit, Visitor};
+use sqlparser::ast::{
+    self, GroupByExpr, JoinConstraint, JoinOperator, SetExpr, TableFactor, Visit, Visitor,
+};
 
 use crate::plan::Tree;
 
 pub fn query(query: &ast::Query) -> Tree {
     let mut tree = body(&query.body);
     if let Some(order) = &query.order_by {
-        tree = operator(format!("Sort [{}]", order.to_string().trim_start_matches("ORDER BY ")), order, vec![tree]);
+        tree = operator(
+            format!("Sort [{}]", order.to_string().trim_start_matches("ORDER BY ")),
+            order,
+            vec![tree],
+        );
     }
-    let limits = query.limit_clause.iter().map(ToString::to_string).chain(query.fetch.iter().map(ToString::to_string));
+    let limits = query
+        .limit_clause
+        .iter()
+        .map(ToString::to_string)
+        .chain(query.fetch.iter().map(ToString::to_string));
     for limit in limits {
         tree = Tree::new(format!("Limit [{}]", limit.trim()), vec![tree]);
     }
     let ctes = query.with.iter().flat_map(|with| with.cte_tables.iter().rev());
-    ctes.fold(tree, |tree, cte| Tree::new(format!("With {}", cte.alias.name), vec![self::query(&cte.query), tree]))
+    ctes.fold(tree, |tree, cte| {
+        Tree::new(format!("With {}", cte.alias.name), vec![self::query(&cte.query), tree])
+    })
 }
 
 fn body(expr: &SetExpr) -> Tree {
@@ -33,7 +45,11 @@ fn body(expr: &SetExpr) -> Tree {
 }
 
 fn select(select: &ast::Select) -> Tree {
-    let from = select.from.iter().map(joins).reduce(|left, right| Tree::new("Join Inner", vec![left, right]));
+    let from = select
+        .from
+        .iter()
+        .map(joins)
+        .reduce(|left, right| Tree::new("Join Inner", vec![left, right]));
     let mut tree = from.unwrap_or_else(|| Tree::new("OneRow", Vec::new()));
     if let Some(condition) = &select.selection {
         tree = operator(format!("Filter {condition}"), condition, vec![tree]);
@@ -46,8 +62,16 @@ fn select(select: &ast::Select) -> Tree {
     if let Some(condition) = &select.having {
         tree = operator(format!("Having {condition}"), condition, vec![tree]);
     }
-    tree = operator(format!("Project [{}]", select.projection.iter().join(", ")), &select.projection, vec![tree]);
-    if select.distinct == Some(ast::Distinct::Distinct) { Tree::new("Distinct", vec![tree]) } else { tree }
+    tree = operator(
+        format!("Project [{}]", select.projection.iter().join(", ")),
+        &select.projection,
+        vec![tree],
+    );
+    if select.distinct == Some(ast::Distinct::Distinct) {
+        Tree::new("Distinct", vec![tree])
+    } else {
+        tree
+    }
 }
 
 fn joins(tables: &ast::TableWithJoins) -> Tree {
@@ -56,12 +80,16 @@ fn joins(tables: &ast::TableWithJoins) -> Tree {
             JoinOperator::Left(on) | JoinOperator::LeftOuter(on) => ("Left", on),
             JoinOperator::Right(on) | JoinOperator::RightOuter(on) => ("Right", on),
             JoinOperator::FullOuter(on) => ("Full", on),
-            JoinOperator::Join(on) | JoinOperator::Inner(on) | JoinOperator::CrossJoin(on) => ("Inner", on),
+            JoinOperator::Join(on) | JoinOperator::Inner(on) | JoinOperator::CrossJoin(on) => {
+                ("Inner", on)
+            }
             _ => ("Inner", &JoinConstraint::None),
         };
         let label = match constraint {
             JoinConstraint::On(condition) => format!("Join {kind} on [{condition}]"),
-            JoinConstraint::Using(names) => format!("Join {kind} using [{}]", names.iter().join(", ")),
+            JoinConstraint::Using(names) => {
+                format!("Join {kind} using [{}]", names.iter().join(", "))
+            }
             JoinConstraint::Natural => format!("Join {kind} natural"),
             _ => format!("Join {kind}"),
         };
@@ -72,7 +100,11 @@ fn joins(tables: &ast::TableWithJoins) -> Tree {
 fn table(factor: &TableFactor) -> Tree {
     match factor {
         TableFactor::Derived { lateral, subquery, alias, .. } => {
-            let label = format!("{} {}", if *lateral { "Lateral" } else { "Derived" }, alias.iter().join(""));
+            let label = format!(
+                "{} {}",
+                if *lateral { "Lateral" } else { "Derived" },
+                alias.iter().join("")
+            );
             Tree::new(label.trim(), vec![query(subquery)])
         }
         TableFactor::NestedJoin { table_with_joins, .. } => joins(table_with_joins),

@@ -7,7 +7,9 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 pub fn compare(before: &str, after: &str) -> String {
     let [before, after] = [before, after].map(|plan| plan.lines().collect_vec());
     // An operator that merely moved deeper into the tree has not changed.
-    let [old, new] = [&before, &after].map(|lines| lines.iter().map(|line| line.trim_start_matches([' ', ':', '+', '-'])).collect_vec());
+    let [old, new] = [&before, &after].map(|lines| {
+        lines.iter().map(|line| line.trim_start_matches([' ', ':', '+', '-'])).collect_vec()
+    });
     let width = before.iter().map(|line| line.chars().count()).max().unwrap_or(0);
     let mut text = String::new();
     for operation in capture_diff_slices(Algorithm::Myers, &old, &new) {

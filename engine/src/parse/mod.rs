@@ -79,7 +79,9 @@ impl Level {
 fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
     if tokens.len() > limits::STATEMENT_TOKENS {
         let most = limits::STATEMENT_TOKENS;
-        return Err(Error::limit(format!("the statement has more than the limit of {most} tokens")));
+        return Err(Error::limit(format!(
+            "the statement has more than the limit of {most} tokens"
+        )));
     }
     let (mut level, mut outer) = (Level::default(), Vec::new());
     for TokenWithSpan { token, span } in tokens {
@@ -98,7 +100,9 @@ fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
                 level.deepest = level.deepest.max(level.chain + level.inner);
                 (level.chain, level.inner) = (0, 0);
             }
-            (_, Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT | Keyword::JOIN) => level.links += 1,
+            (_, Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT | Keyword::JOIN) => {
+                level.links += 1
+            }
             _ => level.chain += 1,
         }
         let excess = if outer.len() > limits::NESTING {

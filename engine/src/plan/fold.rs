@@ -27,24 +27,35 @@ impl Expr {
 
     fn folded_at_top(&self) -> Option<Expr> {
         let value = match self {
-            Expr::Column(_) | Expr::Literal(_) | Expr::Subquery(..) | Expr::InList(..) => return None,
+            Expr::Column(_) | Expr::Literal(_) | Expr::Subquery(..) | Expr::InList(..) => {
+                return None;
+            }
             Expr::And(operands) => return connective(operands, false, Expr::all),
             Expr::Or(operands) => return connective(operands, true, Expr::any),
             Expr::Case(branches, otherwise) => return case(branches, otherwise),
             Expr::Coalesce(operands) => return coalesce(operands),
             Expr::Let(column, value, body) => {
-                return value.as_value().map(|_| body.substituted(&[(*column, (**value).clone())]).folded());
+                return value
+                    .as_value()
+                    .map(|_| body.substituted(&[(*column, (**value).clone())]).folded());
             }
-            Expr::Compare(op, left, right) if !op.is_null_safe() && absorbed(left, right) => Value::Null,
+            Expr::Compare(op, left, right) if !op.is_null_safe() && absorbed(left, right) => {
+                Value::Null
+            }
             Expr::Arithmetic(_, left, right, _) if absorbed(left, right) => Value::Null,
-            Expr::Compare(op, left, right) => op.holds(left.as_value()?.cmp(right.as_value()?)).into(),
-            Expr::Arithmetic(op, left, right, ty) => op.apply(left.as_value()?, right.as_value()?, *ty).ok()?,
+            Expr::Compare(op, left, right) => {
+                op.holds(left.as_value()?.cmp(right.as_value()?)).into()
+            }
+            Expr::Arithmetic(op, left, right, ty) => {
+                op.apply(left.as_value()?, right.as_value()?, *ty).ok()?
+            }
             Expr::Not(operand) if operand.is_null_constant() => Value::Null,
             Expr::Not(operand) => (!operand.as_value()?.is_true()).into(),
             Expr::IsNull(operand) => operand.as_value()?.is_null().into(),
             Expr::Cast(operand, ty) => operand.as_value()?.cast(*ty).ok()?,
             Expr::Call(function, args, ty) => {
-                let args: Option<Vec<Value>> = args.iter().map(|arg| arg.as_value().cloned()).collect();
+                let args: Option<Vec<Value>> =
+                    args.iter().map(|arg| arg.as_value().cloned()).collect();
                 function.call(&args?, *ty).ok()?
             }
         };
@@ -64,14 +75,19 @@ fn connective(operands: &[Expr], deciding: bool, combine: fn(Vec<Expr>) -> Expr)
         return Some(Expr::literal(deciding));
     }
     let neutral = operands.iter().any(|operand| is(operand, !deciding));
-    neutral.then(|| combine(operands.iter().filter(|operand| !is(operand, !deciding)).cloned().collect()))
+    neutral.then(|| {
+        combine(operands.iter().filter(|operand| !is(operand, !deciding)).cloned().collect())
+    })
 }
 
 fn case(branches: &[(Expr, Expr)], otherwise: &Expr) -> Option<Expr> {
     branches.iter().find(|(condition, _)| condition.as_value().is_some())?;
-    let taken = branches.iter().position(|(condition, _)| condition.as_value().is_some_and(Value::is_true));
+    let taken =
+        branches.iter().position(|(condition, _)| condition.as_value().is_some_and(Value::is_true));
     let otherwise = taken.map_or(otherwise, |at| &branches[at].1).clone();
-    let open = branches[..taken.unwrap_or(branches.len())].iter().filter(|(condition, _)| condition.as_value().is_none());
+    let open = branches[..taken.unwrap_or(branches.len())]
+        .iter()
+        .filter(|(condition, _)| condition.as_value().is_none());
     let open: Vec<_> = open.cloned().collect();
     Some(if open.is_empty() { otherwise } else { Expr::Case(open, Box::new(otherwise)) })
 }
@@ -80,7 +96,10 @@ fn coalesce(operands: &[Expr]) -> Option<Expr> {
     match operands {
         [only] => Some(only.clone()),
         [first, rest @ ..] if first.is_null_constant() => {
-            let start = rest.iter().position(|operand| !operand.is_null_constant()).unwrap_or(rest.len() - 1);
+            let start = rest
+                .iter()
+                .position(|operand| !operand.is_null_constant())
+                .unwrap_or(rest.len() - 1);
             Some(coalesce(&rest[start..]).unwrap_or_else(|| Expr::Coalesce(rest[start..].to_vec())))
         }
         _ => operands.first().filter(|first| first.as_value().is_some()).cloned(),

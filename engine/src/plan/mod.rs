@@ -2,14 +2,14 @@
 
 mod analyzed;
 mod build;
-mod fold;
-pub mod print;
-mod renumber;
-mod validate;
 mod column;
 mod expr;
+mod fold;
 mod op;
+pub mod print;
 mod properties;
+mod renumber;
+mod validate;
 mod walk;
 
 use std::ops::Deref;
@@ -17,10 +17,10 @@ use std::sync::Arc;
 
 pub use analyzed::Analyzed;
 pub use build::pass;
-pub use print::Tree;
 pub use column::{Column, ColumnSet, Names};
 pub use expr::{Comparison, Expr, Literal, Subquery};
 pub use op::*;
+pub use print::Tree;
 
 /// An operator with its inputs, and what follows from them. Immutable, and cheap to clone.
 #[derive(Debug, Clone)]

@@ -65,28 +65,39 @@ impl Names {
     }
 
     pub fn show_join_kind(&self, kind: &JoinKind) -> String {
-        Printer { names: self, outer: &ColumnSet::default(), subqueries: Vec::new() }.join_kind(kind)
+        Printer { names: self, outer: &ColumnSet::default(), subqueries: Vec::new() }
+            .join_kind(kind)
     }
 
     pub fn show_call(&self, call: &AggregateCall) -> String {
         let function = format!("{:?}", call.function).to_lowercase();
         let distinct = if call.distinct { "DISTINCT " } else { "" };
         let argument = call.argument.map_or("*".into(), |column| self.show_column(column));
-        let filter = call.filter.map_or(String::new(), |column| format!(" FILTER {}", self.show_column(column)));
+        let filter = call
+            .filter
+            .map_or(String::new(), |column| format!(" FILTER {}", self.show_column(column)));
         format!("{function}({distinct}{argument}){filter} AS {}", self.show_column(call.output))
     }
 
     pub fn show_window_call(&self, call: &WindowCall) -> String {
         match call {
-            WindowCall::Ranking(ranking, output) => format!("{ranking:?} AS {}", self.show_column(*output)),
+            WindowCall::Ranking(ranking, output) => {
+                format!("{ranking:?} AS {}", self.show_column(*output))
+            }
             WindowCall::Aggregate(call) => self.show_call(call),
         }
     }
 
     pub fn show_order(&self, order: &[SortKey]) -> String {
         let key = |key: &SortKey| {
-            let nulls = key.stated_nulls_first.map_or("", |first| if first { " NULLS FIRST" } else { " NULLS LAST" });
-            format!("{}{}{nulls}", self.show_column(key.column), if key.descending { " DESC" } else { "" })
+            let nulls = key
+                .stated_nulls_first
+                .map_or("", |first| if first { " NULLS FIRST" } else { " NULLS LAST" });
+            format!(
+                "{}{}{nulls}",
+                self.show_column(key.column),
+                if key.descending { " DESC" } else { "" }
+            )
         };
         order.iter().map(key).join(", ")
     }
@@ -107,36 +118,59 @@ fn listed(name: &str, items: String) -> String {
 impl Printer<'_> {
     fn operator(&mut self, plan: &Plan) -> String {
         let names = self.names;
-        let calls = |calls: &[AggregateCall]| calls.iter().map(|call| names.show_call(call)).join(", ");
+        let calls =
+            |calls: &[AggregateCall]| calls.iter().map(|call| names.show_call(call)).join(", ");
         let output = || names.show_columns(plan.columns());
         match plan.op() {
             Op::Scan(scan) => format!("Scan {} [{}]", scan.table.name, output()),
             Op::Values { rows, .. } => format!("Values [{}] rows={}", output(), rows.len()),
             Op::Filter { conditions, .. } => format!("Filter {}", self.conditions(conditions)),
-            Op::Project { items, .. } => format!("Project [{}]", items.iter().map(|(column, expr)| self.item(*column, expr)).join(", ")),
-            Op::Join(join) => format!("Join {}{}", self.join_kind(&join.kind), listed("on", self.conditions(&join.on))),
+            Op::Project { items, .. } => format!(
+                "Project [{}]",
+                items.iter().map(|(column, expr)| self.item(*column, expr)).join(", ")
+            ),
+            Op::Join(join) => format!(
+                "Join {}{}",
+                self.join_kind(&join.kind),
+                listed("on", self.conditions(&join.on))
+            ),
             Op::Apply(apply) => {
                 let kind = match &apply.kind {
                     ApplyKind::Join(kind) => self.join_kind(kind),
                     ApplyKind::Domain => "Domain".into(),
                     ApplyKind::Scalar { output, value, unmatched } => {
-                        format!("Scalar [{}] unmatched [{}]", self.item(*output, value), self.expr(unmatched))
+                        format!(
+                            "Scalar [{}] unmatched [{}]",
+                            self.item(*output, value),
+                            self.expr(unmatched)
+                        )
                     }
                 };
                 let guard = listed("when", names.show_columns(apply.guard.as_slice()));
                 format!("Apply {kind}{}{guard}", listed("on", self.conditions(&apply.on)))
             }
             Op::Aggregate { calls, .. } if calls.is_empty() => format!("Distinct [{}]", output()),
-            Op::Aggregate { keys, calls: list, .. } => format!("Aggregate [{}] by [{}]", calls(list), names.show_columns(keys)),
+            Op::Aggregate { keys, calls: list, .. } => {
+                format!("Aggregate [{}] by [{}]", calls(list), names.show_columns(keys))
+            }
             Op::ScalarAggregate { calls: list, .. } => format!("ScalarAggregate [{}]", calls(list)),
             Op::GroupingSets(grouping) => {
-                let keys = grouping.keys.iter().map(|(input, output)| self.item(*output, &(*input).into())).join(", ");
-                let (list, sets, set) = (calls(&grouping.calls), &grouping.sets, names.show_column(grouping.set));
+                let keys = grouping
+                    .keys
+                    .iter()
+                    .map(|(input, output)| self.item(*output, &(*input).into()))
+                    .join(", ");
+                let (list, sets, set) =
+                    (calls(&grouping.calls), &grouping.sets, names.show_column(grouping.set));
                 format!("GroupingSets [{list}] by [{keys}] in {sets:?} AS {set}")
             }
             Op::Window { partition, order, calls, .. } => {
                 let calls = calls.iter().map(|call| names.show_window_call(call)).join(", ");
-                format!("Window [{calls}]{}{}", listed("partition", names.show_columns(partition)), listed("order", names.show_order(order)))
+                format!(
+                    "Window [{calls}]{}{}",
+                    listed("partition", names.show_columns(partition)),
+                    listed("order", names.show_order(order))
+                )
             }
             Op::Sort { order, .. } => format!("Sort [{}]", names.show_order(order)),
             Op::Limit { order, offset, count, .. } => {
@@ -145,12 +179,18 @@ impl Printer<'_> {
                 format!("Limit {count}{offset}{}", listed("order", names.show_order(order)))
             }
             Op::SetOperation { op, all, arms, .. } => {
-                let arms = arms.iter().map(|(_, columns)| format!("[{}]", names.show_columns(columns))).join(", ");
+                let arms = arms
+                    .iter()
+                    .map(|(_, columns)| format!("[{}]", names.show_columns(columns)))
+                    .join(", ");
                 format!("{op:?}{} [{}] of {arms}", if *all { "All" } else { "" }, output())
             }
             Op::With { id, .. } => format!("With {}", names.show_id(*id)),
             Op::Shared { id, columns, .. } => {
-                let columns = columns.iter().map(|(source, own)| self.item(*own, &(*source).into())).join(", ");
+                let columns = columns
+                    .iter()
+                    .map(|(source, own)| self.item(*own, &(*source).into()))
+                    .join(", ");
                 format!("Shared {} [{columns}]", names.show_id(*id))
             }
         }
@@ -174,7 +214,13 @@ impl Printer<'_> {
     }
 
     fn conditions(&mut self, conditions: &[Expr]) -> String {
-        let show = |condition: &Expr| if matches!(condition, Expr::Or(_)) { self.operand(condition) } else { self.expr(condition) };
+        let show = |condition: &Expr| {
+            if matches!(condition, Expr::Or(_)) {
+                self.operand(condition)
+            } else {
+                self.expr(condition)
+            }
+        };
         conditions.iter().map(show).join(" AND ")
     }
 
@@ -185,19 +231,33 @@ impl Printer<'_> {
     /// An expression inside another, in parentheses if it needs them.
     fn operand(&mut self, expr: &Expr) -> String {
         match expr {
-            Expr::Column(_) | Expr::Literal(_) | Expr::Case(..) | Expr::Coalesce(_) | Expr::Cast(..) | Expr::Call(..) | Expr::Subquery(..) => self.expr(expr),
+            Expr::Column(_)
+            | Expr::Literal(_)
+            | Expr::Case(..)
+            | Expr::Coalesce(_)
+            | Expr::Cast(..)
+            | Expr::Call(..)
+            | Expr::Subquery(..) => self.expr(expr),
             _ => format!("({})", self.expr(expr)),
         }
     }
 
     fn expr(&mut self, expr: &Expr) -> String {
         match expr {
-            Expr::Column(column) if self.outer.contains(*column) => format!("outer({})", self.names.show_column(*column)),
+            Expr::Column(column) if self.outer.contains(*column) => {
+                format!("outer({})", self.names.show_column(*column))
+            }
             Expr::Column(column) => self.names.show_column(*column),
             Expr::Literal(literal) => constant(&literal.value),
-            Expr::Compare(op, left, right) => format!("{} {} {}", self.operand(left), op.symbol(), self.operand(right)),
-            Expr::Arithmetic(op, left, right, _) => format!("{} {} {}", self.operand(left), op.symbol(), self.operand(right)),
-            Expr::And(operands) => operands.iter().map(|operand| self.operand(operand)).join(" AND "),
+            Expr::Compare(op, left, right) => {
+                format!("{} {} {}", self.operand(left), op.symbol(), self.operand(right))
+            }
+            Expr::Arithmetic(op, left, right, _) => {
+                format!("{} {} {}", self.operand(left), op.symbol(), self.operand(right))
+            }
+            Expr::And(operands) => {
+                operands.iter().map(|operand| self.operand(operand)).join(" AND ")
+            }
             Expr::Or(operands) => operands.iter().map(|operand| self.operand(operand)).join(" OR "),
             Expr::Not(operand) => match &**operand {
                 Expr::IsNull(tested) => format!("{} IS NOT NULL", self.operand(tested)),
@@ -205,20 +265,36 @@ impl Printer<'_> {
             },
             Expr::IsNull(tested) => format!("{} IS NULL", self.operand(tested)),
             Expr::Case(branches, otherwise) => {
-                let branches = branches.iter().map(|(when, then)| format!("WHEN {} THEN {}", self.expr(when), self.expr(then))).join(" ");
+                let branches = branches
+                    .iter()
+                    .map(|(when, then)| {
+                        format!("WHEN {} THEN {}", self.expr(when), self.expr(then))
+                    })
+                    .join(" ");
                 format!("CASE {branches} ELSE {} END", self.expr(otherwise))
             }
             Expr::Coalesce(operands) => format!("coalesce({})", self.list(operands)),
-            Expr::InList(tested, list) => format!("{} IN ({})", self.operand(tested), self.list(list)),
+            Expr::InList(tested, list) => {
+                format!("{} IN ({})", self.operand(tested), self.list(list))
+            }
             Expr::Cast(operand, ty) => format!("CAST({} AS {ty})", self.expr(operand)),
             Expr::Call(Function::Negate, args, _) => format!("-({})", self.list(args)),
-            Expr::Call(function, args, _) => format!("{}({})", format!("{function:?}").to_lowercase(), self.list(args)),
-            Expr::Let(column, value, body) => format!("LET {} IN {}", self.item(*column, value), self.expr(body)),
+            Expr::Call(function, args, _) => {
+                format!("{}({})", format!("{function:?}").to_lowercase(), self.list(args))
+            }
+            Expr::Let(column, value, body) => {
+                format!("LET {} IN {}", self.item(*column, value), self.expr(body))
+            }
             Expr::Subquery(kind, plan) => {
                 let number = self.subqueries.len() + 1;
-                self.subqueries.push(Tree::new(format!("Subquery ${number}"), vec![self.names.show_plan(plan)]));
+                self.subqueries.push(Tree::new(
+                    format!("Subquery ${number}"),
+                    vec![self.names.show_plan(plan)],
+                ));
                 match kind {
-                    Subquery::Scalar(column) => format!("scalar({} of ${number})", self.names.show_column(*column)),
+                    Subquery::Scalar(column) => {
+                        format!("scalar({} of ${number})", self.names.show_column(*column))
+                    }
                     Subquery::Exists => format!("exists(${number})"),
                     Subquery::Any(test) => format!("any({} over ${number})", self.expr(test)),
                 }

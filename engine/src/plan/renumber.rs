@@ -38,7 +38,10 @@ impl Renumbering<'_> {
 
     fn expr(&mut self, expr: &mut Expr) {
         expr.for_each_operand_mut(|operand| self.expr(operand));
-        if let Expr::Column(column) | Expr::Let(column, ..) | Expr::Subquery(Subquery::Scalar(column), _) = expr {
+        if let Expr::Column(column)
+        | Expr::Let(column, ..)
+        | Expr::Subquery(Subquery::Scalar(column), _) = expr
+        {
             self.columns([column]);
         }
         if let Expr::Subquery(_, plan) = expr {
@@ -48,7 +51,9 @@ impl Renumbering<'_> {
 
     fn calls<'c>(&mut self, calls: impl IntoIterator<Item = &'c mut AggregateCall>) {
         for call in calls {
-            self.columns(call.argument.iter_mut().chain(&mut call.filter).chain([&mut call.output]));
+            self.columns(
+                call.argument.iter_mut().chain(&mut call.filter).chain([&mut call.output]),
+            );
         }
     }
 
@@ -56,7 +61,9 @@ impl Renumbering<'_> {
         match op {
             Op::Filter { .. } | Op::With { .. } => {}
             Op::Scan(scan) => self.columns(scan.columns.iter_mut().map(|(_, column)| column)),
-            Op::Shared { columns, .. } => self.columns(columns.iter_mut().map(|(_, column)| column)),
+            Op::Shared { columns, .. } => {
+                self.columns(columns.iter_mut().map(|(_, column)| column))
+            }
             Op::Values { columns, .. } => self.columns(columns),
             Op::Project { items, .. } => self.columns(items.iter_mut().map(|(column, _)| column)),
             Op::Join(join) => self.join_kind(&mut join.kind),
@@ -74,11 +81,15 @@ impl Renumbering<'_> {
             }
             Op::ScalarAggregate { calls, .. } => self.calls(calls),
             Op::GroupingSets(GroupingSets { keys, set, calls, .. }) => {
-                self.columns(keys.iter_mut().flat_map(|(input, output)| [input, output]).chain([set]));
+                self.columns(
+                    keys.iter_mut().flat_map(|(input, output)| [input, output]).chain([set]),
+                );
                 self.calls(calls);
             }
             Op::Window { partition, order, calls, .. } => {
-                self.columns(partition.iter_mut().chain(order.iter_mut().map(|key| &mut key.column)));
+                self.columns(
+                    partition.iter_mut().chain(order.iter_mut().map(|key| &mut key.column)),
+                );
                 for call in calls {
                     match call {
                         WindowCall::Ranking(_, output) => self.columns([output]),
@@ -86,8 +97,12 @@ impl Renumbering<'_> {
                     }
                 }
             }
-            Op::Sort { order, .. } | Op::Limit { order, .. } => self.columns(order.iter_mut().map(|key| &mut key.column)),
-            Op::SetOperation { arms, columns, .. } => self.columns(arms.iter_mut().flat_map(|(_, own)| own).chain(columns)),
+            Op::Sort { order, .. } | Op::Limit { order, .. } => {
+                self.columns(order.iter_mut().map(|key| &mut key.column))
+            }
+            Op::SetOperation { arms, columns, .. } => {
+                self.columns(arms.iter_mut().flat_map(|(_, own)| own).chain(columns))
+            }
         }
     }
 

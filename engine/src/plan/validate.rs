@@ -32,14 +32,17 @@ fn operator_flaw(plan: &Plan) -> Option<&'static str> {
     let mut typed = true;
     plan.for_each_expr(|expr| typed &= !expr.contains(&mut is_ill_typed));
     typed &= match plan.op() {
-        Op::Filter { conditions, .. } | Op::Join(Join { on: conditions, .. }) => all_of(conditions, Type::Boolean),
+        Op::Filter { conditions, .. } | Op::Join(Join { on: conditions, .. }) => {
+            all_of(conditions, Type::Boolean)
+        }
         Op::Project { items, .. } => items.iter().all(|(column, expr)| column.ty == expr.ty()),
         _ => true,
     };
     match plan.op() {
         _ if !typed => Some("an expression has the wrong type"),
         Op::Join(Join { left, right, .. })
-            if right.outer().intersects(left.produced()) || left.outer().intersects(right.produced()) =>
+            if right.outer().intersects(left.produced())
+                || left.outer().intersects(right.produced()) =>
         {
             Some("one side of a join refers to the other")
         }
@@ -54,7 +57,9 @@ fn all_of(exprs: &[Expr], ty: Type) -> bool {
 fn is_ill_typed(expr: &Expr) -> bool {
     !match expr {
         Expr::Compare(_, left, right) => left.ty() == right.ty(),
-        Expr::And(operands) | Expr::Or(operands) | Expr::Coalesce(operands) => all_of(operands, expr.ty()),
+        Expr::And(operands) | Expr::Or(operands) | Expr::Coalesce(operands) => {
+            all_of(operands, expr.ty())
+        }
         Expr::InList(tested, list) => all_of(list, tested.ty()),
         Expr::Not(operand) => operand.ty() == Type::Boolean,
         Expr::Case(branches, otherwise) => {

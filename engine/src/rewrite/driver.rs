@@ -35,16 +35,24 @@ impl Optimizer {
     }
 
     fn drive(&self, query: &Analyzed, trace: Option<&mut Vec<Step>>) -> Result<Optimized> {
-        let context = Context { names: query.names.clone(), output: query.columns.iter().copied().collect() };
+        let context =
+            Context { names: query.names.clone(), output: query.columns.iter().copied().collect() };
         let budget = BUDGET_PER_LEVEL * (query.stack_levels + query.plan.depth() as usize);
-        let mut driver = Driver { context, output: &query.columns, fired: Vec::new(), budget, trace };
+        let mut driver =
+            Driver { context, output: &query.columns, fired: Vec::new(), budget, trace };
         let mut plan = query.plan.clone();
         for stage in &self.stages {
             plan = driver.rewrite(stage, plan, &|whole| whole)?;
         }
         driver.validate(&plan, "the optimizer")?;
         let stack_levels = query.stack_levels + plan.depth() as usize;
-        Ok(Optimized { plan, columns: query.columns.clone(), names: driver.context.names, fired: driver.fired, stack_levels })
+        Ok(Optimized {
+            plan,
+            columns: query.columns.clone(),
+            names: driver.context.names,
+            fired: driver.fired,
+            stack_levels,
+        })
     }
 }
 
@@ -58,7 +66,12 @@ struct Driver<'a> {
 
 impl Driver<'_> {
     /// Rewrites one part of the query. `whole` puts a part in its place, for the trace.
-    fn rewrite(&mut self, stage: &Stage, mut plan: Plan, whole: &dyn Fn(Plan) -> Plan) -> Result<Plan> {
+    fn rewrite(
+        &mut self,
+        stage: &Stage,
+        mut plan: Plan,
+        whole: &dyn Fn(Plan) -> Plan,
+    ) -> Result<Plan> {
         let mut next = 0;
         while let Some((name, rule)) = stage.rules.get(next) {
             next += 1;
@@ -79,20 +92,31 @@ impl Driver<'_> {
         for at in 0..children.len() {
             let in_place = |child: Plan| {
                 let siblings = children.iter().enumerate();
-                whole(plan.with_children(siblings.map(|(other, sibling)| if other == at { child.clone() } else { sibling.clone() })))
+                whole(plan.with_children(siblings.map(|(other, sibling)| {
+                    if other == at { child.clone() } else { sibling.clone() }
+                })))
             };
             // Unnesting deepens a plan as it goes, past what the caller could foresee.
-            let child = crate::limits::with_stack(0, || self.rewrite(stage, children[at].clone(), &in_place))?;
+            let child = crate::limits::with_stack(0, || {
+                self.rewrite(stage, children[at].clone(), &in_place)
+            })?;
             changed |= child != children[at];
             children[at] = child;
         }
         Ok(if changed { plan.with_children(children) } else { plan })
     }
 
-    fn record(&mut self, rule: &'static str, part: &Plan, whole: &dyn Fn(Plan) -> Plan) -> Result<()> {
+    fn record(
+        &mut self,
+        rule: &'static str,
+        part: &Plan,
+        whole: &dyn Fn(Plan) -> Plan,
+    ) -> Result<()> {
         self.fired.push(rule);
         if self.fired.len() > self.budget {
-            return Err(Error::internal(format!("the rules reach no fixed point; the last to fire was {rule}")));
+            return Err(Error::internal(format!(
+                "the rules reach no fixed point; the last to fire was {rule}"
+            )));
         }
         if let Some(trace) = &mut self.trace {
             let plan = whole(part.clone());

@@ -13,9 +13,12 @@ use crate::plan::{Join, JoinKind, Op, Plan};
 pub fn eliminate_outer_join(plan: &Plan, _: &mut Context) -> Option<Plan> {
     let Op::Filter { input, conditions } = plan.op() else { return None };
     let Op::Join(Join { kind, left, right, on }) = input.op() else { return None };
-    let rejects = |side: &Plan| conditions.iter().any(|condition| condition.rejects_nulls(side.produced()));
+    let rejects =
+        |side: &Plan| conditions.iter().any(|condition| condition.rejects_nulls(side.produced()));
     let join = match kind {
-        JoinKind::Left if !right.can_fail() && rejects(right) => left.join(JoinKind::Inner, right, on.clone()),
+        JoinKind::Left if !right.can_fail() && rejects(right) => {
+            left.join(JoinKind::Inner, right, on.clone())
+        }
         JoinKind::Full if rejects(left) => left.join(JoinKind::Left, right, on.clone()),
         JoinKind::Full if rejects(right) => right.join(JoinKind::Left, left, on.clone()),
         _ => return None,

@@ -11,7 +11,9 @@ pub fn fold_constants(plan: &Plan, _: &mut Context) -> Option<Plan> {
     plan.for_each_expr(|expr| foldable = foldable || expr.can_fold());
     let folded = foldable.then(|| plan.edited(|op| op.for_each_expr_mut(Expr::fold)))?;
     Some(match folded.op() {
-        Op::Filter { input, conditions } => input.filter(Expr::And(conditions.clone()).into_conjuncts()),
+        Op::Filter { input, conditions } => {
+            input.filter(Expr::And(conditions.clone()).into_conjuncts())
+        }
         _ => folded,
     })
 }

@@ -10,14 +10,17 @@ use crate::plan::{Column, Comparison, Expr, Join, JoinKind, Op, Plan};
 /// +- right                   +- Filter b IS NOT NULL
 /// ```
 pub fn infer_not_null_filters(plan: &Plan, _: &mut Context) -> Option<Plan> {
-    let Op::Join(Join { kind: JoinKind::Inner | JoinKind::Semi, on, .. }) = plan.op() else { return None };
+    let Op::Join(Join { kind: JoinKind::Inner | JoinKind::Semi, on, .. }) = plan.op() else {
+        return None;
+    };
     let keys = on.iter().flat_map(|condition| match condition {
         Expr::Compare(Comparison::Equal, a, b) => [a.as_column(), b.as_column()],
         _ => [None, None],
     });
     let keys: Vec<Column> = keys.flatten().collect();
     let filtered = plan.map_children(|side| {
-        let unfiltered = keys.iter().filter(|key| side.produced().contains(**key) && !is_filtered(side, **key));
+        let unfiltered =
+            keys.iter().filter(|key| side.produced().contains(**key) && !is_filtered(side, **key));
         side.filter(unfiltered.map(|key| !Expr::is_null(*key)).collect())
     });
     (filtered != *plan).then_some(filtered)

@@ -21,9 +21,8 @@ pub fn inline_shared_rows(plan: &Plan, _: &mut Context) -> Option<Plan> {
 
 fn inline(plan: &Plan, id: u32, definition: &Plan) -> Plan {
     match plan.op() {
-        Op::Shared { id: read, columns, .. } if *read == id => {
-            definition.project(columns.iter().map(|(source, own)| (*own, Expr::from(*source))).collect())
-        }
+        Op::Shared { id: read, columns, .. } if *read == id => definition
+            .project(columns.iter().map(|(source, own)| (*own, Expr::from(*source))).collect()),
         _ => plan.map_children(|child| inline(child, id, definition)),
     }
 }

@@ -33,7 +33,8 @@ pub fn beneath(expr: &Expr, computed: &[(Column, Expr)]) -> Option<Expr> {
         })
     };
     let used = expr.columns();
-    let mut taken_in = computed.iter().filter(|(column, _)| used.contains(*column)).map(|(_, value)| value);
+    let mut taken_in =
+        computed.iter().filter(|(column, _)| used.contains(*column)).map(|(_, value)| value);
     let grows = taken_in.any(|value| !matches!(value, Expr::Column(_) | Expr::Literal(_)));
     if grows && is_large(expr) {
         return None;

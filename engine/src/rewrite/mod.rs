@@ -13,7 +13,7 @@ mod unnest;
 
 use std::sync::{Arc, LazyLock};
 
-pub use driver::{Optimized, Step};
+pub use driver::Optimized;
 
 use crate::error::{Error, Result};
 use crate::plan::{ColumnSet, Names, Plan};
@@ -115,7 +115,12 @@ impl Optimizer {
     /// The named rule, so that a replacement can build on it.
     pub fn rule(&self, name: &str) -> Result<Rule> {
         let found = self.stages.iter().flat_map(|stage| &stage.rules).find(|(own, _)| *own == name);
-        let unknown = || Error::invalid(format!("no such rule: {name}. The rules are: {}", self.rule_names().join(", ")));
+        let unknown = || {
+            Error::invalid(format!(
+                "no such rule: {name}. The rules are: {}",
+                self.rule_names().join(", ")
+            ))
+        };
         found.map(|(_, rule)| rule.clone()).ok_or_else(unknown)
     }
 

@@ -34,16 +34,30 @@ impl Pruner {
                 let read = self.shared.remove(id).unwrap_or_default();
                 let new_definition = self.prune(definition, &read);
                 let same = new_body == *body && new_definition == *definition;
-                return if same { narrowed } else { narrowed.with_children([new_definition, new_body]) };
+                return if same {
+                    narrowed
+                } else {
+                    narrowed.with_children([new_definition, new_body])
+                };
             }
-            Op::Shared { id, columns, .. } => self.shared.entry(*id).or_default().extend(columns.iter().map(|(source, _)| *source)),
-            Op::Project { .. } | Op::Aggregate { .. } | Op::SetOperation { .. } => needed = ColumnSet::default(),
+            Op::Shared { id, columns, .. } => self
+                .shared
+                .entry(*id)
+                .or_default()
+                .extend(columns.iter().map(|(source, _)| *source)),
+            Op::Project { .. } | Op::Aggregate { .. } | Op::SetOperation { .. } => {
+                needed = ColumnSet::default()
+            }
             _ => {}
         }
         needed.add_all(&narrowed.used_columns());
         let pruned = narrowed.map_children(|input| self.prune(input, &needed));
         match pruned.op() {
-            Op::Project { input, items } if items.len() == input.columns().len() && items.iter().all(passes) => input.clone(),
+            Op::Project { input, items }
+                if items.len() == input.columns().len() && items.iter().all(passes) =>
+            {
+                input.clone()
+            }
             Op::Window { input, calls, .. } if calls.is_empty() => input.clone(),
             _ => pruned,
         }
@@ -64,7 +78,9 @@ fn narrow(plan: &Plan, needed: &ColumnSet) -> Plan {
         | Op::Shared { .. }
         | Op::Project { .. }
         | Op::ScalarAggregate { .. }
-        | Op::SetOperation { op: SetOperator::Union, all: true, .. } => !plan.produced().is_subset(needed),
+        | Op::SetOperation { op: SetOperator::Union, all: true, .. } => {
+            !plan.produced().is_subset(needed)
+        }
         _ => false,
     };
     if !makes_unneeded {
@@ -74,11 +90,18 @@ fn narrow(plan: &Plan, needed: &ColumnSet) -> Plan {
         Op::Scan(scan) => scan.columns.retain(|(_, column)| keep(*column)),
         Op::Shared { columns, .. } => columns.retain(|(_, column)| keep(*column)),
         Op::Project { items, .. } => items.retain(|(column, _)| keep(*column)),
-        Op::Aggregate { calls, .. } | Op::ScalarAggregate { calls, .. } => calls.retain(|call| keep(call.output)),
+        Op::Aggregate { calls, .. } | Op::ScalarAggregate { calls, .. } => {
+            calls.retain(|call| keep(call.output))
+        }
         Op::Window { calls, .. } => calls.retain(|call| keep(call.output())),
         Op::SetOperation { arms, columns, .. } => {
             for (_, own) in arms {
-                *own = own.iter().zip(&*columns).filter(|(_, output)| keep(**output)).map(|(own, _)| *own).collect();
+                *own = own
+                    .iter()
+                    .zip(&*columns)
+                    .filter(|(_, output)| keep(**output))
+                    .map(|(own, _)| *own)
+                    .collect();
             }
             columns.retain(|column| keep(*column));
         }

@@ -28,9 +28,11 @@ pub fn unnest_by_domain(plan: &Plan, context: &mut Context) -> Option<Plan> {
     let names = &mut context.names;
     let bindings = Bindings::of(&apply.left, apply.right.outer(), apply.guard, names);
     let (id, definition) = (names.shared("domain"), bindings.distinct.clone());
-    let right = Domain(read(id, definition.columns(), false)).push(&apply.right.substitute_outer(&bindings.renamed()));
+    let right = Domain(read(id, definition.columns(), false))
+        .push(&apply.right.substitute_outer(&bindings.renamed()));
     let on = [same(&bindings.keys, definition.columns()), apply.on.clone()].concat();
-    let mut joined = join_back(&Apply { left: bindings.rows.clone(), right, on, ..apply.clone() }, names);
+    let mut joined =
+        join_back(&Apply { left: bindings.rows.clone(), right, on, ..apply.clone() }, names);
     // The domain does not hide that the subquery has at most one row, which saves the check.
     if apply.right.matches_at_most_once(&apply.on) {
         joined = without_row_check(&joined);
@@ -41,7 +43,9 @@ pub fn unnest_by_domain(plan: &Plan, context: &mut Context) -> Option<Plan> {
 fn without_row_check(plan: &Plan) -> Plan {
     match plan.op() {
         Op::Project { .. } => plan.map_children(without_row_check),
-        Op::Join(Join { kind: JoinKind::Single, left, right, on }) => left.join(JoinKind::Left, right, on.clone()),
+        Op::Join(Join { kind: JoinKind::Single, left, right, on }) => {
+            left.join(JoinKind::Left, right, on.clone())
+        }
         _ => plan.clone(),
     }
 }
@@ -61,21 +65,35 @@ pub struct Bindings {
 impl Bindings {
     /// The bindings of those columns of `plan` that are `used`, in the rows where `guard` is true.
     pub fn of(plan: &Plan, used: &ColumnSet, guard: Option<Column>, names: &mut Names) -> Bindings {
-        let mut keys = plan.columns().iter().copied().filter(|column| used.contains(*column)).collect_vec();
+        let mut keys =
+            plan.columns().iter().copied().filter(|column| used.contains(*column)).collect_vec();
         // 0.0 equals -0.0, but a subquery can tell them apart, so they are two bindings.
         let zero = |key: &Column| {
             let is_zero = Expr::compare(Comparison::Equal, *key, Expr::literal(0.0));
-            (names.column("zero", Type::Text), Expr::Cast(Box::new((*key).into()), Type::Text).only_if(is_zero))
+            (
+                names.column("zero", Type::Text),
+                Expr::Cast(Box::new((*key).into()), Type::Text).only_if(is_zero),
+            )
         };
         let zeros = keys.iter().filter(|key| key.ty == Type::Double).map(zero).collect_vec();
         keys.extend(zeros.iter().map(|(column, _)| *column));
         let (id, definition) = (names.shared("outer"), plan.extend(zeros));
-        let columns = keys.iter().chain(&guard).map(|column| (*column, names.copy(*column))).collect_vec();
+        let columns =
+            keys.iter().chain(&guard).map(|column| (*column, names.copy(*column))).collect_vec();
         let copies = columns.iter().map(|(_, copy)| *copy).collect_vec();
         let (key_copies, guard_copy) = copies.split_at(keys.len());
-        let source = Plan::new(Op::Shared { id, columns, source: SharedSource { can_fail: false } });
-        let distinct = source.filter(guard_copy.iter().copied().map(Expr::from).collect()).distinct(key_copies.to_vec());
-        Bindings { id, rows: read(id, definition.columns(), definition.can_fail()), definition, keys, distinct }
+        let source =
+            Plan::new(Op::Shared { id, columns, source: SharedSource { can_fail: false } });
+        let distinct = source
+            .filter(guard_copy.iter().copied().map(Expr::from).collect())
+            .distinct(key_copies.to_vec());
+        Bindings {
+            id,
+            rows: read(id, definition.columns(), definition.can_fail()),
+            definition,
+            keys,
+            distinct,
+        }
     }
 
     /// Each key with its column in `distinct`.
@@ -110,7 +128,9 @@ pub struct Domain(Plan);
 impl Domain {
     /// The domain and the subquery of an `Apply Domain`.
     pub fn over(plan: &Plan) -> Option<(Domain, &Plan)> {
-        let Op::Apply(Apply { kind: ApplyKind::Domain, left, right, .. }) = plan.op() else { return None };
+        let Op::Apply(Apply { kind: ApplyKind::Domain, left, right, .. }) = plan.op() else {
+            return None;
+        };
         Some((Domain(left.clone()), right))
     }
 

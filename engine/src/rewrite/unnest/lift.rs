@@ -15,10 +15,14 @@ use crate::types::Type;
 /// ```
 pub fn filter_before_lateral(plan: &Plan, _: &mut Context) -> Option<Plan> {
     let Op::Filter { input, conditions } = plan.op() else { return None };
-    let Op::Apply(apply @ Apply { kind: ApplyKind::Join(JoinKind::Inner | JoinKind::Left), left, .. }) = input.op() else {
+    let Op::Apply(
+        apply @ Apply { kind: ApplyKind::Join(JoinKind::Inner | JoinKind::Left), left, .. },
+    ) = input.op()
+    else {
         return None;
     };
-    let is_early = |condition: &Expr| !condition.can_fail() && condition.columns().is_subset(left.produced());
+    let is_early =
+        |condition: &Expr| !condition.can_fail() && condition.columns().is_subset(left.produced());
     conditions.iter().find(|condition| is_early(condition))?;
     let (early, late) = conditions.iter().cloned().partition(is_early);
     Some(Plan::new(Op::Apply(Apply { left: left.filter(early), ..apply.clone() })).filter(late))
@@ -37,7 +41,9 @@ pub fn rewrite_filter_subquery_as_semi_join(plan: &Plan, _: &mut Context) -> Opt
     let (input, condition, later) = last_subquery_condition(plan)?;
     let (kind, subquery, on) = match &condition {
         Expr::Subquery(Subquery::Exists, subquery) => (JoinKind::Semi, subquery, Vec::new()),
-        Expr::Subquery(Subquery::Any(test), subquery) => (JoinKind::Semi, subquery, test.clone().into_conjuncts()),
+        Expr::Subquery(Subquery::Any(test), subquery) => {
+            (JoinKind::Semi, subquery, test.clone().into_conjuncts())
+        }
         Expr::Not(negated) => match &**negated {
             Expr::Subquery(Subquery::Exists, subquery) => (JoinKind::Anti, subquery, Vec::new()),
             _ => return None,
@@ -76,12 +82,15 @@ pub fn lift_subqueries(plan: &Plan, context: &mut Context) -> Option<Plan> {
 /// that condition, and those after it. What is cheap and cannot fail counts as before.
 fn last_subquery_condition(plan: &Plan) -> Option<(Plan, Expr, Vec<Expr>)> {
     let Op::Filter { input, conditions } = plan.op() else { return None };
-    let last = conditions.iter().rposition(|condition| plan.is_nested() && condition.has_subquery())?;
+    let last =
+        conditions.iter().rposition(|condition| plan.is_nested() && condition.has_subquery())?;
     let mut ordered = conditions.iter().cloned().enumerate().collect_vec();
-    ordered.sort_by_cached_key(|(at, condition)| match (condition.can_fail(), condition.has_subquery()) {
-        (false, false) => 0,
-        (false, true) if conditions[last].can_fail() => 1,
-        _ => 2 + at,
+    ordered.sort_by_cached_key(|(at, condition)| {
+        match (condition.can_fail(), condition.has_subquery()) {
+            (false, false) => 0,
+            (false, true) if conditions[last].can_fail() => 1,
+            _ => 2 + at,
+        }
     });
     let mut ordered = ordered.into_iter().map(|(_, condition)| condition).collect_vec();
     let later = ordered.split_off(ordered.iter().rposition(Expr::has_subquery)? + 1);
@@ -134,7 +143,9 @@ impl Lifter<'_> {
         }
         let can_fail = expr.can_fail();
         let guard = guard.filter(|_| can_fail);
-        let not = |truth| move |test: Column| Expr::compare(Comparison::Distinct, test, Expr::literal(truth));
+        let not = |truth| {
+            move |test: Column| Expr::compare(Comparison::Distinct, test, Expr::literal(truth))
+        };
         match expr {
             Expr::Subquery(kind, subquery) => *expr = self.apply(kind, subquery, guard).into(),
             Expr::Let(column, value, body) if body.has_subquery() => {
@@ -145,19 +156,36 @@ impl Lifter<'_> {
             }
             Expr::Case(branches, otherwise) if can_fail => {
                 let steps = branches.iter_mut().map(|(when, then)| (when, Some(then)));
-                self.lift_in_turn(steps.chain([(&mut **otherwise, None)]).collect(), guard, not(true));
+                self.lift_in_turn(
+                    steps.chain([(&mut **otherwise, None)]).collect(),
+                    guard,
+                    not(true),
+                );
             }
-            Expr::Coalesce(operands) if can_fail => self.lift_in_turn(tests(operands), guard, Expr::is_null),
-            Expr::And(operands) if can_fail => self.lift_in_turn(safe_first(operands), guard, not(false)),
-            Expr::Or(operands) if can_fail => self.lift_in_turn(safe_first(operands), guard, not(true)),
+            Expr::Coalesce(operands) if can_fail => {
+                self.lift_in_turn(tests(operands), guard, Expr::is_null)
+            }
+            Expr::And(operands) if can_fail => {
+                self.lift_in_turn(safe_first(operands), guard, not(false))
+            }
+            Expr::Or(operands) if can_fail => {
+                self.lift_in_turn(safe_first(operands), guard, not(true))
+            }
             _ => expr.for_each_operand_mut(|operand| self.lift(operand, guard)),
         }
     }
 
     /// Lifts from tests that are evaluated in turn for as long as `goes_on` holds for their
     /// values. A test's result, if it has one, is evaluated where the test is true.
-    fn lift_in_turn(&mut self, mut steps: Steps, mut guard: Option<Column>, goes_on: impl Fn(Column) -> Expr) {
-        let has_subquery = |(test, result): &(&mut Expr, Option<&mut Expr>)| test.has_subquery() || result.as_deref().is_some_and(Expr::has_subquery);
+    fn lift_in_turn(
+        &mut self,
+        mut steps: Steps,
+        mut guard: Option<Column>,
+        goes_on: impl Fn(Column) -> Expr,
+    ) {
+        let has_subquery = |(test, result): &(&mut Expr, Option<&mut Expr>)| {
+            test.has_subquery() || result.as_deref().is_some_and(Expr::has_subquery)
+        };
         let count = steps.iter().rposition(has_subquery).map_or(0, |last| last + 1);
         for (at, (test, result)) in steps.drain(..count).enumerate() {
             self.lift(test, guard);
@@ -178,7 +206,9 @@ impl Lifter<'_> {
 
     /// A column with the value of `expr` where `guard` is true, and NULL elsewhere.
     fn compute(&mut self, expr: &Expr, guard: Option<Column>) -> Column {
-        let column = self.names.column(if expr.ty() == Type::Boolean { "guard" } else { "operand" }, expr.ty());
+        let column = self
+            .names
+            .column(if expr.ty() == Type::Boolean { "guard" } else { "operand" }, expr.ty());
         let value = guard.map_or_else(|| expr.clone(), |guard| expr.clone().only_if(guard.into()));
         self.plan = self.plan.extend(vec![(column, value)]);
         column
@@ -188,15 +218,29 @@ impl Lifter<'_> {
         let (output, kind) = match subquery {
             Subquery::Scalar(column) => {
                 let output = self.names.column("scalar", column.ty);
-                (output, ApplyKind::Scalar { output, value: (*column).into(), unmatched: Expr::null(column.ty) })
+                (
+                    output,
+                    ApplyKind::Scalar {
+                        output,
+                        value: (*column).into(),
+                        unmatched: Expr::null(column.ty),
+                    },
+                )
             }
             Subquery::Exists | Subquery::Any(_) => {
                 let mark = self.names.column("mark", Type::Boolean);
-                let test = if let Subquery::Any(test) = subquery { Some((**test).clone()) } else { None };
+                let test =
+                    if let Subquery::Any(test) = subquery { Some((**test).clone()) } else { None };
                 (mark, ApplyKind::Join(JoinKind::Mark { mark, test }))
             }
         };
-        self.plan = Plan::new(Op::Apply(Apply { kind, left: self.plan.clone(), right: right.clone(), on: Vec::new(), guard }));
+        self.plan = Plan::new(Op::Apply(Apply {
+            kind,
+            left: self.plan.clone(),
+            right: right.clone(),
+            on: Vec::new(),
+            guard,
+        }));
         output
     }
 }

@@ -25,14 +25,26 @@ pub fn pull_up_correlated_predicates(plan: &Plan, context: &mut Context) -> Opti
         ApplyKind::Join(_) => (apply.kind.clone(), apply.right.clone()),
         ApplyKind::Scalar { output, value, unmatched } => {
             let (value, on_no_rows, body) = peel(value, &apply.right, &mut context.names);
-            (ApplyKind::Scalar { output: *output, value, unmatched: on_no_rows.unwrap_or(unmatched.clone()) }, body)
+            (
+                ApplyKind::Scalar {
+                    output: *output,
+                    value,
+                    unmatched: on_no_rows.unwrap_or(unmatched.clone()),
+                },
+                body,
+            )
         }
     };
     if body.can_fail() {
         return None;
     }
     let (right, pulled) = pull(&body)?;
-    Some(Plan::new(Op::Apply(Apply { kind, right, on: [pulled, apply.on.clone()].concat(), ..apply.clone() })))
+    Some(Plan::new(Op::Apply(Apply {
+        kind,
+        right,
+        on: [pulled, apply.on.clone()].concat(),
+        ..apply.clone()
+    })))
 }
 
 /// A subquery that no longer refers to the left side is the right side of a join.
@@ -57,18 +69,27 @@ fn peel(value: &Expr, mut body: &Plan, names: &mut Names) -> (Expr, Option<Expr>
         body = input;
     }
     let (having, aggregate) = match body.op() {
-        Op::Filter { input, conditions } if !conditions.iter().any(Expr::has_subquery) => (&conditions[..], input),
+        Op::Filter { input, conditions } if !conditions.iter().any(Expr::has_subquery) => {
+            (&conditions[..], input)
+        }
         _ => (&[][..], body),
     };
-    let Op::ScalarAggregate { input, calls } = aggregate.op() else { return (value, None, body.clone()) };
+    let Op::ScalarAggregate { input, calls } = aggregate.op() else {
+        return (value, None, body.clone());
+    };
     // HAVING must wait for the join too: a group that fails it is NULL, unlike no group at all.
     if !having.is_empty() {
         value = value.only_if(Expr::all(having.to_vec()));
     }
-    let on_no_rows = value.substituted(&calls.iter().map(|call| (call.output, call.on_no_rows())).collect::<Vec<_>>());
+    let on_no_rows = value.substituted(
+        &calls.iter().map(|call| (call.output, call.on_no_rows())).collect::<Vec<_>>(),
+    );
     let mut calls = calls.clone();
     // A sum that is too large is an error only for a row that asks for it.
-    for call in calls.iter_mut().filter(|call| call.function == Aggregate::Sum && call.output.ty == Type::Integer) {
+    for call in calls
+        .iter_mut()
+        .filter(|call| call.function == Aggregate::Sum && call.output.ty == Type::Integer)
+    {
         let wide = names.column("sum", Type::decimal(Decimal::MAX_PRECISION, 0));
         value.substitute(&[(call.output, Expr::Cast(Box::new(wide.into()), Type::Integer))]);
         call.output = wide;
@@ -92,13 +113,16 @@ fn pull(plan: &Plan) -> Option<(Plan, Vec<Expr>)> {
             let mut wanted = ColumnSet::default();
             pulled.iter().for_each(|predicate| predicate.add_columns_to(&mut wanted));
             wanted.remove_all(plan.produced());
-            let more = input.columns().iter().copied().filter(|column| wanted.contains(*column)).map(pass);
+            let more =
+                input.columns().iter().copied().filter(|column| wanted.contains(*column)).map(pass);
             Some((input.project(items.iter().cloned().chain(more).collect()), pulled))
         }
         Op::Aggregate { input, keys, calls } => {
             let (input, pulled) = pull(input)?;
             let mut keys = keys.clone();
-            for predicate in pulled.iter().filter(|predicate| predicate.columns().intersects(input.produced())) {
+            for predicate in
+                pulled.iter().filter(|predicate| predicate.columns().intersects(input.produced()))
+            {
                 let key = equated_column(predicate, &input)?;
                 keys.extend((!keys.contains(&key)).then_some(key));
             }
@@ -136,7 +160,9 @@ fn take_correlated(conditions: &[Expr], plan: &Plan, pulled: &mut Vec<Expr>) -> 
 /// The column of `inner` that the predicate equates with outer values. Only such a predicate picks
 /// whole groups: `b < outer(a)` would span several, and so might `f(b) = outer(a)`.
 fn equated_column(predicate: &Expr, inner: &Plan) -> Option<Column> {
-    let Expr::Compare(Comparison::Equal | Comparison::NotDistinct, a, b) = predicate else { return None };
+    let Expr::Compare(Comparison::Equal | Comparison::NotDistinct, a, b) = predicate else {
+        return None;
+    };
     let is_outer = |side: &Expr| !side.columns().intersects(inner.produced());
     [(a, b), (b, a)].into_iter().find(|(_, other)| is_outer(other))?.0.as_column()
 }

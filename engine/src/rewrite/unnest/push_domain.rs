@@ -19,11 +19,15 @@ pub fn push_domain_through_row_operator(plan: &Plan, _: &mut Context) -> Option<
     let (domain, subquery) = Domain::over(plan)?;
     Some(match subquery.op() {
         Op::Filter { input, conditions } => domain.push(input).filter(conditions.clone()),
-        Op::Project { input, items } => {
-            domain.push(input).project(domain.columns().iter().copied().map(pass).chain(items.iter().cloned()).collect())
+        Op::Project { input, items } => domain.push(input).project(
+            domain.columns().iter().copied().map(pass).chain(items.iter().cloned()).collect(),
+        ),
+        Op::Sort { input, order } => {
+            Plan::new(Op::Sort { input: domain.push(input), order: order.clone() })
         }
-        Op::Sort { input, order } => Plan::new(Op::Sort { input: domain.push(input), order: order.clone() }),
-        Op::Apply(apply) => Plan::new(Op::Apply(Apply { left: domain.push(&apply.left), ..apply.clone() })),
+        Op::Apply(apply) => {
+            Plan::new(Op::Apply(Apply { left: domain.push(&apply.left), ..apply.clone() }))
+        }
         _ => return None,
     })
 }
@@ -91,7 +95,9 @@ pub fn push_domain_through_limit(plan: &Plan, context: &mut Context) -> Option<P
         order: order.clone(),
         calls: vec![WindowCall::Ranking(Ranking::RowNumber, row)],
     });
-    let bound = |op, rows: u64| Expr::compare(op, row, Expr::literal(i64::try_from(rows).unwrap_or(i64::MAX)));
+    let bound = |op, rows: u64| {
+        Expr::compare(op, row, Expr::literal(i64::try_from(rows).unwrap_or(i64::MAX)))
+    };
     let after = (*offset > 0).then(|| bound(Comparison::Greater, *offset));
     let until = count.map(|count| bound(Comparison::LessOrEqual, offset.saturating_add(count)));
     Some(numbered.filter(after.into_iter().chain(until).collect()))
@@ -109,7 +115,9 @@ pub fn push_domain_through_join(plan: &Plan, context: &mut Context) -> Option<Pl
     let (left, right, within) = match kind {
         JoinKind::Full => return None,
         _ if !domain.is_used_by(right) => (domain.push(left), right.clone(), Vec::new()),
-        JoinKind::Inner if !domain.is_used_by(left) => (left.clone(), domain.push(right), Vec::new()),
+        JoinKind::Inner if !domain.is_used_by(left) => {
+            (left.clone(), domain.push(right), Vec::new())
+        }
         _ => {
             let (right, copy) = domain.push_copy(right, &mut context.names);
             (domain.push(left), right, same(domain.columns(), &copy))
@@ -126,12 +134,20 @@ pub fn push_domain_through_join(plan: &Plan, context: &mut Context) -> Option<Pl
 /// ```
 pub fn push_domain_through_full_join(plan: &Plan, context: &mut Context) -> Option<Plan> {
     let (domain, subquery) = Domain::over(plan)?;
-    let Op::Join(Join { kind: JoinKind::Full, left, right, on }) = subquery.op() else { return None };
-    let [(left, from_left), (right, from_right)] = [left, right].map(|side| domain.push_copy(side, &mut context.names));
+    let Op::Join(Join { kind: JoinKind::Full, left, right, on }) = subquery.op() else {
+        return None;
+    };
+    let [(left, from_left), (right, from_right)] =
+        [left, right].map(|side| domain.push_copy(side, &mut context.names));
     let renamed = domain.renamed_to(&from_left);
-    let on = same(&from_left, &from_right).into_iter().chain(on.iter().map(|condition| condition.substituted(&renamed)));
+    let on = same(&from_left, &from_right)
+        .into_iter()
+        .chain(on.iter().map(|condition| condition.substituted(&renamed)));
     let joined = left.join(JoinKind::Full, &right, on.collect());
-    let either = from_left.into_iter().zip(from_right).map(|(a, b)| Expr::Coalesce(vec![a.into(), b.into()]));
+    let either = from_left
+        .into_iter()
+        .zip(from_right)
+        .map(|(a, b)| Expr::Coalesce(vec![a.into(), b.into()]));
     Some(joined.extend(domain.columns().iter().copied().zip(either).collect()))
 }
 

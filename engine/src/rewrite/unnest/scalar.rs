@@ -16,7 +16,9 @@ use crate::types::Type;
 /// COALESCE would not do, because a matched group may really give NULL. If a left row could have
 /// two matches, the join is `Single`, which raises the error.
 pub fn rewrite_correlated_scalar_subquery(plan: &Plan, context: &mut Context) -> Option<Plan> {
-    let Op::Apply(apply @ Apply { kind: ApplyKind::Scalar { .. }, .. }) = plan.op() else { return None };
+    let Op::Apply(apply @ Apply { kind: ApplyKind::Scalar { .. }, .. }) = plan.op() else {
+        return None;
+    };
     apply.is_independent().then(|| join_back(apply, &mut context.names))
 }
 
@@ -26,17 +28,25 @@ pub fn join_back(Apply { kind, left, right, on, guard }: &Apply, names: &mut Nam
     let (output, value, unmatched) = match kind {
         ApplyKind::Domain => return left.join(JoinKind::Inner, right, on),
         ApplyKind::Join(kind) => return left.join(kind.clone(), right, on),
-        ApplyKind::Scalar { output, value, unmatched } => (*output, value.clone(), unmatched.clone().folded()),
+        ApplyKind::Scalar { output, value, unmatched } => {
+            (*output, value.clone(), unmatched.clone().folded())
+        }
     };
     let kind = if right.matches_at_most_once(&on) { JoinKind::Left } else { JoinKind::Single };
-    let nulls: Vec<_> = right.columns().iter().map(|column| (*column, Expr::null(column.ty))).collect();
-    let (right, value) = if unmatched.is_null_constant() && value.substituted(&nulls).folded().is_null_constant() {
-        (right.clone(), value)
-    } else {
-        let matched = names.column("matched", Type::Boolean);
-        let unmatched = guard.iter().fold(unmatched, |unmatched, guard| unmatched.only_if((*guard).into()));
-        (right.extend(vec![(matched, Expr::literal(true))]), Expr::if_else(Expr::is_null(matched), unmatched, value))
-    };
+    let nulls: Vec<_> =
+        right.columns().iter().map(|column| (*column, Expr::null(column.ty))).collect();
+    let (right, value) =
+        if unmatched.is_null_constant() && value.substituted(&nulls).folded().is_null_constant() {
+            (right.clone(), value)
+        } else {
+            let matched = names.column("matched", Type::Boolean);
+            let unmatched =
+                guard.iter().fold(unmatched, |unmatched, guard| unmatched.only_if((*guard).into()));
+            (
+                right.extend(vec![(matched, Expr::literal(true))]),
+                Expr::if_else(Expr::is_null(matched), unmatched, value),
+            )
+        };
     let items = left.columns().iter().copied().map(pass).chain([(output, value)]);
     left.join(kind, &right, on).project(items.collect())
 }

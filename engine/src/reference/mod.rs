@@ -1,0 +1,201 @@
+//! The reference interpreter: the definition of our SQL.
+//!
+//! It runs any logical plan row by row with nested loops, and uses no rewrite, no Arrow kernel
+//! and no statistic. As it goes it notes each [`Doubt`]: a reason why another engine may rightly
+//! answer otherwise.
+
+mod aggregate;
+mod arithmetic;
+mod doubt;
+mod expr;
+mod join;
+mod order;
+mod sets;
+
+use std::rc::Rc;
+
+use enumset::EnumSet;
+
+pub use doubt::Doubt;
+use doubt::Doubts;
+
+use crate::catalog::Source;
+use crate::error::{Error, Result};
+use crate::limits::{self, REFERENCE_STEPS, REFERENCE_VALUES};
+use crate::plan::{Column, Expr, Op, Plan, Scan};
+use crate::types::Value;
+
+/// Values in the order of their plan's columns.
+type Row = Vec<Value>;
+type Rows = Rc<Vec<Row>>;
+
+/// What the reference interpreter makes of a query.
+#[derive(Debug, Clone)]
+pub struct Interpretation {
+    pub rows: Result<Vec<Vec<Value>>>,
+    /// Whether the query allows its rows in this order alone.
+    pub ordered: bool,
+    pub doubts: EnumSet<Doubt>,
+}
+
+/// Runs a plan whose column ids go up to `last_id`, and gives its `output` columns.
+pub fn interpret(plan: &Plan, output: &[Column], last_id: usize) -> Interpretation {
+    let mut interpreter = Interpreter {
+        current: vec![Value::Null; last_id + 1],
+        scanned: Vec::new(),
+        shared: Vec::new(),
+        steps: 0,
+        doubts: Doubts::default(),
+        demanded: doubt::demanded(plan, output),
+        final_order: order::final_order(plan),
+        ordered: false,
+    };
+    let rows = interpreter.select(plan, output);
+    Interpretation { rows, ordered: interpreter.ordered, doubts: interpreter.doubts.noticed }
+}
+
+struct Interpreter<'a> {
+    /// By id, each column's value in the row at hand, for this query and those around it.
+    current: Vec<Value>,
+    /// The tables read so far, which a subquery would otherwise decode for every outer row.
+    scanned: Vec<(&'a Plan, Rows)>,
+    /// The definition of each enclosing [`Op::With`], and what it gave.
+    shared: Vec<(u32, &'a Plan, Result<Rows>)>,
+    steps: u64,
+    doubts: Doubts,
+    /// The expressions that every engine has to evaluate, so that their errors are due.
+    demanded: Vec<&'a Expr>,
+    /// The operator that orders the result, and whether it left no choice.
+    final_order: Option<&'a Plan>,
+    ordered: bool,
+}
+
+impl<'a> Interpreter<'a> {
+    fn rows(&mut self, plan: &'a Plan) -> Result<Rows> {
+        let rows = match plan.op() {
+            Op::Scan(scan) => return self.scan(plan, scan),
+            Op::Values { rows, .. } => rows.to_vec(),
+            Op::Filter { input, conditions } => {
+                let mut kept = Vec::new();
+                for row in self.rows(input)?.iter() {
+                    self.load(input, row)?;
+                    if self.passes(conditions)? {
+                        kept.push(row.clone());
+                    }
+                }
+                kept
+            }
+            Op::Project { input, items } => {
+                let mut computed = Vec::new();
+                for row in self.rows(input)?.iter() {
+                    self.load(input, row)?;
+                    let row = items.iter().map(|(_, expr)| self.evaluate(expr));
+                    push(&mut computed, row.collect::<Result<_>>()?)?;
+                }
+                computed
+            }
+            Op::Join(join) => self.join(join)?,
+            Op::Apply(apply) => self.apply(apply)?,
+            Op::Aggregate { input, keys, calls } => self.aggregate(input, keys, calls)?,
+            Op::ScalarAggregate { input, calls } => self.scalar_aggregate(input, calls)?,
+            Op::GroupingSets(sets) => self.grouping_sets(sets)?,
+            Op::Window { input, partition, order, calls } => {
+                self.window(input, partition, order, calls)?
+            }
+            Op::Sort { input, order } => self.limit(plan, input, order, 0, None)?,
+            Op::Limit { input, order, offset, count } => {
+                self.limit(plan, input, order, *offset, *count)?
+            }
+            Op::SetOperation { op, all, arms, .. } => self.set_operation(*op, *all, arms)?,
+            Op::With { id, definition, body } => {
+                let rows = self.rows(definition);
+                self.shared.push((*id, definition, rows));
+                let result = self.rows(body);
+                self.shared.pop();
+                return result;
+            }
+            Op::Shared { id, columns, .. } => {
+                let found = self.shared.iter().rfind(|(own, ..)| own == id);
+                let (_, definition, rows) = found.ok_or_else(|| Error::internal("no such rows"))?;
+                let columns: Vec<Column> = columns.iter().map(|(theirs, _)| *theirs).collect();
+                let (definition, rows) = (*definition, rows.clone()?);
+                self.pick(definition, &rows, &columns)?
+            }
+        };
+        Ok(Rc::new(rows))
+    }
+
+    fn scan(&mut self, plan: &'a Plan, scan: &Scan) -> Result<Rows> {
+        if let Some((_, rows)) = self.scanned.iter().find(|(scanned, _)| *scanned == plan) {
+            return Ok(rows.clone());
+        }
+        let positions: Vec<usize> = scan.columns.iter().map(|(position, _)| *position).collect();
+        let batches = match &scan.table.source {
+            Source::Memory(table) => {
+                table.batches().iter().map(|all| all.select(positions.iter().copied())).collect()
+            }
+            Source::Parquet(table) => {
+                check_size(usize::try_from(table.rows()).unwrap_or(usize::MAX), positions.len())?;
+                table.read_all(&positions)?
+            }
+        };
+        let mut rows = Vec::new();
+        for batch in batches {
+            for at in 0..batch.rows {
+                push(&mut rows, batch.row(plan.columns().iter().map(|column| column.ty), at))?;
+            }
+        }
+        let rows = Rc::new(rows);
+        self.scanned.push((plan, rows.clone()));
+        Ok(rows)
+    }
+
+    /// Makes one of the plan's rows the row at hand.
+    fn load(&mut self, plan: &Plan, row: &[Value]) -> Result<()> {
+        self.steps += 1;
+        if self.steps > REFERENCE_STEPS {
+            return Err(Error::limit(format!(
+                "the reference interpreter looks at no more than {REFERENCE_STEPS} rows in a query"
+            )));
+        }
+        for (column, value) in plan.columns().iter().zip(row) {
+            self.current[column.id as usize].clone_from(value);
+        }
+        Ok(())
+    }
+
+    fn get(&self, column: Column) -> &Value {
+        &self.current[column.id as usize]
+    }
+
+    /// Some columns of each of the plan's `rows`.
+    fn pick(&mut self, plan: &Plan, rows: &[Row], columns: &[Column]) -> Result<Vec<Row>> {
+        let pick = |row: &Row| {
+            self.load(plan, row)?;
+            Ok(columns.iter().map(|column| self.get(*column).clone()).collect())
+        };
+        rows.iter().map(pick).collect()
+    }
+
+    /// Runs a plan, and keeps some of its columns.
+    fn select(&mut self, plan: &'a Plan, columns: &[Column]) -> Result<Vec<Row>> {
+        let rows = limits::with_stack(0, || self.rows(plan))?;
+        self.pick(plan, &rows, columns)
+    }
+}
+
+fn push(rows: &mut Vec<Row>, row: Row) -> Result<()> {
+    check_size(rows.len(), row.len())?;
+    rows.push(row);
+    Ok(())
+}
+
+fn check_size(rows: usize, columns: usize) -> Result<()> {
+    // A row costs about as much as two values more.
+    if rows.saturating_mul(columns + 2) > REFERENCE_VALUES {
+        return Err(Error::limit(format!(
+            "the reference interpreter holds no more than {REFERENCE_VALUES} values in one step"
+        )));
+    }
+    Ok(())
+}
