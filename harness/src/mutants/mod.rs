@@ -1,0 +1,83 @@
+//! Mutants: our engine, each with one plausible mistake planted in it.
+//!
+//! They prove that the harness catches bugs, and they explain a target's wrong answer by giving
+//! the same one.
+
+mod aggregates;
+mod bindings;
+mod filters;
+mod membership;
+mod surgery;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use recount_engine::internals::plan::Plan;
+use recount_engine::internals::{self, Analyzed, Context, Optimizer};
+
+use surgery::Site;
+
+/// Our engine with one planted bug.
+#[derive(Clone, Copy)]
+pub(crate) struct Mutant {
+    pub name: &'static str,
+    /// Completes "It behaves as if …".
+    pub symptom: &'static str,
+    plant: Plant,
+}
+
+#[derive(Clone, Copy)]
+enum Plant {
+    /// Runs in the place of the named rule, which still runs wherever this gives nothing.
+    Rule(&'static str, fn(&mut Site) -> Option<Plan>),
+}
+
+/// Every mutant. Of those that explain a wrong answer the first is named, so the narrow come first.
+pub(crate) fn all() -> &'static [Mutant] {
+    static ALL: LazyLock<Vec<Mutant>> = LazyLock::new(|| {
+        [aggregates::MUTANTS, membership::MUTANTS, bindings::MUTANTS, filters::MUTANTS].concat()
+    });
+    &ALL
+}
+
+pub(crate) fn find(name: &str) -> Option<&'static Mutant> {
+    all().iter().find(|mutant| mutant.name == name)
+}
+
+impl Mutant {
+    const fn of_rule(
+        name: &'static str,
+        symptom: &'static str,
+        rule: &'static str,
+        bug: fn(&mut Site) -> Option<Plan>,
+    ) -> Mutant {
+        Mutant { name, symptom, plant: Plant::Rule(rule, bug) }
+    }
+
+    pub fn optimizer(&self) -> Optimizer {
+        self.planted(Arc::default())
+    }
+
+    /// Whether the bug changes the query's plan.
+    pub fn fired(&self, query: &Analyzed) -> bool {
+        let fired = Arc::new(AtomicBool::new(false));
+        _ = internals::optimize(query, &self.planted(fired.clone()));
+        fired.load(Ordering::Relaxed)
+    }
+
+    fn planted(&self, fired: Arc<AtomicBool>) -> Optimizer {
+        let mut optimizer = Optimizer::default();
+        match self.plant {
+            Plant::Rule(rule, bug) => {
+                let original = surgery::rule(rule);
+                let mutated = move |plan: &Plan, context: &mut Context| {
+                    let wrong = bug(&mut Site { plan, context, rule: &original });
+                    fired.fetch_or(wrong.is_some(), Ordering::Relaxed);
+                    wrong.or_else(|| original(plan, context))
+                };
+                optimizer.replace(rule, Arc::new(mutated)).expect("the rule was just found");
+            }
+        }
+        optimizer
+    }
+}
