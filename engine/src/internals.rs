@@ -10,6 +10,7 @@ pub use crate::parse::parse;
 pub use crate::plan::Analyzed;
 pub use crate::reference::{Doubt, Interpretation};
 pub use crate::rewrite::{Context, Optimized, Optimizer, Rule};
+pub use crate::storage::parquet::{Stored, trust};
 
 /// Logical plans, for writing rules.
 pub mod plan {

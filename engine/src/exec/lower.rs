@@ -26,6 +26,9 @@ impl Lowering {
     }
 
     fn operator(&mut self, plan: &Plan, needed: &ColumnSet) -> Result<Node> {
+        if let Some(node) = parquet::node(plan, needed) {
+            return Ok(node);
+        }
         let mut read = plan.used_columns();
         read.add_all(needed);
         let mut lower = |input: &Plan| self.node(input, &read);

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::stream::{Rows, held};
-use super::{Node, Operator, Run, list};
+use super::{Node, Operator, Run, list, parquet};
 use crate::catalog::Source;
 use crate::error::Result;
-use crate::plan::{Column, ColumnSet, Names, Scan, Tree};
+use crate::plan::{Column, ColumnSet, Names, Scan, Selection, Tree};
 use crate::types::Value;
 use crate::types::arrays::Batch;
 
@@ -19,7 +19,7 @@ pub fn scan(scan: &Scan, needed: &ColumnSet) -> Result<Node> {
             Ok(Constant::node(Some(scan.table.name.clone()), columns, batches))
         }
         Source::Parquet(table) => {
-            Ok(super::parquet::scan(scan.table.name.clone(), table, positions, columns))
+            Ok(parquet::scan(&Selection { table, scan, conditions: &[], items: &[] }, needed))
         }
     }
 }

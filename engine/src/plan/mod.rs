@@ -5,6 +5,7 @@ mod build;
 mod column;
 mod expr;
 mod fold;
+mod footers;
 mod op;
 pub mod print;
 mod properties;
@@ -19,6 +20,7 @@ pub use analyzed::Analyzed;
 pub use build::pass;
 pub use column::{Column, ColumnSet, Names};
 pub use expr::{Comparison, Expr, Literal, Subquery};
+pub use footers::{Footers, Selection};
 pub use op::*;
 pub use print::Tree;
 

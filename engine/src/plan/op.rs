@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Column, Expr, Plan};
+use super::{Column, Expr, Footers, Plan};
 use crate::catalog::Table;
 use crate::types::{Type, Value};
 
@@ -63,11 +63,12 @@ pub struct Scan {
     pub table: Arc<Table>,
     /// Each column with its position in the table.
     pub columns: Vec<(usize, Column)>,
+    pub footers: Footers,
 }
 
 impl Scan {
     pub fn new(table: Arc<Table>, columns: Vec<(usize, Column)>) -> Scan {
-        Scan { table, columns }
+        Scan { table, columns, footers: Footers::Unused }
     }
 }
 

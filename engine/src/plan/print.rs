@@ -122,7 +122,7 @@ impl Printer<'_> {
             |calls: &[AggregateCall]| calls.iter().map(|call| names.show_call(call)).join(", ");
         let output = || names.show_columns(plan.columns());
         match plan.op() {
-            Op::Scan(scan) => format!("Scan {} [{}]", scan.table.name, output()),
+            Op::Scan(scan) => format!("Scan {} [{}]{}", scan.table.name, output(), scan.footers),
             Op::Values { rows, .. } => format!("Values [{}] rows={}", output(), rows.len()),
             Op::Filter { conditions, .. } => format!("Filter {}", self.conditions(conditions)),
             Op::Project { items, .. } => format!(

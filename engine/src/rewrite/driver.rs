@@ -35,8 +35,11 @@ impl Optimizer {
     }
 
     fn drive(&self, query: &Analyzed, trace: Option<&mut Vec<Step>>) -> Result<Optimized> {
-        let context =
-            Context { names: query.names.clone(), output: query.columns.iter().copied().collect() };
+        let context = Context {
+            names: query.names.clone(),
+            output: query.columns.iter().copied().collect(),
+            trust: self.trust,
+        };
         let budget = BUDGET_PER_LEVEL * (query.stack_levels + query.plan.depth() as usize);
         let mut driver =
             Driver { context, output: &query.columns, fired: Vec::new(), budget, trace };

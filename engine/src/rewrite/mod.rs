@@ -10,6 +10,7 @@ mod merge_projections;
 mod prune_columns;
 mod push_down_filters;
 mod unnest;
+mod use_footers;
 
 use std::sync::{Arc, LazyLock};
 
@@ -17,6 +18,7 @@ pub use driver::Optimized;
 
 use crate::error::{Error, Result};
 use crate::plan::{ColumnSet, Names, Plan};
+use crate::storage::parquet::Trust;
 
 /// What a rule is given besides the plan.
 pub struct Context {
@@ -24,6 +26,7 @@ pub struct Context {
     pub names: Names,
     /// The columns of the query's result.
     pub output: ColumnSet,
+    pub trust: Trust,
 }
 
 /// A rule: a function from a plan to a replacement with the same rows, and at least its columns.
@@ -48,6 +51,8 @@ struct Stage {
 #[derive(Clone)]
 pub struct Optimizer {
     stages: Vec<Stage>,
+    /// What the footer rules take Parquet statistics to prove.
+    pub trust: Trust,
 }
 
 /// A rule's name is that of its function.
@@ -95,8 +100,9 @@ static STANDARD: LazyLock<Optimizer> = LazyLock::new(|| {
             infer_not_null_filters::infer_not_null_filters,
         ),
         stage!(Root: prune_columns::prune_columns),
+        stage!(TopDown: use_footers::answer_from_footers, use_footers::skip_row_groups),
     ];
-    Optimizer { stages }
+    Optimizer { stages, trust: Trust::default() }
 });
 
 impl Default for Optimizer {

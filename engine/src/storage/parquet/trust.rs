@@ -307,13 +307,13 @@ fn keeps_order(from: Type, to: Type) -> bool {
 }
 
 impl Facts {
-    pub(super) fn unknown(reason: Reason) -> Facts {
+    pub(crate) fn unknown(reason: Reason) -> Facts {
         let unknown = Extreme::Unknown(reason);
         Facts { nulls: Err(reason), nans: Err(reason), min: unknown.clone(), max: unknown }
     }
 
     /// The facts about so many rows of one value.
-    pub(super) fn constant(value: &Value, rows: u64) -> Facts {
+    pub(crate) fn constant(value: &Value, rows: u64) -> Facts {
         let (nulls, nans, extreme) = match value {
             Value::Null => (rows, 0, Extreme::Unknown(Reason::NoBounds)),
             Value::Double(number) if number.is_nan() => {
@@ -322,6 +322,34 @@ impl Facts {
             _ => (0, 0, Extreme::Exact(value.clone())),
         };
         Facts { nulls: Ok(nulls), nans: Ok(nans), min: extreme.clone(), max: extreme }
+    }
+
+    /// The value that all of so many rows have, if that is proved.
+    pub(crate) fn only_value(&self, rows: u64) -> Option<Value> {
+        match (self.nulls, self.nans, self.min.value(), self.max.value()) {
+            (Ok(nulls), ..) if nulls == rows => Some(Value::Null),
+            (_, Ok(nans), ..) if nans == rows => Some(f64::NAN.into()),
+            // The two zeros are equal, and yet print differently.
+            (_, _, Some(Value::Double(0.0)), _) if !matches!(self.min, Extreme::Exact(_)) => None,
+            (Ok(0), Ok(0), Some(min), Some(max)) if min == max => Some(min.clone()),
+            _ => None,
+        }
+    }
+
+    /// What still holds for `some` of so many rows, when it is not known which.
+    pub(crate) fn of_some(&self, some: u64, rows: u64) -> Facts {
+        if let Some(value) = self.only_value(rows) {
+            return Facts::constant(&value, some);
+        }
+        let count = |count: Result<u64, _>| {
+            if count == Ok(0) { count } else { count.and(Err(Reason::SomeRows)) }
+        };
+        let bound = |extreme: &Extreme| match extreme {
+            Extreme::Exact(value) => Extreme::Bound(value.clone(), Reason::SomeRows),
+            other => other.clone(),
+        };
+        let (min, max) = (bound(&self.min), bound(&self.max));
+        Facts { nulls: count(self.nulls), nans: count(self.nans), min, max }
     }
 
     /// The same facts in the wider type that the column has in the table.

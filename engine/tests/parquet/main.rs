@@ -1,0 +1,7 @@
+//! Parquet tables, through the engine's public interface.
+
+mod damage;
+mod folder;
+mod footers;
+mod plans;
+mod tables;
