@@ -7,6 +7,7 @@ mod fold_constants;
 mod infer_not_null_filters;
 mod inline_shared_rows;
 mod merge_projections;
+mod order_joins;
 mod prune_columns;
 mod push_down_filters;
 mod unnest;
@@ -99,7 +100,7 @@ static STANDARD: LazyLock<Optimizer> = LazyLock::new(|| {
             push_down_filters::push_down_join_conditions,
             infer_not_null_filters::infer_not_null_filters,
         ),
-        stage!(Root: prune_columns::prune_columns),
+        stage!(Root: order_joins::order_joins, prune_columns::prune_columns),
         stage!(TopDown: use_footers::answer_from_footers, use_footers::skip_row_groups),
     ];
     Optimizer { stages, trust: Trust::default() }

@@ -1,0 +1,122 @@
+//! Chooses the order of inner joins.
+
+mod estimate;
+mod greedy;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use hashbrown::HashMap;
+
+use super::Context;
+use crate::limits::with_stack;
+use crate::plan::{Expr, Join, JoinKind, Op, Plan};
+use estimate::Estimate;
+
+/// Inner joins may be done in any order, so those with the fewest rows go first and cross
+/// products last.
+///
+/// ```text
+/// Join on a = c, b = c         Join on b = c
+/// :- Join                      :- Join on a = c
+/// :  :- A                =>    :  :- A
+/// :  +- B                      :  +- C
+/// +- C                         +- B
+/// ```
+///
+/// Any other operator is a barrier. A condition or an input that can fail still comes after all
+/// that came before it, so it sees no row that it would not have seen.
+pub fn order_joins(plan: &Plan, _: &mut Context) -> Option<Plan> {
+    if plan.is_nested() {
+        return None;
+    }
+    let ordered = Walk::default().order(plan).plan;
+    (ordered != *plan).then_some(ordered)
+}
+
+/// A plan, and a guess at its size.
+#[derive(Clone)]
+struct Relation {
+    plan: Plan,
+    size: Estimate,
+}
+
+/// A tree of inner joins, taken apart.
+#[derive(Default)]
+struct Region {
+    inputs: Vec<Relation>,
+    /// In the order in which the tree tests them.
+    conditions: Vec<Expr>,
+    /// The inputs beneath each of its joins.
+    joins: Vec<Range<usize>>,
+}
+
+#[derive(Default)]
+struct Walk {
+    /// The size of each `With`'s rows.
+    shared: HashMap<u32, Estimate>,
+}
+
+impl Walk {
+    fn order(&mut self, plan: &Plan) -> Relation {
+        with_stack(0, || {
+            if !is_inner_join(plan) {
+                return self.order_inputs(plan);
+            }
+            let mut region = Region::default();
+            let as_written = self.take_apart(plan, &mut region);
+            let (ordered, is_new) = greedy::join_all(region);
+            Relation { plan: if is_new { ordered.plan } else { as_written }, size: ordered.size }
+        })
+    }
+
+    fn order_inputs(&mut self, plan: &Plan) -> Relation {
+        let mut sizes = Vec::new();
+        let ordered = plan.map_children(|child| {
+            let child = self.order(child);
+            if let (Op::With { id, .. }, []) = (plan.op(), &sizes[..]) {
+                self.shared.insert(*id, child.size);
+            }
+            sizes.push(child.size);
+            child.plan
+        });
+        if let Op::Shared { id, .. } = plan.op() {
+            sizes.extend(self.shared.get(id));
+        }
+        Relation { plan: ordered, size: Estimate::of(plan, &sizes) }
+    }
+
+    /// Adds a tree to the region, and gives it back with the joins inside its inputs in order.
+    fn take_apart(&mut self, plan: &Plan, region: &mut Region) -> Plan {
+        let first = region.inputs.len();
+        let rebuilt = plan.map_children(|child| {
+            // What can fail stays on the leftmost path, where one order says what precedes it.
+            let is_leftmost = region.inputs.len() == first;
+            if is_inner_join(child) && (is_leftmost || !child.can_fail()) {
+                return with_stack(0, || self.take_apart(child, region));
+            }
+            let input = self.order(child);
+            region.inputs.push(input.clone());
+            input.plan
+        });
+        match plan.op() {
+            Op::Join(Join { on, .. }) => {
+                let (failing, safe): (Vec<_>, Vec<_>) =
+                    on.iter().cloned().partition(Expr::can_fail);
+                region.conditions.extend(safe.into_iter().chain(failing));
+                region.joins.push(first..region.inputs.len());
+            }
+            _ => plan.for_each_expr(|condition| region.conditions.push(condition.clone())),
+        }
+        rebuilt
+    }
+}
+
+/// Whether the plan is an inner join, with or without filters on top.
+fn is_inner_join(plan: &Plan) -> bool {
+    match plan.op() {
+        Op::Filter { input, .. } => is_inner_join(input),
+        op => matches!(op, Op::Join(Join { kind: JoinKind::Inner, .. })),
+    }
+}
