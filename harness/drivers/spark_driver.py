@@ -1,0 +1,81 @@
+"""Apache Spark, in local mode."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+
+from protocol import Driver, Result, serve
+
+SCRATCH = os.path.dirname(os.path.abspath(__file__))
+
+# Tables are tiny, so planning and compiling are all the cost.
+SETTINGS = {
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.local.dir": SCRATCH,
+    "spark.sql.warehouse.dir": os.path.join(SCRATCH, "warehouse"),
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.ui.retainedExecutions": "1",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+    f' -XX:+UseSerialGC -XX:-UsePerfData "-Djava.io.tmpdir={SCRATCH}"',
+}
+
+JAVA_FAULT = re.compile(
+    r"NullPointerException|AssertionError|MatchError|IndexOutOfBounds|ClassCastException"
+    r"|Couldn't find \S+ in \["
+)
+
+
+class Spark(Driver):
+    def __init__(self) -> None:
+        from pyspark.sql import SparkSession
+
+        if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+            raise RuntimeError("Spark needs Java: install a Java 17 runtime, or set JAVA_HOME")
+        os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+        os.environ["PYSPARK_PYTHON"] = sys.executable
+        os.environ["TMPDIR"] = SCRATCH
+        builder = SparkSession.builder.master("local[1]").appName("recount")
+        for name, value in SETTINGS.items():
+            builder = builder.config(name, value)
+        self.spark = builder.getOrCreate()
+        self.spark.sparkContext.setLogLevel("OFF")
+        self.version = self.spark.version
+        self.databases = 0
+
+    def reset(self) -> None:
+        """Settings and temporary views go with the session, and tables with the database."""
+        self.spark = self.spark.newSession()
+        self.spark.sql(f"DROP DATABASE IF EXISTS recount{self.databases} CASCADE")
+        self.databases += 1
+        self.spark.sql(f"CREATE DATABASE recount{self.databases}")
+        self.spark.sql(f"USE recount{self.databases}")
+
+    def run(self, sql: str) -> Result:
+        frame = self.spark.sql(sql)
+        names = frame.columns
+        return Result(names, frame.collect() if names else ())
+
+    def add_parquet(self, name: str, location: str) -> None:
+        reader = self.spark.read.option("mergeSchema", "true")
+        reader.parquet(location).createTempView(name.replace('"', "`"))
+
+    def blame(self, error: BaseException) -> str:
+        if isinstance(error, ConnectionError) or type(error).__name__ == "Py4JNetworkError":
+            return "crash"
+        return "internal" if JAVA_FAULT.search(self.describe(error)) else "error"
+
+    def describe(self, error: BaseException) -> str:
+        """The message without Java's stack trace, or the plan that follows it."""
+        lines = str(getattr(error, "java_exception", None) or error).strip().splitlines()
+        return lines[0] if lines else type(error).__name__
+
+
+if __name__ == "__main__":
+    serve(Spark)

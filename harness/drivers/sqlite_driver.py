@@ -1,0 +1,38 @@
+"""Any release of SQLite, through the apsw package of that version."""
+
+from __future__ import annotations
+
+from protocol import Driver, Result, serve
+
+
+class SQLite(Driver):
+    def __init__(self) -> None:
+        import apsw
+
+        self.apsw = apsw
+        self.version = apsw.sqlitelibversion()
+
+    def reset(self) -> None:
+        self.connection = self.apsw.Connection(":memory:")
+
+    def run(self, sql: str) -> Result:
+        before = self.connection.totalchanges()
+        names: list[str] = []
+
+        # Once a query with no rows has run, its columns can no longer be asked for.
+        def note_names(cursor: object, *_: object) -> bool:
+            names[:] = [column[0] for column in statement.getdescription()]
+            return True
+
+        statement = self.connection.cursor()
+        statement.setexectrace(note_names)
+        rows = list(statement.execute(sql))
+        return Result(names, rows, None if names else self.connection.totalchanges() - before)
+
+    def blame(self, error: BaseException) -> str:
+        faults = (self.apsw.InternalError, self.apsw.CorruptError)
+        return "internal" if isinstance(error, faults) else "error"
+
+
+if __name__ == "__main__":
+    serve(SQLite)

@@ -1,0 +1,31 @@
+"""Turso."""
+
+from __future__ import annotations
+
+from importlib import metadata
+from typing import Any
+
+from protocol import Driver, Result, serve
+
+
+class Turso(Driver):
+    def __init__(self) -> None:
+        import turso
+
+        self.turso = turso
+        self.version = metadata.version("pyturso")
+        self.connection: Any = None
+
+    def reset(self) -> None:
+        if self.connection is not None:
+            self.connection.close()
+        self.connection = self.turso.connect(":memory:", isolation_level=None)
+
+    def run(self, sql: str) -> Result:
+        cursor = self.connection.execute(sql)
+        names = [column[0] for column in cursor.description or ()]
+        return Result(names, cursor.fetchall(), None if names else max(cursor.rowcount, 0))
+
+
+if __name__ == "__main__":
+    serve(Turso)

@@ -1,0 +1,80 @@
+//! The input of `sql` and `explain`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use recount_engine::{ScriptStatement, split_statements};
+
+use super::Status;
+use crate::engines::tables::ParquetTable;
+use crate::files;
+
+#[derive(clap::Args)]
+pub struct ScriptArgs {
+    /// A file of statements separated by `;` [default: stdin]
+    file: Option<PathBuf>,
+
+    /// The statements themselves
+    #[arg(short, long, value_name = "SQL", conflicts_with = "file", allow_hyphen_values = true)]
+    command: Option<String>,
+
+    /// Read a Parquet file, folder or glob as a table (may be repeated)
+    #[arg(long = "table", value_name = "NAME=PATH", value_parser = parse_table)]
+    pub tables: Vec<ParquetTable>,
+}
+
+fn parse_table(text: &str) -> Result<ParquetTable, String> {
+    match text.split_once('=') {
+        Some((name, path)) if !name.is_empty() && !path.is_empty() => {
+            Ok(ParquetTable::new(name, Path::new(path)))
+        }
+        _ => Err("expected NAME=PATH, as in sales=data/sales.parquet".to_owned()),
+    }
+}
+
+impl ScriptArgs {
+    fn file(&self) -> Option<&Path> {
+        self.file.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
+    /// The folder that the script's relative paths are taken from.
+    pub fn folder(&self) -> &Path {
+        self.file().map_or(Path::new("."), files::folder_of)
+    }
+
+    pub fn read(&self) -> Result<String> {
+        match (&self.command, self.file()) {
+            (Some(sql), _) => Ok(sql.clone()),
+            (None, Some(path)) => files::read_text(path),
+            (None, None) => files::read_text_from(std::io::stdin()).context("cannot read stdin"),
+        }
+    }
+
+    /// Hands each statement to `run`, up to the first for which it returns the engine's error.
+    pub fn for_each<E: std::fmt::Display>(
+        &self,
+        script: &str,
+        mut run: impl FnMut(&ScriptStatement) -> Result<Result<(), E>>,
+    ) -> Result<Status> {
+        let file = self.file().map(|path| format!("{}: ", path.display())).unwrap_or_default();
+        let statements = match split_statements(script) {
+            Ok(statements) => statements,
+            Err(error) => {
+                super::print_error(format_args!("{file}{error}"));
+                return Ok(Status::Failure);
+            }
+        };
+        for statement in &statements {
+            if let Err(error) = run(statement)? {
+                match (statement.line, self.file()) {
+                    (1, None) => super::print_error(error),
+                    (line, _) => super::print_error(format_args!(
+                        "{file}in the statement at line {line}: {error}"
+                    )),
+                }
+                return Ok(Status::Failure);
+            }
+        }
+        Ok(Status::Success)
+    }
+}

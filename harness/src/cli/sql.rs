@@ -1,0 +1,61 @@
+//! `recount sql`
+
+use std::io::{self, BufWriter, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::formats::Format;
+use super::script::ScriptArgs;
+use super::{EngineArgs, Status};
+use crate::interrupt;
+
+const TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
+
+const EXAMPLES: &str = "\
+Examples:
+  recount sql -c 'SELECT 1 + 1 AS two'
+  recount sql --table t=data/ -c 'SELECT COUNT(*) FROM t' --format csv
+  recount sql script.sql --engine duckdb@1.0.0";
+
+/// Run SQL statements and print their rows
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    script: ScriptArgs,
+
+    /// How to print the rows
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let spec = args.engine.spec()?.allowing(TIME_LIMIT);
+    let script = args.script.read()?;
+    if !spec.is_ours() {
+        interrupt::defer();
+    }
+    let mut session = spec.connect()?;
+    for table in &args.script.tables {
+        let declared = session.run(&table.to_sql());
+        declared.with_context(|| format!("cannot read the table {}", table.name))?;
+    }
+    session.set_base_dir(args.script.folder());
+
+    let mut out = BufWriter::new(io::stdout().lock());
+    args.script.for_each(&script, |statement| {
+        let outcome = session.run(&statement.sql);
+        anyhow::ensure!(!interrupt::requested(), "interrupted");
+        if let Ok(answer) = &outcome
+            && (statement.is_query || !answer.rows.is_empty())
+        {
+            args.format.write(answer, &mut out)?;
+            out.flush()?;
+        }
+        Ok(outcome.map(drop))
+    })
+}

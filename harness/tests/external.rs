@@ -1,0 +1,100 @@
+//! `--engine external:`, with shell scripts that misbehave in each way that an engine can.
+
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::workspace::{RECOUNT, Workspace};
+
+const FILE: &str = "statement ok\nCREATE TABLE t (a INTEGER)\n\n\
+                    statement ok\nINSERT INTO t VALUES (7)\n\n\
+                    query error\nSELECT 'trouble'\n\n\
+                    query I\nSELECT a FROM t\n----\n7\n";
+
+/// An engine that is ours, but runs `action` in place of a request that matches `pattern`.
+/// The action can reply on descriptor 3.
+pub fn stand_in(dir: &Workspace, pattern: &str, action: &str) -> &'static str {
+    let script = format!(
+        "exec 3>&1\n\
+         while read -r request; do\n\
+           case $request in {pattern}) {action};; *) printf '%s\\n' \"$request\";; esac\n\
+         done | '{RECOUNT}' serve"
+    );
+    dir.write("engine.sh", script);
+    "external:sh engine.sh"
+}
+
+#[test]
+fn a_crash_a_hang_or_garbage_fails_one_record_and_the_database_is_rebuilt() {
+    for (action, cause) in [
+        ("echo last words >&2; exit 3", "the engine crashed: it ended"),
+        ("echo last words >&2; exit 3", "last words"),
+        ("sleep 600", "the engine hung: no answer within 2s"),
+        ("echo Segmentation fault >&3", "broke the protocol"),
+        (r#"echo '{"rows": []}' >&3"#, r#"expected {"result""#),
+        (r#"echo '{"err": "Internal error: oops"}' >&3"#, "internal error"),
+        (r#"echo '{"err": "oops", "internal": true}' >&3"#, "internal error"),
+    ] {
+        let dir = Workspace::new();
+        let engine = stand_in(&dir, "*trouble*", action);
+        let ended =
+            dir.write("a.slt", FILE).run(&["run", "a.slt", "-e", engine, "--timeout", "2s"]);
+        ended.expect(1, cause).expect(1, "3 passed, 1 failed");
+    }
+}
+
+#[test]
+fn an_honest_refusal_is_an_expected_error() {
+    let dir = Workspace::new();
+    let engine = stand_in(&dir, "*trouble*", r#"echo '{"err": "not supported"}' >&3"#);
+    dir.write("a.slt", FILE).run(&["run", "a.slt", "-e", engine]).expect(0, "4 passed, 0 failed");
+}
+
+#[test]
+fn a_reply_may_span_lines_and_hold_json_values() {
+    let dir = Workspace::new();
+    let engine =
+        stand_in(&dir, "*trouble*", r#"printf '{"result":\n[[1, null, true, 0.5]]\n}' >&3"#);
+    dir.write("a.slt", "query IIIR\nSELECT 'trouble'\n----\n1\tNULL\t1\t0.500\n");
+    dir.run(&["run", "a.slt", "-e", engine]).expect(0, "1 passed");
+}
+
+fn eventually(what: &str, condition: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < Duration::from_secs(60), "{what} never happened");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Whether a process runs. One that has ended may wait for ever to be reaped in a container.
+fn is_running(pid: &str) -> bool {
+    let listed =
+        std::process::Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap();
+    listed.status.success() && !listed.stdout.trim_ascii().starts_with(b"Z")
+}
+
+/// Starts recount on an engine that hangs in a grandchild, and returns that one's id too.
+fn start_hanging(dir: &Workspace) -> (Child, String) {
+    let engine = stand_in(dir, "*trouble*", "sleep 600 & echo $! >draft; mv draft pid; wait");
+    let recount =
+        dir.write("a.slt", FILE).command(&["run", "a.slt", "-e", engine]).spawn().unwrap();
+    eventually("the hang", || dir.path("pid").exists());
+    (recount, dir.read("pid").trim().to_owned())
+}
+
+#[test]
+fn no_process_is_left_however_recount_ends() {
+    for (signal, status) in
+        [(Signal::SIGINT, Some(130)), (Signal::SIGTERM, Some(130)), (Signal::SIGKILL, None)]
+    {
+        let dir = Workspace::new();
+        let (mut recount, grandchild) = start_hanging(&dir);
+        assert!(is_running(&grandchild));
+        kill(Pid::from_raw(recount.id().cast_signed()), signal).unwrap();
+        assert_eq!(recount.wait().unwrap().code(), status);
+        eventually("the grandchild's end", || !is_running(&grandchild));
+    }
+}
