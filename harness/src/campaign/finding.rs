@@ -1,0 +1,136 @@
+//! Describes a shrunk case for a maintainer: as an entry of the summary, and as a `.slt` file.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use itertools::Itertools;
+use recount_engine::Value;
+
+use super::diagnosis;
+use super::known::CAUSE_PREFIX;
+use super::target::Grade;
+use super::tester::{Failing, Tester};
+use crate::case::{Setup, Storage};
+use crate::compare::{self, Rows};
+use crate::engines::EngineSpec;
+use crate::slt::{self, Writer};
+use crate::summary::{Cause, Finding, Kind, Summary};
+
+/// A finding whose file has no name yet.
+pub(super) struct Draft {
+    pub finding: Finding,
+    failing: Failing,
+    spec: EngineSpec,
+}
+
+impl Tester {
+    pub(super) fn describe(&mut self, failing: Failing, cause: Cause, rank: (u64, u64)) -> Result<Draft> {
+        let Failing { case, expected, reply } = &failing;
+        let print = |rows: &Rows| {
+            let cell = |(index, value): (usize, &Value)| match expected.types.get(index) {
+                Some(&ty) => slt::cell(value, ty),
+                None => slt::plain(value),
+            };
+            let rows = match expected.ordered {
+                true => rows.iter().map(Vec::as_slice).collect(),
+                false => compare::sorted(rows),
+            };
+            rows.into_iter().map(|row| row.iter().enumerate().map(cell).collect()).collect()
+        };
+        let rule = self.blame(&failing);
+        let blamed = rule.map(|rule| format!("The rule {rule} is the first to change the answer."));
+        let explained = if let Cause::Mutants(names) = &cause { diagnosis::sentence(names) } else { None };
+        let hangs = failing.kind() == Kind::Hang;
+        let finding = Finding {
+            id: case.id(&serde_json::to_string(&cause)?),
+            kind: failing.kind(),
+            query: case.query().to_owned(),
+            expected: expected.rows.as_ref().map(print),
+            got: reply.as_ref().ok().map(|answer| print(&answer.rows)),
+            message: reply.as_ref().err().map(|failure| failure.message.clone()),
+            diagnosis: explained.into_iter().chain(blamed).reduce(|a, b| format!("{a} {b}")),
+            ordered: expected.ordered,
+            plan: if hangs { None } else { self.target.explain(case) },
+            fails_unoptimized: self.fails_unoptimized(&failing)?,
+            rule: rule.map(String::from),
+            cause,
+            rank,
+            ..Finding::default()
+        };
+        Ok(Draft { finding, failing, spec: self.target.spec().clone() })
+    }
+
+    fn fails_unoptimized(&mut self, Failing { case, expected, .. }: &Failing) -> Result<Option<bool>> {
+        let optimizer_off = self.target.spec().dialect().optimizer_off;
+        if optimizer_off.is_empty() {
+            return Ok(None);
+        }
+        let mut setup = Setup::clone(&case.setup);
+        setup.settings.extend(optimizer_off.iter().map(ToString::to_string));
+        let reply = self.target.ask(&case.on(setup), expected)?;
+        let grade = self.target.grade(&reply, expected);
+        Ok((grade != Grade::Refused).then_some(grade == Grade::Wrong))
+    }
+}
+
+impl Draft {
+    pub fn setup(&self) -> Arc<Setup> {
+        self.failing.case.setup.clone()
+    }
+
+    /// Completes the finding as the file `STEM.slt`, whose text it returns.
+    pub fn file_as(&mut self, stem: &str, run: &Summary) -> Result<String> {
+        let Self { finding, failing: Failing { case, expected, .. }, spec } = self;
+        let settings = spec.init().iter().chain(&case.setup.settings).cloned().collect_vec();
+        let statements = case.setup.sql(Storage::Folder(stem));
+        finding.file = format!("{stem}.slt");
+        finding.folder = case.setup.has_files().then(|| stem.to_owned());
+        finding.setup = [&settings[..], &statements].concat();
+
+        let mut file = Writer::new();
+        file.comment(&header(finding, spec, run)?);
+        if case.setup.has_files() {
+            let rows = case.setup().join(";\n");
+            file.comment(&format!("\nThe Parquet files hold these rows:\n{rows};"));
+        }
+        if let Some(plan) = &finding.plan {
+            file.comment(&format!("\nThe engine's plan:\n{plan}"));
+        }
+        file.blank_line();
+        for sql in &settings {
+            // A library user's name for an engine may be no label.
+            if !spec.name().contains(char::is_whitespace) {
+                file.only_if(spec.name());
+            }
+            file.statement(sql);
+        }
+        statements.iter().for_each(|sql| _ = file.statement(sql));
+        if !expected.seconded && !spec.is_sqlite() {
+            file.skip_if("sqlite");
+        }
+        expected.write(case, &mut file);
+        case.setup.teardown().iter().for_each(|sql| _ = file.statement(sql));
+        Ok(file.finish())
+    }
+}
+
+fn header(finding: &Finding, spec: &EngineSpec, run: &Summary) -> Result<String> {
+    let Summary { engine, version, recount, profile, seed, .. } = run;
+    let arguments = spec.arguments();
+    let command = |words: &[&str], flags: &[&[String]]| {
+        let flags = flags.iter().copied().flatten().map(String::as_str);
+        shlex::try_join(words.iter().copied().chain(flags))
+    };
+    let mut lines = vec![format!("{engine} {version}: {}, found by recount {recount}.", finding.kind)];
+    lines.extend(finding.verdict());
+    // The file has the statements of `--init` itself.
+    let (init, flags): (Vec<_>, Vec<_>) = arguments.chunks(2).partition(|flag| flag[0] == "--init");
+    lines.push(format!("\nReplay: {}", command(&["recount", "run", &finding.file], &flags)?));
+    if profile != "script" {
+        let fuzz = command(&["recount", "fuzz"], &[flags, init].concat())?;
+        let cases = finding.rank.1 + 1;
+        lines.push(format!("Find again: {fuzz} --profile {profile} --seed {seed} --cases {cases}"));
+    }
+    lines.push(format!("{CAUSE_PREFIX}{}", serde_json::to_string(&finding.cause)?));
+    Ok(lines.join("\n"))
+}

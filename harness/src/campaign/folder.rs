@@ -1,0 +1,84 @@
+//! The `--out` folder. Nothing that was there before the run is overwritten or removed.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::case::Setup;
+use crate::files;
+use crate::summary::{self, Finding, Summary};
+
+pub(crate) struct Folder {
+    path: PathBuf,
+    /// The files that this run made, which alone it may remove.
+    own: HashSet<String>,
+}
+
+impl Folder {
+    /// Creates the folder. An earlier run's summary is kept as `summary-N.json`, unless it has
+    /// no findings.
+    pub fn open(path: &Path) -> Result<Self> {
+        let folder = Self::beside_summary(path)?;
+        let summary = path.join(summary::FILE_NAME);
+        if summary.is_file() && !Summary::read(path).is_ok_and(|old| old.findings.is_empty()) {
+            let mut names = (1u64..).map(|number| path.join(format!("summary-{number}.json")));
+            let free = names.find(|name| !name.exists()).unwrap_or_default();
+            fs::rename(&summary, free).with_context(|| format!("cannot move {}", summary.display()))?;
+        }
+        Ok(folder)
+    }
+
+    /// Creates the folder, for a run that writes no summary.
+    pub fn beside_summary(path: &Path) -> Result<Self> {
+        fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(Self { path: path.to_owned(), own: HashSet::new() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Writes `STEM.slt`, with the setup's Parquet files in `STEM/`, and returns the file's path.
+    /// If another file has that name, the stem gets a number. `text` is told the stem.
+    pub fn add(
+        &mut self,
+        stem: &str,
+        setup: &Setup,
+        mut text: impl FnMut(&str) -> Result<String>,
+    ) -> Result<PathBuf> {
+        let mut number = 0;
+        loop {
+            number += 1;
+            let stem = if number == 1 { stem.to_owned() } else { format!("{stem}-{number}") };
+            let (name, text) = (format!("{stem}.slt"), text(&stem)?);
+            let (file, data) = (self.path.join(&name), self.path.join(&stem));
+            let is_there = fs::read(&file).is_ok_and(|old| old == text.as_bytes());
+            if is_there && (data.exists() || !setup.has_files()) {
+                return Ok(file);
+            }
+            if file.symlink_metadata().is_ok() || data.symlink_metadata().is_ok() {
+                continue;
+            }
+            if setup.has_files() {
+                let draft = tempfile::tempdir_in(&self.path)?;
+                let written = draft.path().join("files");
+                setup.write_files(&written)?;
+                fs::rename(written, &data).with_context(|| format!("cannot write {}", data.display()))?;
+            }
+            files::write_atomically(&file, text)?;
+            self.own.insert(name);
+            return Ok(file);
+        }
+    }
+
+    /// Removes a finding that a smaller one has displaced.
+    pub fn withdraw(&mut self, finding: &Finding) -> Result<()> {
+        if self.own.remove(&finding.file) {
+            fs::remove_file(self.path.join(&finding.file))?;
+            finding.folder.iter().try_for_each(|data| fs::remove_dir_all(self.path.join(data)))?;
+        }
+        Ok(())
+    }
+}

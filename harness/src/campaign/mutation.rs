@@ -1,0 +1,51 @@
+//! Measures the fuzzer by the planted bugs that it catches.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::tester::{Failing, Fate, Tester};
+use super::{Campaign, Folder, Probe};
+use crate::engines::{EngineOptions, EngineSpec};
+use crate::generate::STRETCH;
+use crate::mutants::Mutant;
+use crate::summary::{Cause, Kind, Summary};
+
+/// How a mutant fared.
+pub(crate) struct Trial {
+    /// Whether its planted bug changed any plan.
+    pub fired: bool,
+    /// The number of the first case that got wrong rows, and that case's shrunk file.
+    pub caught: Option<(u64, PathBuf)>,
+}
+
+pub(crate) fn hunt(mutant: &Mutant, seed: u64, cases: u64, out: &mut Folder) -> Result<Trial> {
+    let spec = EngineSpec::parse(&format!("mutant:{}", mutant.name), EngineOptions::default())?;
+    let probe = Probe::trusting(&spec);
+    let mut tester = Tester::connect(&spec, probe.latitude)?;
+    let blank = Campaign { seed, ..Campaign::new(spec) }.blank_summary(&tester, &probe);
+    let run = Summary { profile: mutant.profile.to_string(), ..blank };
+    let stretches = (0..cases.div_ceil(STRETCH)).map(|index| mutant.profile.stretch(seed, index));
+    let mut fired = false;
+    for (number, case) in (0..cases).zip(stretches.flat_map(|stretch| stretch.cases())) {
+        match tester.test(&case?)? {
+            Fate::Passed(expected) => fired = fired || mutant.fired(&expected.analyzed),
+            Fate::Failed(failing) if is_catch(&mut tester, &failing)? => {
+                let (cause, rank) = (Cause::Mutants([mutant.name.to_owned()].into()), failing.rank(number));
+                let failing = tester.minimize(failing, &cause)?;
+                let mut draft = tester.describe(failing, cause, rank)?;
+                let file = out.add(mutant.name, &draft.setup(), |stem| draft.file_as(stem, &run))?;
+                return Ok(Trial { fired: true, caught: Some((number, file)) });
+            }
+            Fate::Failed(_) => fired = true,
+            _ => {}
+        }
+    }
+    Ok(Trial { fired, caught: None })
+}
+
+/// Only wrong rows count, and only where the engine without the planted bug is right.
+fn is_catch(tester: &mut Tester, failing: &Failing) -> Result<bool> {
+    Ok(failing.kind() == Kind::WrongResult
+        && tester.mutants.original_is_right(&failing.case, &failing.expected)?)
+}

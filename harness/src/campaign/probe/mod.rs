@@ -1,0 +1,208 @@
+//! Finds out what a target can do, with one tiny query for each feature.
+
+mod queries;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use enumset::EnumSet;
+use itertools::Itertools;
+use recount_engine::Type;
+use recount_engine::internals;
+
+use super::target::{Reply, Target};
+use crate::case::{Case, Column, Setup, Table};
+use crate::engines::{EngineSpec, Failure, FailureKind};
+use crate::features::{Feature, Features};
+use crate::generate::{Dice, Profile};
+use crate::oracle::Latitude;
+use crate::summary::ProbeOutcome;
+
+/// One case in this many is sent whatever the probe says: an engine that refuses a feature on
+/// its own may take it in company.
+const SENT_ANYWAY: u64 = 16;
+/// After this many crashes and hangs the probe asks no more, and takes the rest as supported.
+const MOST_MISHAPS: usize = 3;
+
+pub(super) struct Probe {
+    pub latitude: Latitude,
+    refused: Features,
+    /// Features that the target would accept, and rightly answer in a way of its own.
+    forbidden: EnumSet<Feature>,
+    settings: Vec<&'static str>,
+}
+
+struct Prober<'t> {
+    target: &'t mut Target,
+    tables: Arc<Setup>,
+    mishaps: usize,
+}
+
+impl Probe {
+    /// What the adapter states, without asking the engine.
+    pub fn trusting(spec: &EngineSpec) -> Self {
+        let latitude = Latitude { differs: spec.dialect().differs, is_sqlite: spec.is_sqlite() };
+        let (refused, forbidden, settings) = Default::default();
+        Self { latitude, refused, forbidden, settings }
+    }
+
+    /// Adds the ways of an engine whose adapter does not state them all.
+    pub fn of_dialect(target: &mut Target) -> Result<Self> {
+        let mut probe = Self::trusting(target.spec());
+        if !target.spec().dialect().documented {
+            let mut prober = Prober::new(target);
+            for (doubt, _, sql) in queries::DIALECT {
+                if prober.ask(sql)?.is_ok_and(|answer| answer.rows.len() == 1) {
+                    probe.latitude.differs |= doubt;
+                }
+            }
+        }
+        Ok(probe)
+    }
+
+    /// Adds the features of a profile that the engine refuses, and the settings that it takes.
+    pub fn of_profile(target: &mut Target, profile: Profile) -> Result<Self> {
+        let mut probe = Self::of_dialect(target)?;
+        if target.spec().is_ours() {
+            return Ok(probe);
+        }
+        let dialect = target.spec().dialect();
+        let mut prober = Prober::new(target);
+        let settings = if profile == Profile::Subquery {
+            probe.refused = prober.refused_features()?;
+            dialect.settings
+        } else {
+            probe.forbidden.extend((!dialect.merges_schemas).then_some(Feature::MixedSchemas));
+            dialect.parquet_settings
+        };
+        // A user's own settings are not to be overridden.
+        let init = prober.target.spec().init().join(" ").to_lowercase();
+        for setting in settings.iter().filter(|setting| !init.contains(&name_of(setting).to_lowercase())) {
+            let setup = Setup { settings: vec![setting.to_string()], ..Setup::default() };
+            probe.settings.extend(prober.ask_on(&setup.into(), "SELECT 1")?.is_ok().then_some(setting));
+        }
+        Ok(probe)
+    }
+
+    /// Whether to send the case with this number.
+    pub fn admits(&self, case: &Case, number: u64) -> bool {
+        let features = case.features();
+        features.all.is_disjoint(self.forbidden)
+            && (!features.overlaps(&self.refused) || number.is_multiple_of(SENT_ANYWAY))
+    }
+
+    /// The settings of one stretch of cases. Half of all stretches have none.
+    pub fn settings_for(&self, seed: u64, index: u64) -> Vec<String> {
+        let mut dice = Dice::new(seed, "settings", index);
+        let percent = dice.pick(&[0, 40]);
+        self.settings.iter().filter(|_| dice.chance(percent)).map(ToString::to_string).collect()
+    }
+
+    pub fn outcome(&self) -> ProbeOutcome {
+        let ways = queries::DIALECT.iter().filter(|(doubt, ..)| self.latitude.differs.contains(*doubt));
+        ProbeOutcome {
+            left_out: Features { all: self.refused.all | self.forbidden, ..self.refused }.names(),
+            dialect: ways.map(|(_, phrase, _)| phrase.to_string()).dedup().collect(),
+            settings: self.settings.iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
+/// `threads`, of `SET threads = 4`.
+fn name_of(setting: &str) -> &str {
+    setting.split_whitespace().nth(1).unwrap_or(setting)
+}
+
+impl<'t> Prober<'t> {
+    fn new(target: &'t mut Target) -> Self {
+        let table = |name, rows: &[i64]| {
+            let columns = ["a", "b"].map(|name| Column::new(name, Type::Integer));
+            Table::new(name, columns.into(), rows.iter().map(|&n| vec![1.into(), n.into()]).collect())
+        };
+        let tables = vec![table("r", &[1]), table("s", &[1]), table("t", &[1, 2])];
+        Self { target, tables: Setup { tables, ..Setup::default() }.into(), mishaps: 0 }
+    }
+
+    fn ask(&mut self, sql: &str) -> Result<Reply> {
+        self.ask_on(&self.tables.clone(), sql)
+    }
+
+    fn ask_on(&mut self, setup: &Arc<Setup>, sql: &str) -> Result<Reply> {
+        if self.mishaps == MOST_MISHAPS {
+            return Ok(Err(Failure::internal("not asked")));
+        }
+        let reply = self.target.run_on(setup, sql)?;
+        self.mishaps += usize::from(reply.as_ref().is_err_and(Failure::is_fatal));
+        Ok(reply)
+    }
+
+    /// An internal error is no refusal: it is for the run to find.
+    fn refuses(&mut self, sql: &str) -> Result<bool> {
+        Ok(is_refusal(&self.ask(sql)?))
+    }
+
+    fn refused_features(&mut self) -> Result<Features> {
+        let mut refused = Features::default();
+        // If nothing works, the run's count of refusals says so better than a list would.
+        if self.refuses("SELECT r.a FROM r")? {
+            return Ok(refused);
+        }
+        for (feature, sql) in queries::CONSTRUCTS {
+            refused.all.extend(self.refuses(sql)?.then_some(feature));
+        }
+        for (index, kind) in Feature::KINDS.into_iter().enumerate() {
+            if self.refuses(&queries::uncorrelated(kind))? {
+                refused.all |= kind;
+                continue;
+            }
+            for (feature, sql) in queries::of_kind(kind) {
+                refused.by_kind[index].extend(self.refuses(&sql)?.then_some(feature));
+                if refused.by_kind[index].contains(Feature::Correlated) {
+                    break;
+                }
+            }
+        }
+        for (feature, script) in queries::DEFINITIONS {
+            let statements = script.split("; ").map(internals::parse).collect::<Result<_, _>>()?;
+            let setup = Setup { statements, ..Setup::default() };
+            refused.all.extend(is_refusal(&self.ask_on(&setup.into(), "SELECT a FROM u")?).then_some(feature));
+        }
+        Ok(refused)
+    }
+}
+
+fn is_refusal(reply: &Reply) -> bool {
+    reply.as_ref().is_err_and(|failure| failure.kind == FailureKind::Refused)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engines::EngineOptions;
+
+    fn refused_by(engine: &str) -> Features {
+        let spec = EngineSpec::parse(engine, EngineOptions::default()).unwrap();
+        Prober::new(&mut Target::connect(&spec).unwrap()).refused_features().unwrap()
+    }
+
+    #[test]
+    fn every_probe_is_valid_sql() {
+        assert_eq!(refused_by("reference").names(), [""; 0]);
+    }
+
+    #[test]
+    fn every_probe_has_the_feature_that_it_stands_for() {
+        let of_kinds = Feature::KINDS.into_iter().flat_map(queries::of_kind);
+        for (feature, sql) in of_kinds.chain(queries::CONSTRUCTS.map(|(f, sql)| (f, sql.to_owned()))) {
+            let case = Case::new(Arc::default(), sql).unwrap();
+            assert!(case.features().all.contains(feature), "{feature:?}: {case}");
+        }
+    }
+
+    #[test]
+    fn sqlite_lacks_what_its_manual_says() {
+        let refused = refused_by("sqlite").all;
+        assert!(refused.is_superset(Feature::Lateral | Feature::Quantified | Feature::Rollup));
+        assert!(refused.is_disjoint(Feature::Exists | Feature::Window | Feature::FullJoin));
+    }
+}

@@ -1,0 +1,95 @@
+//! Decides what becomes of one case.
+
+use anyhow::Result;
+
+use super::diagnosis::Mutants;
+use super::target::{Grade, Reply, Target};
+use crate::case::Case;
+use crate::engines::{EngineSpec, FailureKind};
+use crate::oracle::{Expected, Latitude, Oracle, Verdict};
+use crate::summary::Kind;
+
+/// One job's oracle and target.
+pub(super) struct Tester {
+    pub oracle: Oracle,
+    pub target: Target,
+    pub mutants: Mutants,
+}
+
+pub(super) enum Fate {
+    Passed(Box<Expected>),
+    /// Twice, and the second time on a fresh database.
+    Failed(Failing),
+    Unconfirmed,
+    Refused(String),
+    /// Not sent to the target.
+    LeftOut,
+    Ambiguous,
+    /// The reference interpreter and SQLite disagree.
+    Disputed,
+    /// The reference interpreter cannot run it, and says why.
+    Invalid(String),
+}
+
+/// A case, and the wrong reply that the target gave.
+pub(super) struct Failing {
+    pub case: Case,
+    pub expected: Box<Expected>,
+    pub reply: Reply,
+}
+
+impl Tester {
+    pub fn new(target: Target, latitude: Latitude) -> Result<Self> {
+        Ok(Self { oracle: Oracle::new(latitude)?, target, mutants: Mutants::default() })
+    }
+
+    pub fn connect(spec: &EngineSpec, latitude: Latitude) -> Result<Self> {
+        Self::new(Target::connect(spec)?, latitude)
+    }
+
+    pub fn test(&mut self, case: &Case) -> Result<Fate> {
+        let expected = match self.oracle.judge(case) {
+            Verdict::Decided(expected) => expected,
+            Verdict::Ambiguous => return Ok(Fate::Ambiguous),
+            Verdict::Disputed(..) => return Ok(Fate::Disputed),
+            Verdict::Invalid(cause) => return Ok(Fate::Invalid(cause)),
+        };
+        let reply = self.target.ask(case, &expected)?;
+        Ok(match (self.target.grade(&reply, &expected), reply) {
+            (Grade::Wrong, _) => self.confirm(case, expected)?.map_or(Fate::Unconfirmed, Fate::Failed),
+            (Grade::Refused, Err(failure)) => Fate::Refused(failure.message),
+            _ => Fate::Passed(expected),
+        })
+    }
+
+    /// The case's failure on a fresh database, if it fails there.
+    pub fn confirm(&mut self, case: &Case, expected: Box<Expected>) -> Result<Option<Failing>> {
+        let reply = self.target.ask_afresh(case, &expected)?;
+        let wrong = self.target.grade(&reply, &expected) == Grade::Wrong;
+        Ok(wrong.then(|| Failing { case: case.clone(), expected, reply }))
+    }
+}
+
+impl Fate {
+    pub fn why_not_compared(&self) -> Option<String> {
+        Some(match self {
+            Self::Passed(_) | Self::Failed(_) | Self::LeftOut => return None,
+            Self::Unconfirmed => "it failed, but not again on a fresh database".to_owned(),
+            Self::Refused(message) => format!("the engine refuses it: {message}"),
+            Self::Ambiguous => "SQL or the engine's dialect allows more than one answer".to_owned(),
+            Self::Disputed => "SQLite and the reference interpreter disagree on it".to_owned(),
+            Self::Invalid(message) => format!("recount cannot work out the answer: {message}"),
+        })
+    }
+}
+
+impl Failing {
+    pub fn kind(&self) -> Kind {
+        match self.reply.as_ref().map_err(|failure| failure.kind) {
+            Ok(_) => Kind::WrongResult,
+            Err(FailureKind::Crash) => Kind::Crash,
+            Err(FailureKind::Hang) => Kind::Hang,
+            Err(_) => Kind::Error,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! A case: a small database and one query. It is what is generated, run, shrunk and stored.
+
+mod script;
+mod table;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use md5::{Digest, Md5};
+use recount_engine::internals;
+use sqlparser::ast::{Query, Statement};
+
+use crate::features::{self, Features};
+
+pub(crate) use script::for_each_case;
+pub(crate) use table::{Column, ParquetFiles, Table, has_no_literal, literal};
+
+/// A small database and one query on it.
+///
+/// It prints as a SQL script.
+#[derive(Clone)]
+pub struct Case {
+    /// Neighbouring cases share it, so that an engine loads it once.
+    pub(crate) setup: Arc<Setup>,
+    pub(crate) tree: Arc<Query>,
+    /// The text that `tree` was parsed from.
+    sql: String,
+    query_features: Features,
+}
+
+/// Everything that precedes a case's query.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Setup {
+    /// Statements for the target alone, which choose a code path.
+    pub settings: Vec<String>,
+    pub tables: Vec<Table>,
+    /// Views, indexes, and whatever else a user's script does after filling its tables.
+    pub statements: Vec<Statement>,
+}
+
+/// Where the rows of a Parquet table are to be found.
+#[derive(Clone, Copy)]
+pub(crate) enum Storage<'a> {
+    /// In an ordinary table, as the oracle has them.
+    Memory,
+    /// In files, in a folder named after the table inside this one.
+    Folder(&'a str),
+}
+
+impl Case {
+    pub(crate) fn new(setup: Arc<Setup>, sql: String) -> Result<Self> {
+        let Statement::Query(tree) = internals::parse(&sql)? else {
+            bail!("not a query: {sql}");
+        };
+        let query_features = features::of_query(&tree);
+        Ok(Self { setup, tree: tree.into(), sql, query_features })
+    }
+
+    /// The statements that create and fill the database.
+    pub fn setup(&self) -> Vec<String> {
+        self.setup.sql(Storage::Memory)
+    }
+
+    /// The query.
+    pub fn query(&self) -> &str {
+        &self.sql
+    }
+
+    pub(crate) fn features(&self) -> Features {
+        let all = self.query_features.all | features::of_setup(&self.setup);
+        Features { all, ..self.query_features }
+    }
+
+    /// The same query on another database.
+    pub(crate) fn on(&self, setup: impl Into<Arc<Setup>>) -> Self {
+        Self { setup: setup.into(), ..self.clone() }
+    }
+
+    pub(crate) fn without_settings(&self) -> Self {
+        match self.setup.settings.is_empty() {
+            true => self.clone(),
+            false => self.on(Setup { settings: Vec::new(), ..Setup::clone(&self.setup) }),
+        }
+    }
+
+    /// Eight hexadecimal digits that depend on the case and the salt alone.
+    pub(crate) fn id(&self, salt: &str) -> String {
+        let layouts: Vec<_> = self.setup.tables.iter().map(|table| &table.files).collect();
+        let digest = Md5::digest(format!("{self}{:?}{layouts:?}{salt}", self.setup.settings));
+        digest[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for statement in self.setup() {
+            writeln!(f, "{statement};")?;
+        }
+        write!(f, "{};", self.sql)
+    }
+}
+
+/// The script, since that is what proptest shows of a failing case.
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}\n")
+    }
+}
+
+impl Setup {
+    /// The statements that build the database, without the settings.
+    pub fn sql(&self, storage: Storage) -> Vec<String> {
+        let tables = self.tables.iter().flat_map(|table| table.sql(storage));
+        tables.chain(self.statements.iter().map(Statement::to_string)).collect()
+    }
+
+    /// The statements that leave the database empty again.
+    pub fn teardown(&self) -> Vec<String> {
+        let mut drops: Vec<_> =
+            self.tables.iter().map(|table| format!("DROP TABLE {}", table.name)).collect();
+        for statement in &self.statements {
+            match statement {
+                Statement::CreateView(view) => drops.push(format!("DROP VIEW {}", view.name)),
+                Statement::CreateTable(table) => drops.push(format!("DROP TABLE {}", table.name)),
+                Statement::Drop { object_type, names, .. } => drops.retain(|drop| {
+                    !names.iter().any(|name| *drop == format!("DROP {object_type} {name}"))
+                }),
+                _ => {}
+            }
+        }
+        drops.reverse();
+        drops
+    }
+
+    /// Whether a table is read from Parquet files, be they ours or a user's.
+    pub fn reads_parquet(&self) -> bool {
+        let external = |s: &Statement| matches!(s, Statement::CreateTable(t) if t.external);
+        self.has_files() || self.statements.iter().any(external)
+    }
+
+    /// Whether [`write_files`](Self::write_files) has any to write.
+    pub fn has_files(&self) -> bool {
+        self.tables.iter().any(|table| table.files.is_some())
+    }
+
+    /// Writes the files that [`Storage::Folder`] refers to.
+    pub fn write_files(&self, folder: &Path) -> Result<()> {
+        for table in &self.tables {
+            if let Some(files) = &table.files {
+                let folder = folder.join(&table.name);
+                std::fs::create_dir_all(&folder)?;
+                files.write(table, &folder)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What is notable about the Parquet files, in order and without repeats.
+    pub fn file_traits(&self) -> BTreeSet<&'static str> {
+        let traits = |table: &Table| Some(table.files.as_ref()?.traits(table));
+        self.tables.iter().filter_map(traits).flatten().collect()
+    }
+}

@@ -1,0 +1,118 @@
+//! A case's tables, and the SQL that creates them.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use itertools::Itertools;
+use recount_engine::{Type, Value};
+
+use super::Storage;
+
+/// Keeps each INSERT of a user's large table within every engine's limits.
+const ROWS_PER_INSERT: usize = 500;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Table {
+    pub name: String,
+    pub columns: Vec<Column>,
+    /// Constraints on several columns, as SQL.
+    pub constraints: Vec<String>,
+    pub rows: Vec<Vec<Value>>,
+    /// How the rows are laid out, if the target is to read them from Parquet files.
+    pub files: Option<Arc<dyn ParquetFiles>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Column {
+    pub name: String,
+    pub ty: Type,
+    /// The type as CREATE TABLE spells it.
+    pub declared: String,
+    /// Such as `NOT NULL`.
+    pub constraints: Vec<String>,
+}
+
+/// The layout of a table's rows in Parquet files. Its `Debug` text is part of a finding's id.
+pub(crate) trait ParquetFiles: fmt::Debug + Send + Sync {
+    /// Writes the table's rows into an empty folder.
+    fn write(&self, table: &Table, folder: &Path) -> Result<()>;
+
+    /// Tables with fewer rows, columns or oddities of layout, the boldest step first.
+    fn simpler(&self, table: &Table) -> Vec<Table>;
+
+    /// How complicated the layout is. A shrinking step has to lower this or the table's size.
+    fn weight(&self) -> usize;
+
+    /// What is notable about the files. A run counts these, and groups findings by them.
+    fn traits(&self, table: &Table) -> Vec<&'static str>;
+
+    /// Whether the files differ in their columns, which not every engine allows.
+    fn mixes_schemas(&self) -> bool;
+}
+
+impl Column {
+    pub fn new(name: &str, ty: Type) -> Self {
+        let declared = match ty {
+            Type::Double => "DOUBLE PRECISION".to_owned(),
+            _ => ty.to_string(),
+        };
+        Self { name: name.to_owned(), ty, declared, constraints: Vec::new() }
+    }
+
+    pub fn is_key(&self) -> bool {
+        self.constraints.iter().any(|c| c == "PRIMARY KEY" || c == "UNIQUE")
+    }
+
+    pub fn allows_null(&self) -> bool {
+        !self.constraints.iter().any(|c| c == "PRIMARY KEY" || c == "NOT NULL")
+    }
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.name, self.declared)?;
+        self.constraints.iter().try_for_each(|constraint| write!(f, " {constraint}"))
+    }
+}
+
+impl Table {
+    pub fn new(name: &str, columns: Vec<Column>, rows: Vec<Vec<Value>>) -> Self {
+        Self { name: name.to_owned(), columns, constraints: Vec::new(), rows, files: None }
+    }
+
+    pub(super) fn sql(&self, storage: Storage) -> Vec<String> {
+        let name = &self.name;
+        if let (Some(_), Storage::Folder(folder)) = (&self.files, storage) {
+            let location = literal(&format!("{folder}/{name}").into());
+            return vec![format!(
+                "CREATE EXTERNAL TABLE {name} STORED AS PARQUET LOCATION {location}"
+            )];
+        }
+        let columns = self.columns.iter().map(Column::to_string);
+        let definition = columns.chain(self.constraints.iter().cloned()).join(", ");
+        let row = |row: &Vec<Value>| format!("({})", row.iter().map(literal).join(", "));
+        let inserts = self.rows.chunks(ROWS_PER_INSERT).map(|rows| {
+            format!("INSERT INTO {name} VALUES {}", rows.iter().map(row).format(", "))
+        });
+        [format!("CREATE TABLE {name} ({definition})")].into_iter().chain(inserts).collect()
+    }
+}
+
+/// A value as an INSERT spells it. A date is a plain string, which SQLite can read too.
+pub(crate) fn literal(value: &Value) -> String {
+    match value {
+        Value::Null | Value::Integer(_) | Value::Decimal(_) => value.to_string(),
+        Value::Boolean(true) => "TRUE".to_owned(),
+        Value::Boolean(false) => "FALSE".to_owned(),
+        Value::Double(x) if has_no_literal(*x) => format!("CAST('{value}' AS DOUBLE PRECISION)"),
+        Value::Double(_) => value.to_string(),
+        _ => format!("'{}'", value.to_string().replace('\'', "''")),
+    }
+}
+
+/// NaN, the infinities and the negative zero.
+pub(crate) fn has_no_literal(x: f64) -> bool {
+    !x.is_finite() || (x == 0.0 && x.is_sign_negative())
+}

@@ -1,0 +1,103 @@
+//! `recount fuzz`
+
+use std::io::{self, Write};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::progress::Progress;
+use super::{EngineArgs, Status};
+use crate::campaign::{Campaign, Limit};
+use crate::generate::Profile;
+use crate::interrupt;
+use crate::summary::{Shard, Summary};
+
+pub(super) const DEFAULT_OUT: &str = "recount-out";
+
+const EXAMPLES: &str = "\
+Examples:
+  recount fuzz
+  recount fuzz --engine mutant:count-bug-select --cases 1000
+  recount fuzz --engine datafusion@55.0.0 --time 2m --known bugs
+  recount fuzz --engine external:./my-engine --seed 7 --cases 100000 --shard 0/4";
+
+/// Search an engine for wrong answers, and write each as a minimal .slt file
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The family of cases to generate
+    #[arg(long, value_enum, default_value_t)]
+    profile: Profile,
+
+    /// The seed that decides the cases [default: a random one]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    /// How many cases to generate, over all shards
+    #[arg(long, value_name = "N", conflicts_with = "time")]
+    cases: Option<NonZero<u64>>,
+
+    /// How long to run once the engine is probed
+    #[arg(long, default_value = "10s", value_parser = super::parse_duration)]
+    time: Duration,
+
+    /// How many copies of the engine to test at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<u16>>,
+
+    /// Run only this share of the cases, counted from 0
+    #[arg(long, value_name = "I/N", requires = "seed")]
+    shard: Option<Shard>,
+
+    /// A folder of .slt files with bugs that are not to fail the run
+    #[arg(long, value_name = "DIR")]
+    known: Option<PathBuf>,
+
+    /// Where to write the findings, summary.json and report.html
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
+    out: PathBuf,
+
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let campaign = Campaign {
+        spec: args.engine.spec()?,
+        profile: args.profile,
+        seed: args.seed.unwrap_or_else(random_seed),
+        limit: args.cases.map_or(Limit::Time(args.time), |cases| Limit::Cases(cases.get())),
+        jobs: args.jobs.map_or_else(super::default_jobs, |jobs| jobs.get().into()),
+        shard: args.shard.unwrap_or_default(),
+        known: args.known,
+        out: Some(args.out.clone()),
+    };
+    interrupt::defer();
+    let progress = Progress::new(&campaign);
+    let summary = campaign.run(&|event| progress.show(event));
+    drop(progress);
+    finish(&summary?, &args.out)
+}
+
+/// Short enough to type, and for any JSON reader to hold exactly.
+pub(super) fn random_seed() -> u64 {
+    fastrand::u64(..1_000_000_000)
+}
+
+/// Prints the summary of a run whose files are in `out`, and says how the command ends.
+pub(super) fn finish(summary: &Summary, out: &Path) -> Result<Status> {
+    // The status must not depend on whether anyone still reads the output.
+    _ = writeln!(io::stdout(), "{summary} See {}.", out.display());
+    Ok(if summary.new_findings().next().is_some() {
+        Status::Failure
+    } else if interrupt::requested() {
+        Status::Interrupted
+    } else if summary.compared_almost_nothing() {
+        super::print_error("almost nothing could be compared");
+        Status::Unusable
+    } else {
+        Status::Success
+    })
+}

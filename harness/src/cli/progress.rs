@@ -1,0 +1,61 @@
+//! What a campaign shows on stderr while it runs. The bar appears only on a terminal.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use itertools::Itertools;
+
+use crate::campaign::{Campaign, Event, Limit};
+use crate::summary::ProbeOutcome;
+
+pub(super) struct Progress {
+    bar: ProgressBar,
+    limit: Limit,
+    heading: String,
+}
+
+impl Progress {
+    pub fn new(Campaign { spec, seed, limit, shard, .. }: &Campaign) -> Self {
+        let length = match *limit {
+            Limit::Cases(count) => count.div_ceil(shard.count),
+            Limit::Time(time) => time.as_millis() as u64,
+        };
+        let style = ProgressStyle::with_template("{bar:30.cyan} {elapsed:>4} {wide_msg}");
+        let bar = ProgressBar::new(length)
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+            .with_message(format!("starting and probing {spec}"))
+            .with_finish(ProgressFinish::AndClear);
+        Self { bar, limit: *limit, heading: format!("Fuzzing {spec} with seed {seed}") }
+    }
+
+    pub fn show(&self, event: Event) {
+        match event {
+            Event::Probed(probe) => {
+                self.say(&format!("{}{}", self.heading, describe(probe)));
+                self.bar.reset_elapsed();
+                self.bar.enable_steady_tick(Duration::from_millis(200));
+            }
+            Event::Progress(cases) => {
+                self.bar.set_message(format!("{cases} cases"));
+                self.bar.set_position(match self.limit {
+                    Limit::Cases(_) => cases,
+                    Limit::Time(_) => self.bar.elapsed().as_millis() as u64,
+                });
+            }
+            Event::Found(finding) if finding.known => {}
+            Event::Found(finding) => self.say(&format!("{}: {}", finding.kind, finding.query)),
+            Event::Note(note) => self.say(note),
+        }
+    }
+
+    fn say(&self, line: &str) {
+        self.bar.suspend(|| _ = writeln!(io::stderr(), "{line}"));
+    }
+}
+
+fn describe(ProbeOutcome { left_out, dialect, settings }: &ProbeOutcome) -> String {
+    let lists = [("Left out, since it refuses them", left_out), ("Its dialect", dialect), ("Varied", settings)];
+    let lists = lists.iter().filter(|(_, items)| !items.is_empty());
+    lists.map(|(title, items)| format!("\n{title}: {}", items.join("; "))).join("")
+}

@@ -1,0 +1,156 @@
+//! Whether two results are the same answer.
+//!
+//! Results are bags of rows, or lists under a total ORDER BY. Engines may differ in a number's
+//! type, may give 0 and 1 for a boolean, and may round a fraction.
+
+use std::cmp::Ordering;
+
+use recount_engine::{Decimal, Value};
+
+use crate::engines::Answer;
+
+/// How far apart two floats may be, as a share of the larger.
+const RELATIVE_TOLERANCE: f64 = 1e-9;
+/// How far off a float may be that came as text. sqllogictest prints three decimals.
+const PRINTED_TOLERANCE: f64 = 0.000_51;
+/// From this many decimals on, a DECIMAL is taken to be a rounded quotient.
+const QUOTIENT_SCALE: u8 = 4;
+
+pub(crate) type Rows = Vec<Vec<Value>>;
+
+pub(crate) fn same_answer(expected: &Rows, got: &Answer, ordered: bool) -> bool {
+    let slack = if got.untyped { PRINTED_TOLERANCE } else { 0.0 };
+    let same_row = |a: &[Value], b: &[Value]| {
+        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_value(a, b, slack))
+    };
+    if expected.len() != got.rows.len() {
+        return false;
+    }
+    if expected.iter().zip(&got.rows).all(|(a, b)| same_row(a, b)) {
+        return true;
+    }
+    if ordered {
+        return false;
+    }
+    // Sorting puts nearly every row beside its match. Rounding may still swap a few.
+    let mut unmatched = sorted(&got.rows);
+    unmatched.reverse();
+    sorted(expected).into_iter().all(|row| {
+        let position = unmatched.iter().rposition(|other| same_row(row, other));
+        position.map(|position| unmatched.remove(position)).is_some()
+    })
+}
+
+/// The rows in an order that does not depend on the types of their numbers.
+pub(crate) fn sorted(rows: &Rows) -> Vec<&[Value]> {
+    let order = |(a, b): (&Value, &Value)| match (float(a), float(b)) {
+        (Some(x), Some(y)) => Value::Double(x).cmp(&Value::Double(y)),
+        (None, None) => a.cmp(b),
+        (x, y) => (!a.is_null(), x.is_none()).cmp(&(!b.is_null(), y.is_none())),
+    };
+    let mut rows: Vec<&[Value]> = rows.iter().map(Vec::as_slice).collect();
+    rows.sort_by(|a, b| {
+        let first_difference = a.iter().zip(*b).map(order).find(|order| *order != Ordering::Equal);
+        first_difference.unwrap_or(a.len().cmp(&b.len()))
+    });
+    rows
+}
+
+fn same_value(expected: &Value, got: &Value, slack: f64) -> bool {
+    if expected == got {
+        return true;
+    }
+    let (Some(x), Some(y)) = (float(expected), float(got)) else {
+        // An engine without dates or times keeps them as text.
+        let printed = float(expected).is_none() && !expected.is_null();
+        return matches!(got, Value::Text(text) if printed && **text == expected.to_string());
+    };
+    let rounding = |value: &Value, other: &Value| match (value, other) {
+        (Value::Decimal(a), Value::Decimal(b)) if a.scale() >= b.scale() => 0.0,
+        (Value::Decimal(a), Value::Decimal(_) | Value::Double(_)) if a.scale() >= QUOTIENT_SCALE => {
+            10f64.powi(-i32::from(a.scale()))
+        }
+        _ => 0.0,
+    };
+    let rounding = rounding(expected, got).max(rounding(got, expected));
+    if let (Some(a), Some(b)) = (exact(expected), exact(got))
+        && rounding == 0.0
+        && (slack == 0.0 || a.scale() == 0)
+    {
+        return a == b;
+    }
+    let slack = if matches!(expected, Value::Double(_) | Value::Decimal(_)) { slack } else { 0.0 };
+    let tolerance = (RELATIVE_TOLERANCE * x.abs().max(y.abs())).max(slack).max(rounding);
+    (x - y).is_finite() && (x - y).abs() <= tolerance
+}
+
+fn exact(value: &Value) -> Option<Decimal> {
+    match value {
+        Value::Boolean(truth) => Some(Decimal::new((*truth).into(), 0)),
+        Value::Integer(integer) => Some(Decimal::new((*integer).into(), 0)),
+        Value::Decimal(decimal) => Some(*decimal),
+        _ => None,
+    }
+}
+
+fn float(value: &Value) -> Option<f64> {
+    match value {
+        Value::Double(float) => Some(*float),
+        _ => exact(value).map(Decimal::to_f64),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn same(expected: &[Value], got: &[Value], ordered: bool) -> bool {
+        let column = |values: &[Value]| values.iter().map(|value| vec![value.clone()]).collect();
+        same_answer(&column(expected), &Answer::from_rows(column(got)), ordered)
+    }
+
+    fn decimal(mantissa: i128, scale: u8) -> Value {
+        Value::Decimal(Decimal::new(mantissa, scale))
+    }
+
+    #[test]
+    fn differences_that_sql_allows_are_none() {
+        for (expected, got) in [
+            (true.into(), 1.into()),
+            (2.into(), 2.0.into()),
+            (2.into(), decimal(200, 2)),
+            ((1.0 / 3.0).into(), 0.333_333_333_333.into()),
+            ((1.0 / 3.0).into(), decimal(3333, 4)),
+            (f64::NAN.into(), f64::NAN.into()),
+            (Value::Date(0), "1970-01-01".into()),
+        ] {
+            assert!(same(&[Value::clone(&expected)], &[Value::clone(&got)], true), "{expected} {got}");
+        }
+    }
+
+    #[test]
+    fn other_differences_count() {
+        for (expected, got) in [
+            (Value::Null, 0.into()),
+            (Value::Null, "NULL".into()),
+            (1.into(), "1".into()),
+            (i64::MAX.into(), (i64::MAX - 1).into()),
+            (1.0.into(), 1.000_001.into()),
+            (decimal(10_001, 4), decimal(10_002, 4)),
+            (1.0.into(), f64::INFINITY.into()),
+            (1.0.into(), f64::NAN.into()),
+        ] {
+            assert!(!same(&[Value::clone(&expected)], &[Value::clone(&got)], true), "{expected} {got}");
+        }
+    }
+
+    #[test]
+    fn results_are_bags_unless_ordered() {
+        let [one, two] = [Value::Integer(1), Value::Integer(2)];
+        let expected = [one.clone(), one.clone(), two.clone()];
+        let shuffled = [two.clone(), one.clone(), one.clone()];
+        assert!(same(&expected, &shuffled, false));
+        assert!(!same(&expected, &shuffled, true));
+        assert!(!same(&expected, &[one, two.clone(), two], false));
+    }
+}

@@ -1,0 +1,44 @@
+//! The features of a case's database.
+
+use enumset::EnumSet;
+use recount_engine::{Type, Value};
+use sqlparser::ast::Statement;
+
+use super::{Feature, of_query};
+use crate::case::{Setup, Table, has_no_literal};
+
+pub(crate) fn of_setup(setup: &Setup) -> EnumSet<Feature> {
+    let statements = setup.statements.iter().map(|statement| match statement {
+        Statement::CreateIndex(_) => Feature::Index.into(),
+        Statement::CreateView(view) => of_query(&view.query).all | Feature::View,
+        Statement::CreateTable(table) if table.external => Feature::Parquet.into(),
+        _ => EnumSet::empty(),
+    });
+    setup.tables.iter().map(of_table).chain(statements).sum()
+}
+
+fn of_table(table: &Table) -> EnumSet<Feature> {
+    let types = table.columns.iter().filter_map(|column| match column.ty {
+        Type::Text => Some(Feature::Text),
+        Type::Double => Some(Feature::Double),
+        Type::Decimal { .. } => Some(Feature::Decimal),
+        Type::Boolean => Some(Feature::Boolean),
+        Type::Date => Some(Feature::Date),
+        _ => None,
+    });
+    let declared = table.columns.iter().flat_map(|column| &column.constraints);
+    let constraints = declared.filter_map(|constraint| {
+        let known = [Feature::PrimaryKey, Feature::Unique, Feature::NotNull];
+        known.into_iter().find(|feature| feature.name() == constraint)
+    });
+    let special = |value: &Value| matches!(value, Value::Double(x) if has_no_literal(*x));
+    let others = [
+        (Feature::EmptyTable, table.rows.is_empty()),
+        // In Parquet files they are the very thing tested, and the reference notes their use.
+        (Feature::SpecialFloat, table.files.is_none() && table.rows.iter().flatten().any(special)),
+        (Feature::Parquet, table.files.is_some()),
+        (Feature::MixedSchemas, table.files.as_ref().is_some_and(|files| files.mixes_schemas())),
+    ];
+    let others = others.into_iter().filter_map(|(feature, used)| used.then_some(feature));
+    types.chain(constraints).chain(others).collect()
+}

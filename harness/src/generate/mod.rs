@@ -1,0 +1,59 @@
+//! The case generator. Case k depends on the profile, the seed and k alone.
+
+mod dice;
+pub(crate) mod files;
+mod strategy;
+mod subquery;
+
+use std::fmt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use crate::case::{Case, Setup};
+
+pub(crate) use dice::Dice;
+pub use strategy::cases;
+pub(crate) use subquery::{nudge, vary};
+
+/// How many neighbouring cases share a database.
+pub(crate) const STRETCH: u64 = 25;
+
+/// The family of cases to generate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Profile {
+    /// Subqueries, mostly correlated, on tiny tables.
+    #[default]
+    Subquery,
+}
+
+/// A database and the [`STRETCH`] queries on it.
+pub(crate) struct Stretch {
+    pub setup: Arc<Setup>,
+    pub queries: Vec<String>,
+}
+
+impl Profile {
+    /// The cases from number `index * STRETCH` on.
+    pub(crate) fn stretch(self, seed: u64, index: u64) -> Stretch {
+        let dice = Dice::new(seed, "cases", index);
+        match self {
+            Self::Subquery => subquery::stretch(dice),
+        }
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Stretch {
+    pub fn cases(self) -> impl Iterator<Item = Result<Case>> {
+        self.queries.into_iter().map(move |sql| {
+            Case::new(self.setup.clone(), sql).context("the generator wrote bad SQL")
+        })
+    }
+}

@@ -1,0 +1,185 @@
+//! FROM clauses: tables, derived tables, VALUES, joins and LATERAL.
+
+use itertools::Itertools;
+use recount_engine::Type;
+
+use super::Writer;
+use super::query::Places;
+use super::scope::{Column, Relation, Scope};
+use crate::features::Feature::{self, *};
+
+/// A part of a FROM clause, and the columns that it brings.
+type Source = (String, Vec<Column>);
+
+impl Writer {
+    pub(super) fn from(&mut self, outer: Option<&Scope>, places: Places) -> Source {
+        let mut from = self.source(outer);
+        let due = places.contains(InOn);
+        if let Some(kind) = self.join_kind(due) {
+            from = self.join(from, kind, outer, due);
+            if let Some(kind) = self.dice.chance(25).then(|| self.join_kind(false)).flatten() {
+                from = self.join(from, kind, outer, false);
+            }
+        }
+        if places.contains(Lateral) {
+            return self.lateral(from, outer);
+        }
+        // A comma comes last, because engines differ on how tightly it binds.
+        if from.1.len() < 6 && self.wants(Join, 12) {
+            let (table, columns) = self.source(outer);
+            from = (format!("{}, {table}", from.0), [from.1, columns].concat());
+        }
+        from
+    }
+
+    fn join_kind(&mut self, due: bool) -> Option<Feature> {
+        let kinds = [(25, Join), (30, LeftJoin), (12, RightJoin), (14, FullJoin)];
+        match due {
+            true => Some(self.dice.weighted(&kinds)),
+            false => self.one_of(90, kinds),
+        }
+    }
+
+    fn join(&mut self, left: Source, kind: Feature, outer: Option<&Scope>, subquery: bool) -> Source {
+        let mut right = self.source(outer);
+        if self.wants(NestedJoin, 20) {
+            let kind = self.dice.pick(&[Join, LeftJoin]);
+            right = self.join(right, kind, outer, false);
+            right.0 = format!("({})", right.0);
+        }
+        let columns = [&left.1[..], &right.1[..]].concat();
+        if kind == Join && !subquery && self.dice.chance(12) {
+            return (format!("{} CROSS JOIN {}", left.0, right.0), columns);
+        }
+        let scope = Scope::new(&columns, outer);
+        let mut on = Vec::new();
+        // PostgreSQL needs an equality for a FULL JOIN.
+        if kind == FullJoin || !subquery || self.dice.chance(50) {
+            let equal = kind == FullJoin || self.dice.chance(80);
+            on.push(self.link(&left.1, &right.1, equal));
+        }
+        if subquery {
+            on.push(self.subquery_predicate(&scope));
+        }
+        if self.wants(FromOn, 55) {
+            on.extend(self.correlation(&scope));
+        }
+        if self.dice.chance(15) {
+            on.push(self.plain_predicate(&scope));
+        }
+        let keyword = if kind == Join { "JOIN" } else { kind.name() };
+        (format!("{} {keyword} {} ON {}", left.0, right.0, on.join(" AND ")), columns)
+    }
+
+    /// A comparison of a column from each side.
+    fn link(&mut self, left: &[Column], right: &[Column], equal: bool) -> String {
+        let shared = left.iter().filter(|column| right.iter().any(|other| other.ty == column.ty));
+        let column = self.dice.choose(shared).unwrap_or(&left[0]);
+        let other = self.column_among(right, column.ty).unwrap_or_else(|| self.constant(column.ty));
+        match equal {
+            true => format!("{} = {other}", column.sql),
+            false => self.compare(&column.sql, &other, 0),
+        }
+    }
+
+    fn lateral(&mut self, left: Source, outer: Option<&Scope>) -> Source {
+        if self.wants(NestedJoin, 50) {
+            // The subquery stands in a parenthesised join, and may refer past it.
+            let near = self.table(outer);
+            let visible = [&left.1[..], &near.1[..]].concat();
+            let (join, columns) = self.lateral_join(&visible, outer, false);
+            let right = [near.1, columns].concat();
+            let joined = match self.dice.pick(&["CROSS JOIN", "JOIN", "LEFT JOIN"]) {
+                "CROSS JOIN" => format!("CROSS JOIN ({}{join})", near.0),
+                kind => format!("{kind} ({}{join}) ON {}", near.0, self.link(&left.1, &right, true)),
+            };
+            return (format!("{} {joined}", left.0), [left.1, right].concat());
+        }
+        let (join, columns) = self.lateral_join(&left.1, outer, true);
+        // The subquery's columns are repeated, so that the block is likely to use them.
+        (left.0 + &join, [left.1, columns.clone(), columns].concat())
+    }
+
+    fn lateral_join(&mut self, left: &[Column], outer: Option<&Scope>, comma: bool) -> Source {
+        let name = self.fresh_name("d");
+        let (relation, body) = self.relation_query(name.clone(), Some(&Scope::new(left, outer)));
+        let columns = relation.columns_as(&name);
+        let lateral = format!("LATERAL ({body}) AS {name}");
+        let on = match self.dice.chance(60) {
+            true => "TRUE".to_owned(),
+            // In a parenthesised join, ON sees only the nearest relation.
+            false => self.link(&left[left.len() - 1..], &columns, true),
+        };
+        let join = match self.dice.below(10) {
+            0..3 if comma => format!(", {lateral}"),
+            0..4 => format!(" CROSS JOIN {lateral}"),
+            4..6 => format!(" JOIN {lateral} ON {on}"),
+            _ => format!(" LEFT JOIN {lateral} ON {on}"),
+        };
+        (join, columns)
+    }
+
+    fn source(&mut self, outer: Option<&Scope>) -> Source {
+        let room = usize::from(self.has_room());
+        let filtered = if outer.is_some() { 25 } else { 0 };
+        match self.one_of(100, [(35 * room, Derived), (filtered, ThroughDerived), (6, Values)]) {
+            Some(Derived) => {
+                let name = self.fresh_name("d");
+                let (relation, body) = self.relation_query(name.clone(), outer);
+                (format!("({body}) AS {name}"), relation.columns_as(&name))
+            }
+            Some(ThroughDerived) => self.filtered_table(outer),
+            Some(_) => self.values(outer),
+            None => self.table(outer),
+        }
+    }
+
+    fn filtered_table(&mut self, outer: Option<&Scope>) -> Source {
+        let relation = self.relation(outer);
+        let (table, columns) = self.aliased(&relation);
+        let scope = Scope::new(&columns, outer);
+        let filter = self.correlation(&scope).unwrap_or_else(|| self.plain_predicate(&scope));
+        let name = self.fresh_name("d");
+        (format!("(SELECT * FROM {table} WHERE {filter}) AS {name}"), relation.columns_as(&name))
+    }
+
+    fn values(&mut self, outer: Option<&Scope>) -> Source {
+        let (name, names) = (self.fresh_name("d"), self.fresh_names(2));
+        let scope = Scope::new(&[], outer);
+        let count = 1 + self.dice.below(3);
+        let mut cell = || match self.dice.below(10) {
+            0 => "CAST(NULL AS INTEGER)".to_owned(),
+            1..5 => self.local(&scope, Type::Integer),
+            _ => self.constant(Type::Integer),
+        };
+        let rows = (0..count).map(|_| format!("({}, {})", cell(), cell())).join(", ");
+        let sql = format!("(VALUES {rows}) AS {name} ({})", names.join(", "));
+        (sql, Relation::of_query(name.clone(), names, vec![Type::Integer; 2]).columns_as(&name))
+    }
+
+    fn table(&mut self, outer: Option<&Scope>) -> Source {
+        let relation = self.relation(outer);
+        self.aliased(&relation)
+    }
+
+    /// A view or CTE is likelier than a table, and an outermost block avoids empty tables.
+    fn relation(&mut self, outer: Option<&Scope>) -> Relation {
+        let weight = |relation: &Relation| match relation {
+            Relation { is_table: false, .. } => 40,
+            Relation { is_empty: true, .. } if outer.is_none() => 1,
+            _ if self.statement.unaliased.contains(&relation.name) => 5,
+            _ => 10,
+        };
+        let weights = self.relations.iter().map(weight).zip(&self.relations).collect_vec();
+        self.dice.weighted(&weights).clone()
+    }
+
+    fn aliased(&mut self, relation: &Relation) -> Source {
+        if !self.statement.unaliased.contains(&relation.name) {
+            self.statement.unaliased.push(relation.name.clone());
+            return (relation.name.clone(), relation.columns_as(&relation.name));
+        }
+        let alias = self.fresh_name(&relation.name[..1]);
+        (format!("{} AS {alias}", relation.name), relation.columns_as(&alias))
+    }
+}

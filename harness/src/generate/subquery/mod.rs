@@ -1,0 +1,116 @@
+//! The subquery profile: well-typed, portable queries with one answer.
+//!
+//! Queries are written as text, top-down, and parsed once. Every value is written so that it
+//! can stand as any operand, and every predicate so that it can stand beside AND.
+
+mod data;
+mod from;
+mod grouping;
+mod predicate;
+mod query;
+mod scope;
+mod value;
+
+use std::sync::Arc;
+
+use enumset::EnumSet;
+use recount_engine::{Type, internals};
+
+use super::{Dice, STRETCH, Stretch};
+use crate::case::Setup;
+use crate::features::Feature;
+use scope::Relation;
+
+pub(crate) use data::{nudge, vary};
+
+/// How many queries in a row draw on one subset of the features.
+const QUERIES_PER_SUBSET: u64 = 5;
+
+pub(super) fn stretch(mut dice: Dice) -> Stretch {
+    let mut setup = data::database(&mut dice);
+    let mut writer = Writer::new(dice, &setup);
+    if writer.dice.chance(12) {
+        writer.choose_features();
+        setup.statements.extend(internals::parse(&writer.view()));
+    }
+    let queries = (0..STRETCH).map(|index| {
+        if index % QUERIES_PER_SUBSET == 0 {
+            writer.choose_features();
+        }
+        writer.statement()
+    });
+    Stretch { queries: queries.collect(), setup: Arc::new(setup) }
+}
+
+/// Writes queries on one database.
+struct Writer {
+    dice: Dice,
+    /// The tables and views, and then the CTEs in scope.
+    relations: Vec<Relation>,
+    /// The types of the tables' columns, with repeats.
+    types: Vec<Type>,
+    enabled: EnumSet<Feature>,
+    /// How many query blocks a statement may have beyond those it cannot do without.
+    block_limit: usize,
+    statement: Progress,
+}
+
+/// What the statement being written has used so far.
+#[derive(Default)]
+struct Progress {
+    blocks: usize,
+    names: usize,
+    outer_references: usize,
+    /// Relations that go by their own name. A second use needs an alias.
+    unaliased: Vec<String>,
+}
+
+impl Writer {
+    fn new(dice: Dice, setup: &Setup) -> Self {
+        let relations: Vec<_> = setup.tables.iter().map(Relation::of_table).collect();
+        let types = relations[0].columns.iter().map(|(_, ty)| *ty).collect();
+        let (enabled, statement) = Default::default();
+        Self { dice, relations, types, enabled, block_limit: 0, statement }
+    }
+
+    /// Most subsets are small. Engines with partial support refuse the rich queries, and have
+    /// their bugs in the plain ones.
+    fn choose_features(&mut self) {
+        let (percent, block_limit) =
+            self.dice.weighted(&[(30, (15, 2)), (35, (30, 3)), (25, (45, 4)), (10, (70, 6))]);
+        self.enabled = EnumSet::<Feature>::all().iter().filter(|_| self.dice.chance(percent)).collect();
+        self.block_limit = block_limit;
+    }
+
+    /// Whether to use a feature here: never if it is off, and otherwise by chance.
+    fn wants(&mut self, feature: Feature, percent: usize) -> bool {
+        self.enabled.contains(feature) && self.dice.chance(percent)
+    }
+
+    /// One of the features that are on, by weight, or else none, with the weight `plain`.
+    fn one_of<const N: usize>(
+        &mut self,
+        plain: usize,
+        options: [(usize, Feature); N],
+    ) -> Option<Feature> {
+        let options = options.map(|(weight, feature)| {
+            (if self.enabled.contains(feature) { weight } else { 0 }, feature)
+        });
+        let total: usize = options.iter().map(|(weight, _)| weight).sum();
+        (total > 0 && self.dice.below(plain + total) >= plain).then(|| self.dice.weighted(&options))
+    }
+
+    /// Whether the statement may grow by another query block.
+    fn has_room(&self) -> bool {
+        self.statement.blocks < self.block_limit
+    }
+
+    fn fresh_name(&mut self, stem: &str) -> String {
+        self.statement.names += 1;
+        format!("{stem}{}", self.statement.names)
+    }
+
+    fn any_type(&mut self) -> Type {
+        self.dice.pick(&self.types)
+    }
+}

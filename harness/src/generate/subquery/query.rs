@@ -1,0 +1,288 @@
+//! Whole queries: CTEs, set operations, the select block, ORDER BY and LIMIT.
+
+use enumset::EnumSet;
+use itertools::Itertools;
+use recount_engine::Type;
+
+use super::scope::{Relation, Scope, is_number};
+use super::{Progress, Writer};
+use crate::features::Feature::{self, *};
+
+/// What a query is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    /// The statement itself.
+    Statement,
+    /// A derived table, view or CTE, or the right side of IN.
+    Rows,
+    /// A scalar subquery, which should seldom have two rows.
+    Scalar,
+    /// The body of EXISTS.
+    Exists,
+}
+
+/// The query that a caller needs.
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    pub role: Role,
+    pub types: &'a [Type],
+    /// The output columns' names, or none if they need none.
+    pub names: &'a [String],
+    pub outer: Option<&'a Scope<'a>>,
+}
+
+/// The clauses of a block that are to hold a subquery. `Correlated` stands for WHERE.
+pub(super) type Places = EnumSet<Feature>;
+pub(super) const IN_WHERE: Feature = Correlated;
+
+impl Writer {
+    pub(super) fn statement(&mut self) -> String {
+        self.statement = Progress::default();
+        // Engines print integers, text and dates alike, so other types are mostly seen
+        // through comparisons.
+        let width = self.dice.weighted(&[(30, 1), (55, 2), (15, 3)]);
+        let types = (0..width).map(|_| match self.any_type() {
+            ty @ (Type::Text | Type::Date) => ty,
+            ty if self.dice.chance(10) => ty,
+            _ => Type::Integer,
+        });
+        let types = types.collect_vec();
+        let names = self.fresh_names(width);
+        self.query(Request { role: Role::Statement, types: &types, names: &names, outer: None })
+    }
+
+    /// A CREATE VIEW statement. Later queries read the view like a table.
+    pub(super) fn view(&mut self) -> String {
+        let (view, body) = self.relation_query("w".to_owned(), None);
+        self.relations.push(view);
+        format!("CREATE VIEW w AS {body}")
+    }
+
+    /// A query that is read like a table of that name.
+    pub(super) fn relation_query(&mut self, name: String, outer: Option<&Scope>) -> (Relation, String) {
+        let mut types = vec![Type::Integer];
+        if self.dice.chance(50) {
+            types.push(self.any_type());
+        }
+        let names = self.fresh_names(types.len());
+        let body = self.query(Request { role: Role::Rows, types: &types, names: &names, outer });
+        (Relation::of_query(name, names, types), body)
+    }
+
+    pub(super) fn subquery(&mut self, scope: &Scope, role: Role, types: &[Type]) -> String {
+        self.query(Request { role, types, names: &[], outer: Some(scope) })
+    }
+
+    pub(super) fn fresh_names(&mut self, count: usize) -> Vec<String> {
+        (0..count).map(|_| self.fresh_name("v")).collect()
+    }
+
+    fn query(&mut self, request: Request) -> String {
+        self.statement.blocks += 1;
+        if !(self.has_room() && self.wants(Cte, 18)) {
+            return self.body(request);
+        }
+        let name = self.fresh_name("w");
+        let (cte, definition) = self.relation_query(name.clone(), request.outer);
+        self.relations.push(cte);
+        let body = self.body(request);
+        self.relations.pop();
+        format!("WITH {name} AS ({definition}) {body}")
+    }
+
+    fn body(&mut self, request: Request) -> String {
+        let plain = if request.role == Role::Statement { 400 } else { 70 };
+        let Some(operator) = self.set_operator(plain) else {
+            return self.select(request, true);
+        };
+        let role = if request.role == Role::Scalar { Role::Rows } else { request.role };
+        let mut sql = self.operand(Request { role, ..request });
+        let later = Request { role: Role::Rows, ..request };
+        sql += &format!(" {operator} {}", self.operand(later));
+        if let Some(operator) = self.has_room().then(|| self.set_operator(100)).flatten() {
+            sql += &format!(" {operator} {}", self.operand(later));
+        }
+        let single = request.role == Role::Scalar;
+        if single || self.wants(Limit, 20) {
+            sql += &self.order_by(None, request.types.len());
+            sql += &self.limit(single);
+        }
+        sql
+    }
+
+    fn set_operator(&mut self, plain: usize) -> Option<&'static str> {
+        let options =
+            [(9, Union), (10, UnionAll), (7, Intersect), (4, IntersectAll), (8, Except), (4, ExceptAll)];
+        self.one_of(plain, options).map(Feature::name)
+    }
+
+    fn operand(&mut self, request: Request) -> String {
+        if self.has_room() && self.wants(SetParentheses, 15) {
+            return format!("({})", self.query(request));
+        }
+        self.statement.blocks += 1;
+        self.select(request, false)
+    }
+
+    /// Chooses the clauses that get a subquery. The statement's own block always has one.
+    fn places(&mut self, role: Role) -> Places {
+        let mut places = Places::empty();
+        let mut due = role == Role::Statement || (self.has_room() && self.dice.chance(45));
+        while due {
+            let rare = [
+                (14, InOn),
+                (14, InHaving),
+                (8, InOrderBy),
+                (6, InGroupBy),
+                (10, InAggregate),
+                (30, Lateral),
+            ];
+            let common = if role != Role::Exists && self.dice.chance(50) { InSelect } else { IN_WHERE };
+            places |= self.one_of(100, rare).unwrap_or(common);
+            due = self.statement.blocks + places.len() < self.block_limit && self.dice.chance(20);
+        }
+        places
+    }
+
+    /// One SELECT. It may have ORDER BY and LIMIT only if it stands `alone`.
+    fn select(&mut self, request: Request, alone: bool) -> String {
+        let Request { role, types, outer, .. } = request;
+        if outer.is_some() && self.wants(NoFrom, 10) {
+            return self.select_without_from(request);
+        }
+        if let Some(sql) = self.wants(Shadowing, 15).then(|| self.shadowing(request)).flatten() {
+            return sql;
+        }
+        let mut places = self.places(role);
+        if !alone && places.remove(InOrderBy) {
+            places |= IN_WHERE;
+        }
+        let references = self.statement.outer_references;
+        let (from, columns) = self.from(outer, places);
+        let rows = Scope::new(&columns, outer);
+        let mut conditions = Vec::new();
+        let grouping = self.grouping(&rows, role, places, &mut conditions);
+        let groups = grouping.as_ref().map(|grouping| grouping.scope(&rows));
+        let scope = groups.as_ref().unwrap_or(&rows);
+
+        let items = self.select_list(scope, request, places);
+        let having = groups.as_ref().and_then(|groups| self.having(groups, places));
+        let correlated = self.statement.outer_references > references;
+        conditions.extend(self.conditions(&rows, correlated, places.contains(IN_WHERE)));
+        let distinct = self.wants(Distinct, 25);
+
+        let bare = alone && role == Role::Exists && items == "1" && !distinct;
+        let mut sql = format!("SELECT {}{items} FROM {from}", if distinct { "DISTINCT " } else { "" });
+        if !conditions.is_empty() {
+            sql += &format!(" WHERE {}", conditions.join(" AND "));
+        }
+        sql.extend(grouping.as_ref().map(|grouping| grouping.clause.as_str()));
+        sql.extend(having.map(|having| format!(" HAVING {having}")));
+        if !alone {
+            return sql;
+        }
+        let one_row = grouping.as_ref().is_some_and(|grouping| grouping.has_one_row);
+        let single = role == Role::Scalar && !one_row && !self.wants(Unaggregated, 45);
+        let limited = single || self.wants(Limit, if role == Role::Statement { 10 } else { 30 });
+        let sorted = places.contains(InOrderBy) || self.wants(OrderBy, 12);
+        // Under EXISTS it does not matter which rows a LIMIT keeps.
+        if sorted || (limited && !(items == "1" && self.dice.chance(70))) {
+            let key = match distinct {
+                false if places.contains(InOrderBy) => Some(self.subquery_value(scope, Type::Integer)),
+                false if self.dice.chance(30) => self.column_among(scope.columns, Type::Integer),
+                _ => None,
+            };
+            sql += &self.order_by(key, types.len());
+        }
+        if limited {
+            sql += &self.limit(role == Role::Scalar);
+        } else if bare && !sorted && self.dice.chance(20) {
+            sql = sql.replacen("SELECT 1", "SELECT *", 1);
+        }
+        sql
+    }
+
+    fn select_list(&mut self, scope: &Scope, request: Request, places: Places) -> String {
+        let needs_aggregate = scope.is_grouped() && scope.columns.is_empty();
+        if request.role == Role::Exists && !scope.is_grouped() && self.dice.chance(75) {
+            return "1".to_owned();
+        }
+        let last = request.types.len() - 1;
+        let items = request.types.iter().enumerate().map(|(index, &ty)| match index == last {
+            true if places.contains(InAggregate) => self.aggregate(scope, ty, true),
+            true if places.contains(InSelect) && !(needs_aggregate && last == 0) => {
+                self.subquery_value(scope, ty)
+            }
+            _ if needs_aggregate && index == 0 => self.aggregate_value(scope, ty),
+            _ if scope.is_grouped() && self.dice.chance(50) => self.aggregate_value(scope, ty),
+            _ if !scope.is_grouped() && is_number(ty) && self.wants(Window, 25) => self.window(scope),
+            _ => self.value(scope, ty),
+        });
+        named(items.collect(), request.names)
+    }
+
+    fn select_without_from(&mut self, request: Request) -> String {
+        let scope = Scope::new(&[], request.outer);
+        let items = request.types.iter().map(|&ty| match self.dice.chance(60) {
+            true => self.value(&scope, ty),
+            false => self.constant(ty),
+        });
+        let mut sql = format!("SELECT {}", named(items.collect(), request.names));
+        if self.dice.chance(50) {
+            sql += &format!(" WHERE {}", self.plain_predicate(&scope));
+        }
+        sql
+    }
+
+    /// A block on a table that an enclosing block reads under the same name.
+    fn shadowing(&mut self, request: Request) -> Option<String> {
+        let outer = request.outer?;
+        let visible = |table: &&Relation| {
+            let prefix = format!("{}.", table.name);
+            table.is_table && outer.columns.iter().any(|column| column.sql.starts_with(&prefix))
+        };
+        let table = self.relations.iter().find(visible)?.clone();
+        let mut columns = table.columns_as(&table.name);
+        if self.dice.chance(60) {
+            columns.iter_mut().zip(&*table.columns).for_each(|(c, (name, _))| c.sql = name[..].into());
+        }
+        let rows = Scope::new(&columns, None);
+        let groups = Scope { columns: &[], ungrouped: &columns, parent: None };
+        let items = request.types.iter().map(|&ty| match request.role {
+            Role::Scalar => self.aggregate(&groups, ty, false),
+            _ => self.local(&rows, ty),
+        });
+        let mut sql = format!("SELECT {} FROM {}", named(items.collect(), request.names), table.name);
+        if self.dice.chance(40) {
+            sql += &format!(" WHERE {}", self.plain_predicate(&rows));
+        }
+        Some(sql)
+    }
+
+    /// A total order: after the leading key, every output column.
+    fn order_by(&mut self, leading: Option<String>, width: usize) -> String {
+        let keys = leading.into_iter().chain((1..=width).map(|position| position.to_string()));
+        format!(" ORDER BY {}", keys.map(|key| self.sort_key(&key)).join(", "))
+    }
+
+    /// Engines differ on where NULLs sort, so it is always said.
+    pub(super) fn sort_key(&mut self, key: &str) -> String {
+        let direction = self.dice.pick(&["", " DESC"]);
+        format!("{key}{direction} NULLS {}", self.dice.pick(&["FIRST", "LAST"]))
+    }
+
+    fn limit(&mut self, single: bool) -> String {
+        let most = if single { 1 } else { self.dice.weighted(&[(1, 0), (8, 1), (7, 2), (3, 3)]) };
+        match self.dice.chance(12) || self.wants(Offset, 50) {
+            true => format!(" LIMIT {most} OFFSET {}", self.dice.weighted(&[(1, 0), (8, 1), (2, 2)])),
+            false => format!(" LIMIT {most}"),
+        }
+    }
+}
+
+fn named(items: Vec<String>, names: &[String]) -> String {
+    match names {
+        [] => items.join(", "),
+        _ => items.iter().zip(names).map(|(item, name)| format!("{item} AS {name}")).join(", "),
+    }
+}

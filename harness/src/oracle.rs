@@ -1,0 +1,204 @@
+//! The right answer to a case, by a vote of the reference interpreter and SQLite.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use anyhow::Result;
+use enumset::{EnumSet, enum_set};
+use recount_engine::internals::{self, Analyzed, Doubt, Executor};
+use recount_engine::{Database, ErrorKind, Type};
+
+use crate::case::{Case, Setup, Storage};
+use crate::compare::{Rows, same_answer};
+use crate::engines::{Answer, EngineOptions, EngineSpec, Failure, Session};
+use crate::features::Feature;
+use crate::slt::Writer;
+
+/// Constructs that SQLite accepts and reads in its own way.
+const SQLITE_DEVIATES: EnumSet<Feature> =
+    enum_set!(Feature::IntersectPrecedence | Feature::SpecialFloat | Feature::Parquet);
+
+/// Constructs that SQLite lacks. Not asking saves time; it may refuse others too.
+const SQLITE_LACKS: EnumSet<Feature> = enum_set!(
+    Feature::Quantified
+        | Feature::Lateral
+        | Feature::IntersectAll
+        | Feature::ExceptAll
+        | Feature::Rollup
+        | Feature::Cube
+        | Feature::GroupingSets
+);
+
+pub(crate) enum Verdict {
+    Decided(Box<Expected>),
+    /// SQL, or the target's dialect, allows more than one answer.
+    Ambiguous,
+    /// SQLite gave these rows, and the reference others.
+    Disputed(Box<Expected>, Rows),
+    /// Our engine cannot make sense of the case, and says why.
+    Invalid(String),
+}
+
+/// The answer that a target has to give.
+pub(crate) struct Expected {
+    /// `None` where an error is due.
+    pub rows: Option<Rows>,
+    pub types: Vec<Type>,
+    /// Whether the rows have to come in this order.
+    pub ordered: bool,
+    /// What another dialect might answer otherwise.
+    pub doubts: EnumSet<Doubt>,
+    /// Whether SQLite was asked and agreed.
+    pub seconded: bool,
+    pub analyzed: Analyzed,
+}
+
+impl Expected {
+    pub fn accepts(&self, answer: &Answer) -> bool {
+        self.rows.as_ref().is_some_and(|rows| same_answer(rows, answer, self.ordered))
+    }
+
+    /// Adds the case's query, with this answer, to a `.slt` file.
+    pub fn write(&self, case: &Case, file: &mut Writer) {
+        match &self.rows {
+            Some(rows) => file.query(case.query(), &self.types, rows, self.ordered),
+            None => file.query_error(case.query()),
+        };
+    }
+}
+
+/// How a target may rightly differ from us.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Latitude {
+    pub differs: EnumSet<Doubt>,
+    /// Whether it is some release of SQLite, which then has no vote.
+    pub is_sqlite: bool,
+}
+
+pub(crate) struct Oracle {
+    latitude: Latitude,
+    sqlite: Session,
+    loaded: Option<Loaded>,
+}
+
+struct Loaded {
+    setup: Arc<Setup>,
+    database: Result<Database, Failure>,
+    /// Whether SQLite took the setup. `None` until it is first needed.
+    in_sqlite: Option<bool>,
+}
+
+impl Oracle {
+    pub fn new(latitude: Latitude) -> Result<Self> {
+        let sqlite = EngineSpec::parse("sqlite", EngineOptions::default())?.connect()?;
+        Ok(Self { latitude, sqlite, loaded: None })
+    }
+
+    pub fn judge(&mut self, case: &Case) -> Verdict {
+        let mut expected = match self.interpret(case) {
+            Verdict::Decided(expected) => expected,
+            other => return other,
+        };
+        match self.ask_sqlite(case, &expected) {
+            Some(answer) if !expected.accepts(&answer) => {
+                return Verdict::Disputed(expected, answer.rows);
+            }
+            vote => expected.seconded = vote.is_some(),
+        }
+        if expected.doubts.contains(Doubt::FinalNullOrder) {
+            expected.ordered &= !self.latitude.differs.contains(Doubt::FinalNullOrder);
+        }
+        Verdict::Decided(expected)
+    }
+
+    /// The answer, if the case has exactly one.
+    pub fn decide(&mut self, case: &Case) -> Option<Box<Expected>> {
+        match self.judge(case) {
+            Verdict::Decided(expected) => Some(expected),
+            _ => None,
+        }
+    }
+
+    /// The reference interpreter's opinion alone.
+    fn interpret(&mut self, case: &Case) -> Verdict {
+        self.loaded.take_if(|loaded| !Arc::ptr_eq(&loaded.setup, &case.setup));
+        let loaded = self.loaded.get_or_insert_with(|| Loaded::new(&case.setup));
+        let interpreted = loaded.database.as_ref().map_err(Failure::clone).and_then(|database| {
+            guarded(|| {
+                let analyzed = internals::analyze(database, &case.tree)?;
+                Ok((internals::interpret(&analyzed), analyzed))
+            })
+        });
+        let (interpretation, analyzed) = match interpreted {
+            Ok(both) => both,
+            Err(failure) => return Verdict::Invalid(failure.message),
+        };
+        let rows = match interpretation.rows {
+            Ok(rows) => Some(rows),
+            Err(error) if error.kind() == ErrorKind::Data => None,
+            Err(error) => return Verdict::Invalid(error.to_string()),
+        };
+        let doubts = interpretation.doubts;
+        if self.latitude.allows_another_answer(case, doubts, rows.is_none()) {
+            return Verdict::Ambiguous;
+        }
+        let types = analyzed.fields.iter().map(|field| field.ty).collect();
+        let ordered = interpretation.ordered;
+        Verdict::Decided(Box::new(Expected { rows, types, ordered, doubts, seconded: false, analyzed }))
+    }
+
+    /// SQLite's answer, unless it abstains.
+    fn ask_sqlite(&mut self, case: &Case, expected: &Expected) -> Option<Answer> {
+        let deviates = !expected.doubts.is_disjoint(self.sqlite.spec().dialect().differs)
+            || !case.features().all.is_disjoint(SQLITE_DEVIATES | SQLITE_LACKS);
+        if self.latitude.is_sqlite || deviates || expected.rows.is_none() {
+            return None;
+        }
+        let sqlite = &mut self.sqlite;
+        let ready = self.loaded.as_mut()?.in_sqlite.get_or_insert_with(|| {
+            sqlite.fresh().is_ok() && case.setup().iter().all(|sql| sqlite.run(sql).is_ok())
+        });
+        ready.then(|| sqlite.run(case.query()).ok())?
+    }
+}
+
+impl Latitude {
+    fn allows_another_answer(self, case: &Case, doubts: EnumSet<Doubt>, fails: bool) -> bool {
+        if !doubts.is_disjoint((self.differs | Doubt::UNIVERSAL) - Doubt::FinalNullOrder) {
+            return true;
+        }
+        if self.differs.is_empty() {
+            return false;
+        }
+        let features = case.features().all;
+        // Engines that follow SQLite on a scalar subquery follow it on precedence too.
+        let follows_sqlite = self.differs.contains(Doubt::ScalarManyRows);
+        // Only a second row of a scalar subquery is an error in every standard dialect.
+        (fails && !doubts.contains(Doubt::ScalarManyRows))
+            || (features.contains(Feature::SpecialFloat) && self.differs.contains(Doubt::NaN))
+            || (features.contains(Feature::IntersectPrecedence) && follows_sqlite)
+    }
+}
+
+impl Loaded {
+    fn new(setup: &Arc<Setup>) -> Self {
+        let database = guarded(|| {
+            let mut database = Database::new();
+            for sql in setup.sql(Storage::Memory) {
+                internals::execute(&mut database, &sql, Executor::Reference)?;
+            }
+            Ok(database)
+        });
+        Self { setup: setup.clone(), database, in_sqlite: None }
+    }
+}
+
+/// Runs a part of our engine, so that a bug in it ends one case and not the run.
+pub(crate) fn guarded<T>(work: impl FnOnce() -> recount_engine::Result<T>) -> Result<T, Failure> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(error)) if error.kind() == ErrorKind::Internal => Err(Failure::internal(error)),
+        Ok(Err(error)) => Err(Failure::refused(error)),
+        Err(panic) => Err(Failure::from_panic(&*panic)),
+    }
+}

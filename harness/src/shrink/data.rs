@@ -1,0 +1,177 @@
+//! Steps on a case's database.
+
+use std::collections::HashSet;
+use std::ops::{ControlFlow, Range};
+
+use itertools::Itertools;
+use recount_engine::{Type, Value};
+use sqlparser::ast::{Ident, Query, Statement, Visit, Visitor};
+
+use super::{Draft, relations};
+use crate::case::{Case, Column, Setup, Table};
+use crate::syntax;
+
+/// Ranges to cut from a list: all of it, its halves, its quarters, and so on down to each element.
+pub(super) fn chunks(length: usize) -> impl Iterator<Item = Range<usize>> {
+    let first = (length > 0).then_some(length);
+    let sizes = std::iter::successors(first, |&size| (size > 1).then(|| size.div_ceil(2)));
+    sizes.flat_map(move |size| (0..length).step_by(size).map(move |at| at..length.min(at + size)))
+}
+
+/// Drops at one stroke whatever the query does not name.
+pub(super) fn drop_unused(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    (site == 0).then(|| {
+        let mut named = Names::default();
+        _ = case.tree.visit(&mut named);
+        let mut lean = Setup::clone(&case.setup);
+        lean.statements.reverse();
+        lean.statements.retain(|statement| {
+            let used = match statement {
+                Statement::CreateView(view) => named.has(&view.name),
+                Statement::CreateIndex(index) => return named.has(&index.table_name),
+                _ => true,
+            };
+            used && statement.visit(&mut named).is_continue()
+        });
+        lean.statements.reverse();
+        lean.tables.retain(|table| named.has(&table.name));
+
+        let mut bare = Setup { settings: Vec::new(), ..lean.clone() };
+        bare.statements.retain(|statement| !matches!(statement, Statement::CreateIndex(_)));
+        for table in bare.tables.iter_mut().filter(|table| table.files.is_none()) {
+            table.constraints.clear();
+            for index in (0..table.columns.len()).rev() {
+                table.columns[index].constraints.clear();
+                if table.columns.len() > 1 && !named.has(&table.columns[index].name) {
+                    drop_column(table, index);
+                }
+            }
+        }
+        vec![bare.into(), lean.into()]
+    })
+}
+
+#[derive(Default)]
+struct Names(HashSet<String>);
+
+impl Names {
+    fn has(&self, name: &impl ToString) -> bool {
+        self.0.contains(&name.to_string().to_lowercase().replace('"', ""))
+    }
+}
+
+impl Visitor for Names {
+    type Break = ();
+
+    fn pre_visit_ident(&mut self, name: &Ident) -> ControlFlow<()> {
+        self.0.insert(name.value.to_lowercase());
+        ControlFlow::Continue(())
+    }
+}
+
+fn drop_column(table: &mut Table, index: usize) {
+    table.columns.remove(index);
+    table.rows.iter_mut().for_each(|row| drop(row.remove(index)));
+}
+
+fn edited(setup: &Setup, index: usize, edit: impl FnOnce(&mut Table)) -> Draft {
+    let mut setup = setup.clone();
+    edit(&mut setup.tables[index]);
+    setup.into()
+}
+
+/// The tables that these steps may touch. A Parquet table has steps of its own.
+fn plain_tables(setup: &Setup) -> impl Iterator<Item = (usize, &Table)> {
+    setup.tables.iter().enumerate().filter(|(_, table)| table.files.is_none())
+}
+
+pub(super) fn drop_rows(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    let setup = &*case.setup;
+    let cuts = |(index, table): (usize, &Table)| match table.files {
+        Some(_) => itertools::Either::Left([(index, 0..0)].into_iter()),
+        None => itertools::Either::Right(chunks(table.rows.len()).map(move |cut| (index, cut))),
+    };
+    let (index, cut) = setup.tables.iter().enumerate().flat_map(cuts).nth(site)?;
+    let table = &setup.tables[index];
+    let Some(files) = &table.files else {
+        return Some(vec![edited(setup, index, |table| drop(table.rows.drain(cut)))]);
+    };
+    Some(files.simpler(table).into_iter().map(|table| edited(setup, index, |old| *old = table)).collect())
+}
+
+/// Drops settings, statements and tables, and turns views into derived tables.
+pub(super) fn drop_definitions(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    let mut setup = Setup::clone(&case.setup);
+    let (settings, tables) = (setup.settings.len(), setup.tables.len());
+    if site < settings {
+        setup.settings.remove(site);
+    } else if site < settings + tables {
+        setup.tables.remove(site - settings);
+    } else {
+        let cut = chunks(setup.statements.len()).nth(site - settings - tables)?;
+        let mut query = Query::clone(&case.tree);
+        for statement in setup.statements.drain(cut).rev() {
+            if let Statement::CreateView(view) = statement
+                && let Some(name) = syntax::last_part(&view.name)
+            {
+                relations::inline(&mut query, name, &view.query);
+            }
+        }
+        return Some(vec![Draft { setup: Some(setup), query: Some(query) }]);
+    }
+    Some(vec![setup.into()])
+}
+
+pub(super) fn simplify_columns(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    let setup = &*case.setup;
+    let columns = |(index, table): (usize, &Table)| (0..table.columns.len()).map(move |c| (index, c));
+    let (index, column) = plain_tables(setup).flat_map(columns).nth(site)?;
+    let table = &setup.tables[index];
+    let mut drafts = Vec::new();
+    if table.columns.len() > 1 {
+        drafts.push(edited(setup, index, |table| drop_column(table, column)));
+    }
+    drafts.push(edited(setup, index, |table| table.constraints.clear()));
+    drafts.push(edited(setup, index, |table| table.columns[column].constraints.clear()));
+    if table.columns[column].ty != Type::Integer {
+        drafts.push(as_integers(setup, table.columns[column].ty).into());
+    }
+    Some(drafts)
+}
+
+/// Turns every column of a type into integers that sort alike.
+fn as_integers(setup: &Setup, ty: Type) -> Setup {
+    let mut setup = setup.clone();
+    let mut cells = Vec::new();
+    for table in setup.tables.iter_mut().filter(|table| table.files.is_none()) {
+        for row in &mut table.rows {
+            let of_type = row.iter_mut().zip(&table.columns).filter(|(_, column)| column.ty == ty);
+            cells.extend(of_type.map(|(cell, _)| cell).filter(|cell| !cell.is_null()));
+        }
+        for column in table.columns.iter_mut().filter(|column| column.ty == ty) {
+            let constraints = std::mem::take(&mut column.constraints);
+            *column = Column { constraints, ..Column::new(&column.name, Type::Integer) };
+        }
+    }
+    let order: Vec<Value> = cells.iter().map(|cell| Value::clone(cell)).sorted().dedup().collect();
+    for cell in cells {
+        *cell = Value::Integer(order.partition_point(|other| other < cell) as i64);
+    }
+    setup
+}
+
+pub(super) fn simplify_values(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    let setup = &*case.setup;
+    let cells = |(index, table): (usize, &Table)| {
+        (0..table.rows.len()).cartesian_product(0..table.columns.len()).map(move |at| (index, at))
+    };
+    let (index, (row, column)) = plain_tables(setup).flat_map(cells).nth(site)?;
+    let plainest: Vec<Value> = match setup.tables[index].columns[column].ty {
+        Type::Integer => vec![1.into(), 0.into(), 2.into()],
+        Type::Double => vec![1.0.into(), 0.0.into()],
+        Type::Text => vec!["a".into(), "b".into()],
+        _ => Vec::new(),
+    };
+    let with = |value| edited(setup, index, |table| table.rows[row][column] = value);
+    Some(plainest.into_iter().map(with).collect())
+}

@@ -1,0 +1,172 @@
+//! Makes a case smaller, one step at a time, for as long as a caller says that it still fails.
+//!
+//! Steps know nothing of names or types. Many give a query that means nothing, which the
+//! oracle then discards before any target sees it.
+
+mod data;
+mod expr;
+mod parentheses;
+mod query;
+mod relations;
+mod select;
+mod sites;
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+
+use recount_engine::Type;
+use sqlparser::ast::Query;
+
+use crate::case::{Case, Setup, Storage};
+
+pub(crate) use query::with_plain_results;
+
+/// How many candidates one case gets, whoever judges them.
+const MAX_CANDIDATES: usize = 50_000;
+
+/// The candidates at one site of a case, or `None` past the last site.
+type Pass = fn(&Case, usize) -> Option<Vec<Draft>>;
+
+/// How much of a case is shrunk.
+#[derive(Clone, Copy)]
+pub(crate) enum Extent {
+    /// Cheap, since a target need not load a database for a step on the query.
+    Query,
+    Rows,
+    Whole,
+}
+
+impl Extent {
+    fn passes(self) -> &'static [Pass] {
+        match self {
+            Self::Query => &[edit_query, data::drop_unused],
+            Self::Rows => &[data::drop_unused, data::drop_rows],
+            // A step on the query is likelier to keep the failure while the data is rich.
+            Self::Whole => &[
+                edit_query,
+                data::drop_unused,
+                data::drop_rows,
+                data::drop_definitions,
+                edit_statements,
+                data::simplify_columns,
+                data::simplify_values,
+            ],
+        }
+    }
+}
+
+/// A candidate that is not yet printed and parsed.
+struct Draft {
+    setup: Option<Setup>,
+    query: Option<Query>,
+}
+
+impl From<Setup> for Draft {
+    fn from(setup: Setup) -> Self {
+        Self { setup: Some(setup), query: None }
+    }
+}
+
+fn edit_query(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    let queries = sites::edits(&*case.tree, site)?;
+    Some(queries.into_iter().map(|query| Draft { setup: None, query: Some(query) }).collect())
+}
+
+fn edit_statements(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    let draft = |mut statements| {
+        parentheses::normalize(&mut statements);
+        Setup { statements, ..Setup::clone(&case.setup) }.into()
+    };
+    Some(sites::edits(&case.setup.statements, site)?.into_iter().map(draft).collect())
+}
+
+pub(crate) struct Shrinker {
+    best: Case,
+    best_size: usize,
+    passes: &'static [Pass],
+    pass: usize,
+    /// The site whose candidates come after those in `pending`.
+    next_site: usize,
+    pending: VecDeque<Draft>,
+    /// Whether this round of the passes has made the case smaller.
+    progressed: bool,
+    proposed: HashSet<String>,
+}
+
+impl Shrinker {
+    pub fn new(best: Case, extent: Extent) -> Self {
+        let (pending, proposed) = Default::default();
+        Self { best_size: size(&best), best, passes: extent.passes(), pass: 0, next_site: 0, pending, progressed: false, proposed }
+    }
+
+    pub fn best(&self) -> &Case {
+        &self.best
+    }
+
+    /// The next candidate, which is smaller than the best case and was not proposed before.
+    pub fn propose(&mut self) -> Option<Case> {
+        while self.proposed.len() < MAX_CANDIDATES {
+            if let Some(draft) = self.pending.pop_front() {
+                let candidate = self.complete(draft).filter(|case| self.proposed.insert(case.id("")));
+                if candidate.is_some() {
+                    return candidate;
+                }
+            } else if let Some(pass) = self.passes.get(self.pass) {
+                match pass(&self.best, self.next_site) {
+                    Some(drafts) => (self.pending, self.next_site) = (drafts.into(), self.next_site + 1),
+                    None => (self.pass, self.next_site) = (self.pass + 1, 0),
+                }
+            } else if std::mem::take(&mut self.progressed) {
+                self.pass = 0;
+            } else {
+                break;
+            }
+        }
+        None
+    }
+
+    /// Takes the last candidate as the best case, and looks at the same site again.
+    pub fn accept(&mut self, candidate: Case) {
+        self.best_size = size(&candidate);
+        self.best = candidate;
+        self.pending.clear();
+        self.next_site = self.next_site.saturating_sub(1);
+        self.progressed = true;
+    }
+
+    fn complete(&self, draft: Draft) -> Option<Case> {
+        let setup = draft.setup.map_or_else(|| self.best.setup.clone(), Arc::new);
+        let Some(mut query) = draft.query else {
+            return Some(self.best.on(setup)).filter(|case| size(case) < self.best_size);
+        };
+        parentheses::normalize(&mut query);
+        let sql = query.to_string();
+        // Parsing the text again makes sure that every engine is asked what the tree says.
+        (setup_size(&setup) + text_size(&sql) < self.best_size).then(|| Case::new(setup, sql).ok())?
+    }
+}
+
+/// How hard a case is to read. Every step lowers it, so shrinking ends.
+pub(crate) fn size(case: &Case) -> usize {
+    setup_size(&case.setup) + text_size(case.query())
+}
+
+fn setup_size(setup: &Setup) -> usize {
+    let statements = setup.sql(Storage::Memory);
+    let text: usize = statements.iter().chain(&setup.settings).map(|sql| text_size(sql)).sum();
+    let layouts = setup.tables.iter().filter_map(|table| Some(table.files.as_ref()?.weight()));
+    let rows = setup.tables.iter().map(|table| table.rows.len());
+    let columns = setup.tables.iter().flat_map(|table| &table.columns);
+    let odd_types = columns.filter(|column| column.ty != Type::Integer).count();
+    text + 40 * (layouts.chain(rows).sum::<usize>() + odd_types)
+}
+
+/// Of two texts of one length, the one with `=`, 0 and 1 is the simpler.
+fn text_size(sql: &str) -> usize {
+    4 * sql.len() + sql.bytes().filter(|byte| matches!(byte, b'<' | b'>' | b'2'..=b'9')).count()
+}
+
+/// Whether every engine prints values of this type alike.
+pub(crate) fn prints_alike(ty: Type) -> bool {
+    matches!(ty, Type::Integer | Type::Text | Type::Date)
+}

@@ -1,0 +1,148 @@
+//! Steps on a FROM clause, which have to mend the references to its columns.
+
+use std::ops::ControlFlow;
+
+use sqlparser::ast::{
+    Expr, Ident, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins,
+    VisitMut, VisitorMut, visit_expressions_mut,
+};
+
+use super::expr::{columns, number};
+use super::sites::Forms;
+use crate::syntax::{self, relation_name, same_name};
+
+pub(super) fn simplify(select: &Select, forms: &mut Forms<Select>) {
+    let relations = syntax::relations(&select.from);
+    for (relation, name) in relations.iter().filter_map(|r| Some((r, relation_name(r)?))) {
+        let from: Vec<_> = select.from.iter().filter_map(|item| without(item, name)).collect();
+        let heir = syntax::relations(&from).first().and_then(|heir| relation_name(heir)).cloned();
+        forms.add(|select| {
+            select.from = from;
+            redirect(select, name, |column| match &heir {
+                Some(heir) => qualified(heir, column),
+                None => number(1),
+            });
+        });
+        match relation {
+            TableFactor::Table { name: table, alias: Some(_), .. } => {
+                let Some(table) = syntax::last_part(table) else { continue };
+                forms.add(|select| {
+                    replace(select, name, |relation| with_alias(relation, None));
+                    redirect(select, name, |column| qualified(table, column));
+                });
+            }
+            TableFactor::Derived { subquery, .. } => {
+                forms.add(|select| flatten(select, name, subquery));
+                forms.add(|select| {
+                    replace(select, name, |relation| {
+                        if let TableFactor::Derived { lateral, .. } = relation {
+                            *lateral = false;
+                        }
+                    })
+                });
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The joins without one relation, unless it is all that they hold.
+fn without(item: &TableWithJoins, name: &Ident) -> Option<TableWithJoins> {
+    let remains = |relation: &TableFactor| match relation {
+        TableFactor::NestedJoin { table_with_joins, alias } => {
+            let rest = without(table_with_joins, name)?;
+            Some(match rest.joins.is_empty() {
+                true => rest.relation,
+                false => TableFactor::NestedJoin { table_with_joins: rest.into(), alias: alias.clone() },
+            })
+        }
+        _ if relation_name(relation).is_some_and(|own| same_name(own, name)) => None,
+        _ => Some(relation.clone()),
+    };
+    let mut joins = item.joins.iter().filter_map(|join| {
+        Some(sqlparser::ast::Join { relation: remains(&join.relation)?, ..join.clone() })
+    });
+    let relation = remains(&item.relation).or_else(|| Some(joins.next()?.relation))?;
+    Some(TableWithJoins { relation, joins: joins.collect() })
+}
+
+/// Reads the first relation of a derived table in its place.
+fn flatten(select: &mut Select, name: &Ident, body: &Query) {
+    let SetExpr::Select(inner) = &*body.body else { return };
+    let Some(&source) = syntax::relations(&inner.from).first() else { return };
+    replace(select, name, |relation| {
+        *relation = source.clone();
+        with_alias(relation, Some(name));
+    });
+    redirect(select, name, |column| {
+        let definition = inner.projection.iter().find_map(|item| match item {
+            SelectItem::ExprWithAlias { expr, alias } if same_name(alias, column) => Some(expr),
+            _ => None,
+        });
+        match definition.map(columns).as_deref() {
+            None => qualified(name, column),
+            Some([Expr::CompoundIdentifier(parts), ..]) => qualified(name, &parts[parts.len() - 1]),
+            Some(_) => number(1),
+        }
+    });
+}
+
+/// Replaces each use of a view or CTE by its body.
+pub(super) fn inline(query: &mut Query, name: &Ident, body: &Query) {
+    _ = query.visit(&mut EachRelation(|relation: &mut TableFactor| {
+        if let TableFactor::Table { name: table, .. } = relation
+            && syntax::last_part(table).is_some_and(|table| same_name(table, name))
+        {
+            let alias = relation_name(relation).map(alias);
+            let subquery = Box::new(body.clone());
+            *relation = TableFactor::Derived { lateral: false, subquery, alias, sample: None };
+        }
+    }));
+}
+
+fn replace(select: &mut Select, name: &Ident, mut edit: impl FnMut(&mut TableFactor)) {
+    _ = select.from.visit(&mut EachRelation(|relation: &mut TableFactor| {
+        if relation_name(relation).is_some_and(|own| same_name(own, name)) {
+            edit(relation);
+        }
+    }));
+}
+
+/// Replaces each reference to a column of the relation.
+fn redirect(select: &mut Select, relation: &Ident, to: impl Fn(&Ident) -> Expr) {
+    _ = visit_expressions_mut(select, |expr| {
+        if let Expr::CompoundIdentifier(parts) = expr
+            && let [qualifier, column] = &parts[..]
+            && same_name(qualifier, relation)
+        {
+            *expr = to(column);
+        }
+        ControlFlow::<()>::Continue(())
+    });
+}
+
+fn with_alias(relation: &mut TableFactor, name: Option<&Ident>) {
+    if let TableFactor::Table { alias: own, .. } | TableFactor::Derived { alias: own, .. } = relation {
+        let columns = own.take().map(|own| own.columns).unwrap_or_default();
+        *own = name.map(|name| TableAlias { columns, ..alias(name) });
+    }
+}
+
+fn alias(name: &Ident) -> TableAlias {
+    TableAlias { explicit: true, name: name.clone(), columns: Vec::new(), at: None }
+}
+
+fn qualified(relation: &Ident, column: &Ident) -> Expr {
+    Expr::CompoundIdentifier(vec![relation.clone(), column.clone()])
+}
+
+struct EachRelation<F>(F);
+
+impl<F: FnMut(&mut TableFactor)> VisitorMut for EachRelation<F> {
+    type Break = ();
+
+    fn post_visit_table_factor(&mut self, relation: &mut TableFactor) -> ControlFlow<()> {
+        self.0(relation);
+        ControlFlow::Continue(())
+    }
+}

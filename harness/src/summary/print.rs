@@ -1,0 +1,98 @@
+//! A summary and its findings as text.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use super::{Counts, Finding, Summary};
+
+const MOST_ROWS_SHOWN: usize = 12;
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for finding in &self.findings {
+            writeln!(f, "{finding}")?;
+        }
+        let Self { engine, version, profile, seed, counts, seconds, .. } = self;
+        write!(f, "{engine} {version}, profile {profile}, seed {seed}")?;
+        if self.shard.count > 1 {
+            write!(f, ", shard {}", self.shard)?;
+        }
+        let cut_short = if self.interrupted { ", interrupted" } else { "" };
+        writeln!(f, ": {} cases in {seconds:.1} s{cut_short}", counts.generated)?;
+        write!(f, "{counts}")?;
+        if self.compared_almost_nothing() {
+            writeln!(f, "Almost nothing could be compared, so this run shows nothing to be right.")?;
+        }
+        let new = self.new_findings().count();
+        match (new, self.findings.len() - new) {
+            (0, 0) => write!(f, "No findings."),
+            (1, 0) => write!(f, "1 new finding."),
+            (_, 0) => write!(f, "{new} new findings."),
+            (_, known) => write!(f, "Findings: {new} new, {known} known."),
+        }
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let percent = |part: u64| (100 * u128::from(part)) / u128::from(self.cases.max(1));
+        writeln!(
+            f,
+            "{:>9} compared: {}% correlated, {}% with no rows due, {}% with SQLite's vote",
+            self.cases,
+            percent(self.correlated),
+            percent(self.empty),
+            percent(self.sqlite_votes),
+        )?;
+        let others = [
+            (self.errors, "met with a crash, a hang or an internal error"),
+            (self.unsupported, "refused by the engine"),
+            (self.skipped, "left out, since the engine lacks one of their features"),
+            (self.ambiguous, "ambiguous: SQL allows more than one answer"),
+            (self.disputed, "disputed: recount's oracles disagree, see disputed/"),
+            (self.unconfirmed, "failed, but not again on a fresh database"),
+        ];
+        let mut others = others.into_iter().filter(|(count, _)| *count > 0);
+        others.try_for_each(|(count, fate)| writeln!(f, "{count:>9} {fate}"))
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let status = if self.known { "known " } else { "" };
+        let Self { file, kind, first_case, duplicates, .. } = self;
+        writeln!(f, "{file}: {status}{kind} (case {first_case} and {duplicates} more)")?;
+        if self.known {
+            return Ok(());
+        }
+        for statement in self.setup.iter().chain([&self.query]) {
+            writeln!(f, "    {statement};")?;
+        }
+        self.verdict().iter().try_for_each(|line| writeln!(f, "  {line}"))
+    }
+}
+
+impl Finding {
+    /// What was due, what came, and what is known of the reason.
+    pub fn verdict(&self) -> Vec<String> {
+        let expected = self.expected.as_deref().map_or("an error".to_owned(), rows);
+        let got = self.got.as_deref().map(rows).or(self.message.clone()).unwrap_or_default();
+        let mut lines = vec![format!("Expected: {expected}"), format!("Got:      {got}")];
+        lines.extend(self.diagnosis.clone());
+        lines.extend(self.fails_unoptimized.map(|fails| match fails {
+            true => "It also fails with the optimizer off.".to_owned(),
+            false => "It does not fail with the optimizer off.".to_owned(),
+        }));
+        lines
+    }
+}
+
+fn rows(rows: &[Vec<String>]) -> String {
+    let shown = rows.iter().take(MOST_ROWS_SHOWN).map(|row| format!("({})", row.join(", "))).join(" ");
+    match rows.len() {
+        0 => "no rows".to_owned(),
+        count if count > MOST_ROWS_SHOWN => format!("{shown} … ({count} rows)"),
+        _ => shown,
+    }
+}

@@ -1,0 +1,137 @@
+//! Small questions about sqlparser's syntax tree.
+
+use sqlparser::ast::{
+    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, InTarget,
+    JoinConstraint, JoinOperator, ObjectName, Query, SelectItem, TableFactor, TableWithJoins,
+    WindowType,
+};
+
+/// Calls `visit` on each expression directly inside this one, outside any subquery.
+pub(crate) fn for_each_operand<'e>(expr: &'e Expr, visit: &mut dyn FnMut(&'e Expr)) {
+    use Expr::*;
+    match expr {
+        IsFalse(e) | IsNotFalse(e) | IsTrue(e) | IsNotTrue(e) | IsNull(e) | IsNotNull(e) => {
+            visit(e)
+        }
+        IsUnknown(e) | IsNotUnknown(e) | Nested(e) => visit(e),
+        UnaryOp { expr, .. } | Cast { expr, .. } | Extract { expr, .. } => visit(expr),
+        Ceil { expr, .. } | Floor { expr, .. } | Trim { expr, .. } => visit(expr),
+        AnyOp { left, .. } | AllOp { left, .. } => visit(left),
+        IsDistinctFrom(left, right)
+        | IsNotDistinctFrom(left, right)
+        | BinaryOp { left, right, .. }
+        | Like { expr: left, pattern: right, .. }
+        | Position { expr: left, r#in: right } => [left, right].into_iter().for_each(|e| visit(e)),
+        Between { expr, low, high, .. } => [expr, low, high].into_iter().for_each(|e| visit(e)),
+        Substring { expr, substring_from, substring_for, .. } => {
+            visit(expr);
+            substring_from.iter().chain(substring_for).for_each(|e| visit(e));
+        }
+        In { expr, target, .. } => {
+            visit(expr);
+            if let InTarget::List(list) = target {
+                list.iter().for_each(visit);
+            }
+        }
+        Case { operand, conditions, else_result, .. } => {
+            operand.iter().for_each(|e| visit(e));
+            conditions.iter().flat_map(|when| [&when.condition, &when.result]).for_each(&mut *visit);
+            else_result.iter().for_each(|e| visit(e));
+        }
+        Tuple(items) => items.iter().for_each(visit),
+        GroupingSets(sets) | Cube(sets) | Rollup(sets) => sets.iter().flatten().for_each(visit),
+        Function(function) => {
+            arguments(function).chain(function.filter.as_deref()).for_each(&mut *visit);
+            if let Some(WindowType::WindowSpec(window)) = &function.over {
+                let keys = window.order_by.iter().map(|key| &key.expr);
+                window.partition_by.iter().chain(keys).for_each(visit);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The query of a scalar, EXISTS, IN, ANY or ALL subquery.
+pub(crate) fn subquery(expr: &Expr) -> Option<&Query> {
+    match expr {
+        Expr::Subquery(query)
+        | Expr::Exists { subquery: query, .. }
+        | Expr::In { target: InTarget::Subquery(query), .. } => Some(query),
+        Expr::AnyOp { right, .. } | Expr::AllOp { right, .. } => subquery(right),
+        _ => None,
+    }
+}
+
+fn arguments(function: &Function) -> impl Iterator<Item = &Expr> {
+    let arguments = match &function.args {
+        FunctionArguments::List(list) => list.args.as_slice(),
+        _ => &[],
+    };
+    arguments.iter().filter_map(|argument| match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(expr),
+        _ => None,
+    })
+}
+
+pub(crate) fn last_part(name: &ObjectName) -> Option<&Ident> {
+    name.0.last()?.as_ident()
+}
+
+pub(crate) fn is_named(function: &Function, names: &[&str]) -> bool {
+    last_part(&function.name)
+        .is_some_and(|name| names.iter().any(|n| name.value.eq_ignore_ascii_case(n)))
+}
+
+pub(crate) fn is_aggregate(function: &Function) -> bool {
+    function.over.is_none()
+        && is_named(function, &["COUNT", "SUM", "MIN", "MAX", "AVG", "FIRST", "REGR_COUNT"])
+}
+
+pub(crate) fn same_name(a: &Ident, b: &Ident) -> bool {
+    a.value.eq_ignore_ascii_case(&b.value)
+}
+
+pub(crate) fn item_expr(item: &SelectItem) -> Option<&Expr> {
+    match item {
+        SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => Some(expr),
+        _ => None,
+    }
+}
+
+pub(crate) fn join_condition(operator: &JoinOperator) -> Option<&Expr> {
+    use JoinOperator::*;
+    match operator {
+        Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on)
+        | FullOuter(on) => match on {
+            JoinConstraint::On(condition) => Some(condition),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// The name by which a relation's columns are qualified.
+pub(crate) fn relation_name(relation: &TableFactor) -> Option<&Ident> {
+    match relation {
+        TableFactor::Table { alias: Some(alias), .. }
+        | TableFactor::Derived { alias: Some(alias), .. } => Some(&alias.name),
+        TableFactor::Table { name, .. } => last_part(name),
+        _ => None,
+    }
+}
+
+/// The tables and derived tables of a FROM clause, also those in parenthesised joins.
+pub(crate) fn relations(from: &[TableWithJoins]) -> Vec<&TableFactor> {
+    let mut found = Vec::new();
+    for item in from {
+        for relation in [&item.relation].into_iter().chain(item.joins.iter().map(|j| &j.relation)) {
+            match relation {
+                TableFactor::NestedJoin { table_with_joins, .. } => {
+                    found.extend(relations(std::slice::from_ref(table_with_joins)));
+                }
+                _ => found.push(relation),
+            }
+        }
+    }
+    found
+}
