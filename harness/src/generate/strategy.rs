@@ -86,3 +86,52 @@ impl ValueTree for CaseTree {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{RngSeed, TestError};
+
+    use super::*;
+    use crate::engines::{EngineOptions, EngineSpec};
+
+    /// The smallest case on which the engine does not give the oracle's answer.
+    fn counterexample(engine: &str, cases_run: u32) -> Option<Case> {
+        let spec = EngineSpec::parse(engine, EngineOptions::default()).unwrap();
+        let config = ProptestConfig {
+            cases: cases_run,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        };
+        let outcome = TestRunner::new(config).run(&cases(), |case| {
+            let expected = Oracle::new(Latitude::default()).unwrap().decide(&case).unwrap();
+            let mut session = spec.connect().unwrap();
+            case.setup().iter().for_each(|sql| _ = session.run(sql).unwrap());
+            match session.run(case.query()) {
+                Ok(answer) => prop_assert!(expected.accepts(&answer), "{:?}", answer.rows),
+                Err(failure) => prop_assert!(expected.rows.is_none(), "{failure}"),
+            }
+            Ok(())
+        });
+        match outcome {
+            Ok(()) => None,
+            Err(TestError::Fail(_, case)) => Some(case),
+            Err(TestError::Abort(reason)) => panic!("{reason}"),
+        }
+    }
+
+    #[test]
+    fn our_engine_gives_the_answer_of_the_vote() {
+        if let Some(case) = counterexample("recount", 500) {
+            panic!("{case}");
+        }
+    }
+
+    #[test]
+    fn a_failing_case_shrinks() {
+        let case = counterexample("mutant:count-bug-select", 1000).unwrap();
+        let rows: usize = case.setup.tables.iter().map(|table| table.rows.len()).sum();
+        assert!(rows <= 3 && case.query().len() <= 200, "{case}");
+    }
+}

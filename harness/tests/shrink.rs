@@ -1,0 +1,61 @@
+//! `recount shrink`, on users' own files.
+
+use crate::fuzz::{findings, row_count};
+use crate::workspace::Workspace;
+
+const MUTANT: &str = "mutant:count-bug-select";
+
+const SCRIPT: &str = "\
+-- Orders; by customer.
+CREATE TABLE customers (id INTEGER PRIMARY KEY, name VARCHAR(20), city TEXT);
+CREATE TABLE orders (id INTEGER, customer INTEGER, total DECIMAL(8,2));
+create table unused (x integer);
+INSERT INTO customers VALUES (10, 'O''Neil', 'Cork'), (20, 'Bo', NULL), (30, 'Cy', 'Oslo');
+INSERT INTO orders (customer, id, total) VALUES (10, 1, 9.50), (10, 2, 3.25), (30, 3, 1.00);
+CREATE VIEW big AS SELECT * FROM orders WHERE total > 2;
+SELECT name, UPPER(city), (SELECT COUNT(*) FROM big o WHERE o.customer = c.id) + 1 AS n
+FROM customers c WHERE name <> 'nobody' ORDER BY name;
+";
+
+#[test]
+fn a_script_shrinks_however_it_was_saved() {
+    let dir = Workspace::new();
+    dir.write("a.sql", SCRIPT).write("b.sql", format!("\u{feff}{}", SCRIPT.replace('\n', "\r\n")));
+    dir.run(&["shrink", "a.sql", "-e", MUTANT, "--out", "a"]).expect(1, "It behaves as if");
+    dir.run(&["shrink", "b.sql", "-e", MUTANT, "--out", "b"]).expect(1, "1 new finding");
+    let finding = &findings(&dir, "a")[0];
+    assert!(row_count(finding) == 1 && finding["query"].as_str().unwrap().len() < 100, "{finding}");
+    assert_eq!(*finding, findings(&dir, "b")[0]);
+    let file = format!("a/{}", finding["file"].as_str().unwrap());
+    dir.run(&["run", &file, "-e", "sqlite"]).expect(0, "0 failed");
+    dir.run(&["shrink", &file, "-e", MUTANT]).expect(1, "1 new finding");
+    dir.run(&["shrink", "a.sql"]).expect(0, "No findings");
+}
+
+#[test]
+fn a_large_table_shrinks_to_the_row_that_matters() {
+    let rows: Vec<_> = (0..600).map(|n| format!("({n})")).collect();
+    let script = format!(
+        "CREATE TABLE t (a INTEGER); INSERT INTO t VALUES {};\n\
+         SELECT (SELECT COUNT(*) FROM t AS u WHERE u.a = t.a + 1) FROM t",
+        rows.join(", ")
+    );
+    let dir = Workspace::new();
+    dir.write("a.sql", script).run(&["shrink", "a.sql", "-e", MUTANT]).expect(1, "1 new finding");
+    assert_eq!(row_count(&findings(&dir, "recount-out")[0]), 1);
+}
+
+#[test]
+fn a_file_that_cannot_be_judged_says_why() {
+    let table = "CREATE TABLE t (a INTEGER);\nINSERT INTO t VALUES (1), (2);\n";
+    for (query, words) in [
+        ("", "has no query"),
+        ("SELECT a FROM t WHERE", "a.sql:3"),
+        ("SELECT nowhere FROM t", "a.sql:3: recount cannot work out the answer"),
+        ("SELECT a FROM t LIMIT 1", "a.sql:3: SQL or the engine's dialect allows more than one answer"),
+    ] {
+        let dir = Workspace::new();
+        dir.write("a.sql", [table, query].concat()).run(&["shrink", "a.sql"]).expect(2, words);
+    }
+    Workspace::new().run(&["shrink", "missing.sql"]).expect(2, "missing.sql");
+}
