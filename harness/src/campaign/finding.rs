@@ -99,7 +99,7 @@ impl Draft {
         file.blank_line();
         for sql in &settings {
             // A library user's name for an engine may be no label.
-            if !spec.name().contains(char::is_whitespace) {
+            if !spec.is_linked() {
                 file.only_if(spec.name());
             }
             file.statement(sql);
@@ -123,13 +123,16 @@ fn header(finding: &Finding, spec: &EngineSpec, run: &Summary) -> Result<String>
     };
     let mut lines = vec![format!("{engine} {version}: {}, found by recount {recount}.", finding.kind)];
     lines.extend(finding.verdict());
-    // The file has the statements of `--init` itself.
-    let (init, flags): (Vec<_>, Vec<_>) = arguments.chunks(2).partition(|flag| flag[0] == "--init");
-    lines.push(format!("\nReplay: {}", command(&["recount", "run", &finding.file], &flags)?));
-    if profile != "script" {
+    let number = finding.rank.1;
+    if spec.is_linked() {
+        lines.push(format!("\nShrunk from case {number} of profile {profile}, seed {seed}."));
+    } else {
+        // The file has the statements of `--init` itself.
+        let (init, flags): (Vec<_>, Vec<_>) = arguments.chunks(2).partition(|flag| flag[0] == "--init");
+        lines.push(format!("\nReplay: {}", command(&["recount", "run", &finding.file], &flags)?));
         let fuzz = command(&["recount", "fuzz"], &[flags, init].concat())?;
-        let cases = finding.rank.1 + 1;
-        lines.push(format!("Find again: {fuzz} --profile {profile} --seed {seed} --cases {cases}"));
+        let again = format!("Find again: {fuzz} --profile {profile} --seed {seed} --cases {}", number + 1);
+        lines.extend((profile != "script").then_some(again));
     }
     lines.push(format!("{CAUSE_PREFIX}{}", serde_json::to_string(&finding.cause)?));
     Ok(lines.join("\n"))
