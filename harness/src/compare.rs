@@ -67,7 +67,9 @@ fn same_value(expected: &Value, got: &Value, slack: f64) -> bool {
     };
     let rounding = |value: &Value, other: &Value| match (value, other) {
         (Value::Decimal(a), Value::Decimal(b)) if a.scale() >= b.scale() => 0.0,
-        (Value::Decimal(a), Value::Decimal(_) | Value::Double(_)) if a.scale() >= QUOTIENT_SCALE => {
+        (Value::Decimal(a), Value::Decimal(_) | Value::Double(_))
+            if a.scale() >= QUOTIENT_SCALE =>
+        {
             10f64.powi(-i32::from(a.scale()))
         }
         _ => 0.0,
@@ -124,7 +126,10 @@ mod tests {
             (f64::NAN.into(), f64::NAN.into()),
             (Value::Date(0), "1970-01-01".into()),
         ] {
-            assert!(same(&[Value::clone(&expected)], &[Value::clone(&got)], true), "{expected} {got}");
+            assert!(
+                same(&[Value::clone(&expected)], &[Value::clone(&got)], true),
+                "{expected} {got}"
+            );
         }
     }
 
@@ -140,7 +145,10 @@ mod tests {
             (1.0.into(), f64::INFINITY.into()),
             (1.0.into(), f64::NAN.into()),
         ] {
-            assert!(!same(&[Value::clone(&expected)], &[Value::clone(&got)], true), "{expected} {got}");
+            assert!(
+                !same(&[Value::clone(&expected)], &[Value::clone(&got)], true),
+                "{expected} {got}"
+            );
         }
     }
 

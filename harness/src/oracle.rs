@@ -144,7 +144,14 @@ impl Oracle {
         }
         let types = analyzed.fields.iter().map(|field| field.ty).collect();
         let ordered = interpretation.ordered;
-        Verdict::Decided(Box::new(Expected { rows, types, ordered, doubts, seconded: false, analyzed }))
+        Verdict::Decided(Box::new(Expected {
+            rows,
+            types,
+            ordered,
+            doubts,
+            seconded: false,
+            analyzed,
+        }))
     }
 
     /// SQLite's answer, unless it abstains.

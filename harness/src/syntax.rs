@@ -35,7 +35,10 @@ pub(crate) fn for_each_operand<'e>(expr: &'e Expr, visit: &mut dyn FnMut(&'e Exp
         }
         Case { operand, conditions, else_result, .. } => {
             operand.iter().for_each(|e| visit(e));
-            conditions.iter().flat_map(|when| [&when.condition, &when.result]).for_each(&mut *visit);
+            conditions
+                .iter()
+                .flat_map(|when| [&when.condition, &when.result])
+                .for_each(&mut *visit);
             else_result.iter().for_each(|e| visit(e));
         }
         Tuple(items) => items.iter().for_each(visit),

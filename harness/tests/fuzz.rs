@@ -21,11 +21,15 @@ pub fn findings(dir: &Workspace, out: &str) -> Vec<Value> {
 
 pub fn row_count(finding: &Value) -> usize {
     let statements = finding["setup"].as_array().unwrap().iter().filter_map(Value::as_str);
-    statements.filter(|sql| sql.starts_with("INSERT")).map(|sql| sql.matches("), (").count() + 1).sum()
+    statements
+        .filter(|sql| sql.starts_with("INSERT"))
+        .map(|sql| sql.matches("), (").count() + 1)
+        .sum()
 }
 
 fn slt_files(dir: &Workspace, out: &str) -> BTreeMap<String, String> {
-    let names = fs::read_dir(dir.path(out)).unwrap().map(|e| e.unwrap().file_name().into_string().unwrap());
+    let names =
+        fs::read_dir(dir.path(out)).unwrap().map(|e| e.unwrap().file_name().into_string().unwrap());
     let names = names.filter(|name| name.ends_with(".slt"));
     names.map(|name| (name.clone(), dir.read(&format!("{out}/{name}")))).collect()
 }
@@ -52,10 +56,16 @@ fn each_count_bug_is_found_shrunk_and_explained() {
         let findings = findings(&dir, "out");
         assert!(findings.len() <= 3, "{findings:?}");
         for finding in findings {
-            assert!(row_count(&finding) <= 3 && finding["query"].as_str().unwrap().len() <= 200, "{finding}");
+            assert!(
+                row_count(&finding) <= 3 && finding["query"].as_str().unwrap().len() <= 200,
+                "{finding}"
+            );
             assert_ne!(finding["expected"], finding["got"]);
             assert_eq!(finding["rule"], "rewrite_correlated_scalar_subquery");
-            assert!(finding["diagnosis"].as_str().unwrap().contains("It behaves as if"), "{finding}");
+            assert!(
+                finding["diagnosis"].as_str().unwrap().contains("It behaves as if"),
+                "{finding}"
+            );
             let file = format!("out/{}", finding["file"].as_str().unwrap());
             assert!(dir.read(&file).contains("--seed 2"));
             dir.run(&["run", &file, "-e", &engine]).expect(1, "1 failed");
@@ -69,7 +79,11 @@ fn each_count_bug_is_found_shrunk_and_explained() {
 fn jobs_change_nothing_that_is_found() {
     let dir = Workspace::new();
     for jobs in ["1", "3"] {
-        fuzz(&dir, "mutant:count-bug-select", &format!("--seed 3 --cases 510 -j {jobs} --out {jobs}"));
+        fuzz(
+            &dir,
+            "mutant:count-bug-select",
+            &format!("--seed 3 --cases 510 -j {jobs} --out {jobs}"),
+        );
     }
     assert_eq!(findings(&dir, "1"), findings(&dir, "3"));
     assert_eq!(summary(&dir, "1")["features"], summary(&dir, "3")["features"]);
@@ -80,10 +94,13 @@ fn jobs_change_nothing_that_is_found() {
 #[test]
 fn a_known_bug_does_not_fail_the_run_and_hides_no_other() {
     let dir = Workspace::new();
-    fuzz(&dir, "mutant:count-bug-select", "--seed 4 --cases 500 --out known").expect(1, "new finding");
-    fuzz(&dir, "mutant:count-bug-select", "--seed 5 --cases 500 --known known").expect(0, "known wrong result");
+    fuzz(&dir, "mutant:count-bug-select", "--seed 4 --cases 500 --out known")
+        .expect(1, "new finding");
+    fuzz(&dir, "mutant:count-bug-select", "--seed 5 --cases 500 --known known")
+        .expect(0, "known wrong result");
     assert!(findings(&dir, "recount-out").iter().all(|finding| finding["known"] == true));
-    fuzz(&dir, "mutant:count-bug-filter", "--seed 5 --cases 1000 --known known").expect(1, "new finding");
+    fuzz(&dir, "mutant:count-bug-filter", "--seed 5 --cases 1000 --known known")
+        .expect(1, "new finding");
 }
 
 #[test]
@@ -94,13 +111,15 @@ fn a_handwritten_file_makes_a_bug_known() {
         "statement ok\nCREATE TABLE t (x INTEGER)\n\nstatement ok\nINSERT INTO t VALUES (5)\n\n\
          query I\nSELECT (SELECT COUNT(*) FROM t AS u WHERE u.x = t.x + 1) FROM t\n----\n0\n",
     );
-    fuzz(&dir, "mutant:count-bug-select", "--seed 5 --cases 500 --known known").expect(0, "known wrong result");
+    fuzz(&dir, "mutant:count-bug-select", "--seed 5 --cases 500 --known known")
+        .expect(0, "known wrong result");
 }
 
 #[test]
 fn a_new_run_destroys_nothing_in_its_folder() {
     let dir = Workspace::new();
-    fuzz(&dir, "mutant:count-bug-select", "--seed 6 --cases 300 --out out").expect(1, "new finding");
+    fuzz(&dir, "mutant:count-bug-select", "--seed 6 --cases 300 --out out")
+        .expect(1, "new finding");
     let (first_summary, mut before) = (dir.read("out/summary.json"), slt_files(&dir, "out"));
     for (name, text) in &mut before {
         text.push_str("# My notes.\n");

@@ -14,7 +14,8 @@ const OUT: &str = "recount-out";
 #[test]
 fn a_right_engine_that_gives_only_strings_has_no_findings() {
     let dir = Workspace::new();
-    let ended = fuzz(&dir, &format!("external:'{RECOUNT}' serve -e sqlite"), "--seed 1 --cases 600");
+    let ended =
+        fuzz(&dir, &format!("external:'{RECOUNT}' serve -e sqlite"), "--seed 1 --cases 600");
     ended.expect(0, "No findings").expect(0, "LIKE ignores case").expect(0, "LATERAL");
     assert!(summary(&dir, OUT)["cases"].as_u64() > Some(300));
 }
@@ -27,7 +28,8 @@ fn a_crash_garbage_and_an_internal_error_are_one_finding_each_and_the_run_goes_o
         (r#"echo '{"err": "Internal error: no column 7"}' >&3"#, "error"),
     ] {
         let dir = Workspace::new();
-        fuzz(&dir, stand_in(&dir, "*'NOT EXISTS'*", action), "--seed 1 --cases 60").expect(1, "1 new finding");
+        fuzz(&dir, stand_in(&dir, "*'NOT EXISTS'*", action), "--seed 1 --cases 60")
+            .expect(1, "1 new finding");
         let finding = &findings(&dir, OUT)[0];
         assert_eq!((finding["kind"].as_str(), row_count(finding)), (Some(kind), 0), "{finding}");
         assert!(finding["query"].as_str().unwrap().len() < 70, "{finding}");
@@ -67,7 +69,8 @@ fn a_failure_that_a_fresh_database_does_not_repeat_is_no_finding() {
     let dir = Workspace::new();
     let once = r#"if mkdir once 2>&-; then echo '{"result": [["x"]]}' >&3; else printf '%s\n' "$request"; fi"#;
     let engine = stand_in(&dir, "*'AS v1 '*", once);
-    fuzz(&dir, engine, "--seed 1 --cases 50").expect(0, "1 failed, but not again on a fresh database");
+    fuzz(&dir, engine, "--seed 1 --cases 50")
+        .expect(0, "1 failed, but not again on a fresh database");
 }
 
 #[test]
@@ -85,7 +88,8 @@ fn init_is_sent_and_recorded() {
     let dir = Workspace::new();
     let engine = format!("external:'{RECOUNT}' serve -e mutant:count-bug-select");
     let init = "CREATE TABLE flag (a INTEGER)";
-    dir.run(&["fuzz", "-e", &engine, "--seed", "1", "--cases", "200", "--init", init]).expect(1, init);
+    dir.run(&["fuzz", "-e", &engine, "--seed", "1", "--cases", "200", "--init", init])
+        .expect(1, init);
     assert_eq!(findings(&dir, OUT)[0]["setup"][0], init);
 }
 
@@ -93,7 +97,8 @@ fn init_is_sent_and_recorded() {
 fn ctrl_c_keeps_what_was_found() {
     let dir = Workspace::new();
     let engine = format!("external:'{RECOUNT}' serve -e mutant:count-bug-select");
-    let mut recount = dir.command(&["fuzz", "-e", &engine, "--seed", "1", "--time", "1h"]).spawn().unwrap();
+    let mut recount =
+        dir.command(&["fuzz", "-e", &engine, "--seed", "1", "--time", "1h"]).spawn().unwrap();
     let started = Instant::now();
     while !dir.path("recount-out/summary.json").exists() || findings(&dir, OUT).is_empty() {
         assert!(started.elapsed() < Duration::from_secs(120) || recount.kill().is_err());

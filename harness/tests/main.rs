@@ -2,5 +2,8 @@
 
 mod commands;
 mod external;
+mod fuzz;
+mod fuzz_external;
 mod runner;
+mod shrink;
 mod workspace;

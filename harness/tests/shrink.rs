@@ -52,7 +52,10 @@ fn a_file_that_cannot_be_judged_says_why() {
         ("", "has no query"),
         ("SELECT a FROM t WHERE", "a.sql:3"),
         ("SELECT nowhere FROM t", "a.sql:3: recount cannot work out the answer"),
-        ("SELECT a FROM t LIMIT 1", "a.sql:3: SQL or the engine's dialect allows more than one answer"),
+        (
+            "SELECT a FROM t LIMIT 1",
+            "a.sql:3: SQL or the engine's dialect allows more than one answer",
+        ),
     ] {
         let dir = Workspace::new();
         dir.write("a.sql", [table, query].concat()).run(&["shrink", "a.sql"]).expect(2, words);

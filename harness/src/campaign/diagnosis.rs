@@ -57,8 +57,13 @@ impl Mutants {
         })
     }
 
-    fn keep_agreeing(&mut self, names: Vec<&'static str>, target: &Failing) -> Result<Vec<&'static str>> {
-        let agreeing = |name| self.agrees(name, target).map(|agrees| agrees.then_some(name)).transpose();
+    fn keep_agreeing(
+        &mut self,
+        names: Vec<&'static str>,
+        target: &Failing,
+    ) -> Result<Vec<&'static str>> {
+        let agreeing =
+            |name| self.agrees(name, target).map(|agrees| agrees.then_some(name)).transpose();
         names.into_iter().filter_map(agreeing).collect()
     }
 }
@@ -70,13 +75,16 @@ impl Tester {
         if !self.mutants.original_is_right(case, expected)? {
             return Ok(BTreeSet::new());
         }
-        let fitting = |m: &&mutants::Mutant| m.profile == Profile::Subquery || case.setup.reads_parquet();
+        let fitting =
+            |m: &&mutants::Mutant| m.profile == Profile::Subquery || case.setup.reads_parquet();
         let names = mutants::all().iter().filter(fitting).map(|mutant| mutant.name).collect();
         let mut suspects = self.mutants.keep_agreeing(names, failing)?;
         let mut dice = Dice::new(0, "diagnosis", 0);
         let (mut harmless, mut telling) = (0, 0);
         for draw in 0..DRAWS {
-            let Some(&first) = suspects.first().filter(|_| harmless + telling < VARIATIONS) else { break };
+            let Some(&first) = suspects.first().filter(|_| harmless + telling < VARIATIONS) else {
+                break;
+            };
             let vary = if draw < DRAWS / 2 { generate::vary } else { generate::nudge };
             let case = case.on(vary(&mut dice, &case.setup));
             let Some(expected) = self.oracle.decide(&case) else { continue };
@@ -86,7 +94,8 @@ impl Tester {
             }
             let reply = self.target.ask(&case, &expected)?;
             if reply.is_ok() {
-                suspects = self.mutants.keep_agreeing(suspects, &Failing { case, expected, reply })?;
+                suspects =
+                    self.mutants.keep_agreeing(suspects, &Failing { case, expected, reply })?;
                 *(if tells { &mut telling } else { &mut harmless }) += 1;
             }
         }

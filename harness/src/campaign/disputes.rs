@@ -30,12 +30,16 @@ pub(super) fn save(oracle: &mut Oracle, case: Case, out: &Path) -> Result<()> {
     case.setup().iter().for_each(|sql| _ = file.statement(sql));
     match verdict {
         Verdict::Disputed(expected, rows) => {
-            let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(slt::plain).collect()).collect();
-            file.comment(&format!("The answer is the reference interpreter's. SQLite gives {rows:?}."));
+            let rows: Vec<Vec<_>> =
+                rows.iter().map(|row| row.iter().map(slt::plain).collect()).collect();
+            file.comment(&format!(
+                "The answer is the reference interpreter's. SQLite gives {rows:?}."
+            ));
             expected.write(case, &mut file);
         }
         Verdict::Invalid(cause) => {
-            file.comment(&format!("The reference interpreter says: {cause}")).statement(case.query());
+            file.comment(&format!("The reference interpreter says: {cause}"))
+                .statement(case.query());
         }
         _ => return Ok(()),
     }

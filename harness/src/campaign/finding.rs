@@ -24,7 +24,12 @@ pub(super) struct Draft {
 }
 
 impl Tester {
-    pub(super) fn describe(&mut self, failing: Failing, cause: Cause, rank: (u64, u64)) -> Result<Draft> {
+    pub(super) fn describe(
+        &mut self,
+        failing: Failing,
+        cause: Cause,
+        rank: (u64, u64),
+    ) -> Result<Draft> {
         let Failing { case, expected, reply } = &failing;
         let print = |rows: &Rows| {
             let cell = |(index, value): (usize, &Value)| match expected.types.get(index) {
@@ -39,7 +44,8 @@ impl Tester {
         };
         let rule = self.blame(&failing);
         let blamed = rule.map(|rule| format!("The rule {rule} is the first to change the answer."));
-        let explained = if let Cause::Mutants(names) = &cause { diagnosis::sentence(names) } else { None };
+        let explained =
+            if let Cause::Mutants(names) = &cause { diagnosis::sentence(names) } else { None };
         let hangs = failing.kind() == Kind::Hang;
         let finding = Finding {
             id: case.id(&serde_json::to_string(&cause)?),
@@ -60,7 +66,10 @@ impl Tester {
         Ok(Draft { finding, failing, spec: self.target.spec().clone() })
     }
 
-    fn fails_unoptimized(&mut self, Failing { case, expected, .. }: &Failing) -> Result<Option<bool>> {
+    fn fails_unoptimized(
+        &mut self,
+        Failing { case, expected, .. }: &Failing,
+    ) -> Result<Option<bool>> {
         let optimizer_off = self.target.spec().dialect().optimizer_off;
         if optimizer_off.is_empty() {
             return Ok(None);
@@ -121,17 +130,20 @@ fn header(finding: &Finding, spec: &EngineSpec, run: &Summary) -> Result<String>
         let flags = flags.iter().copied().flatten().map(String::as_str);
         shlex::try_join(words.iter().copied().chain(flags))
     };
-    let mut lines = vec![format!("{engine} {version}: {}, found by recount {recount}.", finding.kind)];
+    let mut lines =
+        vec![format!("{engine} {version}: {}, found by recount {recount}.", finding.kind)];
     lines.extend(finding.verdict());
     let number = finding.rank.1;
     if spec.is_linked() {
         lines.push(format!("\nShrunk from case {number} of profile {profile}, seed {seed}."));
     } else {
         // The file has the statements of `--init` itself.
-        let (init, flags): (Vec<_>, Vec<_>) = arguments.chunks(2).partition(|flag| flag[0] == "--init");
+        let (init, flags): (Vec<_>, Vec<_>) =
+            arguments.chunks(2).partition(|flag| flag[0] == "--init");
         lines.push(format!("\nReplay: {}", command(&["recount", "run", &finding.file], &flags)?));
         let fuzz = command(&["recount", "fuzz"], &[flags, init].concat())?;
-        let again = format!("Find again: {fuzz} --profile {profile} --seed {seed} --cases {}", number + 1);
+        let again =
+            format!("Find again: {fuzz} --profile {profile} --seed {seed} --cases {}", number + 1);
         lines.extend((profile != "script").then_some(again));
     }
     lines.push(format!("{CAUSE_PREFIX}{}", serde_json::to_string(&finding.cause)?));

@@ -25,7 +25,8 @@ impl Folder {
         if summary.is_file() && !Summary::read(path).is_ok_and(|old| old.findings.is_empty()) {
             let mut names = (1u64..).map(|number| path.join(format!("summary-{number}.json")));
             let free = names.find(|name| !name.exists()).unwrap_or_default();
-            fs::rename(&summary, free).with_context(|| format!("cannot move {}", summary.display()))?;
+            fs::rename(&summary, free)
+                .with_context(|| format!("cannot move {}", summary.display()))?;
         }
         Ok(folder)
     }
@@ -65,7 +66,8 @@ impl Folder {
                 let draft = tempfile::tempdir_in(&self.path)?;
                 let written = draft.path().join("files");
                 setup.write_files(&written)?;
-                fs::rename(written, &data).with_context(|| format!("cannot write {}", data.display()))?;
+                fs::rename(written, &data)
+                    .with_context(|| format!("cannot write {}", data.display()))?;
             }
             files::write_atomically(&file, text)?;
             self.own.insert(name);

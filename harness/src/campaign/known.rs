@@ -19,7 +19,9 @@ pub(super) fn files(folder: Option<&Path>) -> Result<Vec<PathBuf>> {
     let Some(folder) = folder else { return Ok(Vec::new()) };
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let mut files = Vec::new();
-    for entry in entries.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != disputes::FOLDER) {
+    for entry in
+        entries.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != disputes::FOLDER)
+    {
         let entry = entry.with_context(|| format!("cannot read --known {}", folder.display()))?;
         if entry.file_type().is_file() && slt::is_test_file(entry.path()) {
             files.push(entry.into_path());
@@ -34,8 +36,10 @@ pub(super) fn causes(files: &[PathBuf], tester: &mut Tester) -> Result<Vec<Cause
     let mut causes = Vec::new();
     for file in files {
         let text = files::read_text(file)?;
-        let stated = text.lines().filter_map(|line| line.strip_prefix("# ")?.strip_prefix(CAUSE_PREFIX));
-        let stated: Vec<Cause> = stated.filter_map(|json| serde_json::from_str(json).ok()).collect();
+        let stated =
+            text.lines().filter_map(|line| line.strip_prefix("# ")?.strip_prefix(CAUSE_PREFIX));
+        let stated: Vec<Cause> =
+            stated.filter_map(|json| serde_json::from_str(json).ok()).collect();
         for_each_case(file, &tester.target.spec().labels(), |_, case| {
             if let Fate::Failed(failing) = tester.test(&case)? {
                 causes.extend(stated.iter().cloned());

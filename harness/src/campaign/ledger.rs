@@ -32,8 +32,14 @@ struct State {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn open(blank: Summary, folder: Option<Folder>, known: Vec<Cause>, observer: Observer<'a>) -> Result<Self> {
-        let state = State { folder, tally: Tally::default(), groups: Groups::default(), disputes: 0 };
+    pub fn open(
+        blank: Summary,
+        folder: Option<Folder>,
+        known: Vec<Cause>,
+        observer: Observer<'a>,
+    ) -> Result<Self> {
+        let state =
+            State { folder, tally: Tally::default(), groups: Groups::default(), disputes: 0 };
         let ledger = Self { blank, known, observer, began: Instant::now(), state: state.into() };
         // An --out that cannot be written should not come to light only at the end.
         ledger.save(&ledger.state(), true)?;
@@ -47,7 +53,13 @@ impl<'a> Ledger<'a> {
     }
 
     /// Shrinks and files a case, if its fate calls for that.
-    pub fn follow_up(&self, tester: &mut Tester, number: u64, case: Case, fate: Fate) -> Result<()> {
+    pub fn follow_up(
+        &self,
+        tester: &mut Tester,
+        number: u64,
+        case: Case,
+        fate: Fate,
+    ) -> Result<()> {
         match fate {
             Fate::Failed(failing) => {
                 let (failing, cause) = tester.find_cause(failing)?;
@@ -88,7 +100,9 @@ impl<'a> Ledger<'a> {
         }
         let id = draft.finding.id.clone();
         match &mut state.folder {
-            Some(folder) => drop(folder.add(&id, &draft.setup(), |stem| draft.file_as(stem, &self.blank))?),
+            Some(folder) => {
+                drop(folder.add(&id, &draft.setup(), |stem| draft.file_as(stem, &self.blank))?)
+            }
             None => drop(draft.file_as(&id, &self.blank)?),
         }
         let mut finding = draft.finding;
@@ -99,7 +113,10 @@ impl<'a> Ledger<'a> {
             (self.observer)(Event::Found(&finding));
         }
         let Some(folder) = &mut state.folder else { return Ok(()) };
-        displaced.iter().filter(|old| old.file != finding.file).try_for_each(|old| folder.withdraw(old))
+        displaced
+            .iter()
+            .filter(|old| old.file != finding.file)
+            .try_for_each(|old| folder.withdraw(old))
     }
 
     fn save(&self, state: &State, interrupted: bool) -> Result<Summary> {

@@ -86,7 +86,8 @@ struct Run<'a> {
 impl Campaign {
     /// Ten seconds of the default profile, in one job, with seed 0, writing no files.
     pub fn new(spec: EngineSpec) -> Self {
-        let (profile, shard, limit) = (Profile::default(), Shard::default(), Limit::Time(DEFAULT_TIME));
+        let (profile, shard, limit) =
+            (Profile::default(), Shard::default(), Limit::Time(DEFAULT_TIME));
         Self { spec, profile, seed: 0, limit, jobs: 1, shard, known: None, out: None }
     }
 
@@ -111,7 +112,8 @@ impl Campaign {
         let outcome = thread::scope(|scope| {
             let job = || run.job(Tester::connect(&self.spec, run.probe.latitude));
             let needed = (1..self.jobs).take_while(|&job| run.stretch(job as u64).is_some());
-            let others: Vec<_> = needed.map(|_| thread::Builder::new().spawn_scoped(scope, job)).collect();
+            let others: Vec<_> =
+                needed.map(|_| thread::Builder::new().spawn_scoped(scope, job)).collect();
             others.into_iter().fold(run.job(Ok(tester)), |outcome, job| {
                 outcome.and(job?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             })
@@ -127,7 +129,8 @@ impl Campaign {
         let folder = self.out.as_deref().map(Folder::open).transpose()?;
         let probe = Probe::of_dialect(&mut target)?;
         let mut tester = Tester::new(target, probe.latitude)?;
-        let summary = Summary { profile: "script".to_owned(), ..self.blank_summary(&tester, &probe) };
+        let summary =
+            Summary { profile: "script".to_owned(), ..self.blank_summary(&tester, &probe) };
         let ledger = Ledger::open(summary, folder, Vec::new(), observer)?;
         let mut numbers = 0..;
         let outcome = for_each_case(path, &self.spec.labels(), |place, case| {
@@ -148,7 +151,8 @@ impl Campaign {
 
     fn blank_summary(&self, tester: &Tester, probe: &Probe) -> Summary {
         let arguments = self.spec.arguments();
-        let shaping = arguments.chunks(2).filter(|flag| ["--init", "--disable-rule"].contains(&&*flag[0]));
+        let shaping =
+            arguments.chunks(2).filter(|flag| ["--init", "--disable-rule"].contains(&&*flag[0]));
         Summary {
             format: summary::FORMAT,
             engine: self.spec.name().to_owned(),
@@ -193,7 +197,12 @@ impl Run<'_> {
         outcome
     }
 
-    fn test_stretch(&self, tester: &mut Tester, numbers: Range<u64>, tally: &mut Tally) -> Result<()> {
+    fn test_stretch(
+        &self,
+        tester: &mut Tester,
+        numbers: Range<u64>,
+        tally: &mut Tally,
+    ) -> Result<()> {
         let Campaign { profile, seed, .. } = *self.campaign;
         let index = numbers.start / STRETCH;
         let mut stretch = profile.stretch(seed, index);

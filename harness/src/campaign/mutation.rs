@@ -31,10 +31,12 @@ pub(crate) fn hunt(mutant: &Mutant, seed: u64, cases: u64, out: &mut Folder) -> 
         match tester.test(&case?)? {
             Fate::Passed(expected) => fired = fired || mutant.fired(&expected.analyzed),
             Fate::Failed(failing) if is_catch(&mut tester, &failing)? => {
-                let (cause, rank) = (Cause::Mutants([mutant.name.to_owned()].into()), failing.rank(number));
+                let (cause, rank) =
+                    (Cause::Mutants([mutant.name.to_owned()].into()), failing.rank(number));
                 let failing = tester.minimize(failing, &cause)?;
                 let mut draft = tester.describe(failing, cause, rank)?;
-                let file = out.add(mutant.name, &draft.setup(), |stem| draft.file_as(stem, &run))?;
+                let file =
+                    out.add(mutant.name, &draft.setup(), |stem| draft.file_as(stem, &run))?;
                 return Ok(Trial { fired: true, caught: Some((number, file)) });
             }
             Fate::Failed(_) => fired = true,

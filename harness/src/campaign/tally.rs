@@ -42,18 +42,29 @@ impl Tally {
         self.counts += one;
         let one = FeatureCounts { generated: 1, compared: one.cases, refused: one.unsupported };
         case.features().all.iter().for_each(|feature| self.features[feature as usize] += one);
-        case.setup.file_traits().iter().for_each(|name| *self.file_traits.entry(name).or_default() += one);
+        case.setup
+            .file_traits()
+            .iter()
+            .for_each(|name| *self.file_traits.entry(name).or_default() += one);
     }
 
     pub fn add(&mut self, other: &Self) {
         self.counts += other.counts;
         self.features.iter_mut().zip(&other.features).for_each(|(own, other)| *own += *other);
-        other.file_traits.iter().for_each(|(name, other)| *self.file_traits.entry(name).or_default() += *other);
+        other
+            .file_traits
+            .iter()
+            .for_each(|(name, other)| *self.file_traits.entry(name).or_default() += *other);
     }
 
     pub fn features(&self) -> BTreeMap<String, FeatureCounts> {
         let names = EnumSet::<Feature>::all().into_iter().map(Feature::name);
-        let named = names.zip(&self.features).chain(self.file_traits.iter().map(|(name, counts)| (*name, counts)));
-        named.filter(|(_, counts)| counts.generated > 0).map(|(name, counts)| (name.to_owned(), *counts)).collect()
+        let named = names
+            .zip(&self.features)
+            .chain(self.file_traits.iter().map(|(name, counts)| (*name, counts)));
+        named
+            .filter(|(_, counts)| counts.generated > 0)
+            .map(|(name, counts)| (name.to_owned(), *counts))
+            .collect()
     }
 }

@@ -124,7 +124,9 @@ impl Target {
 
     /// Returns the failure of the first statement that fails.
     fn load(&mut self, setup: &Arc<Setup>) -> Result<Option<Failure>> {
-        if let Some(loaded) = self.loaded.as_ref().filter(|loaded| Arc::ptr_eq(&loaded.setup, setup)) {
+        if let Some(loaded) =
+            self.loaded.as_ref().filter(|loaded| Arc::ptr_eq(&loaded.setup, setup))
+        {
             return Ok(loaded.failure.clone());
         }
         self.session.fresh()?;
@@ -135,7 +137,8 @@ impl Target {
         let folder = files.as_ref().map(|folder| folder.path().to_string_lossy());
         let statements = setup.sql(folder.as_deref().map_or(Storage::Memory, Storage::Folder));
         let failure = setup.settings.iter().chain(&statements).find_map(|sql| self.run(sql).err());
-        self.loaded = Some(Loaded { setup: setup.clone(), failure: failure.clone(), _parquet_files: files });
+        self.loaded =
+            Some(Loaded { setup: setup.clone(), failure: failure.clone(), _parquet_files: files });
         Ok(failure)
     }
 }
@@ -143,7 +146,8 @@ impl Target {
 fn tells_of_a_second_row(failure: &Failure) -> bool {
     const CARDINALITY_VIOLATION: &str = "21000";
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("(?i)more than (one|1) row|(multiple|too.many).rows").expect("the pattern is valid")
+        Regex::new("(?i)more than (one|1) row|(multiple|too.many).rows")
+            .expect("the pattern is valid")
     });
     failure.sql_state.as_deref() == Some(CARDINALITY_VIOLATION) || WORDS.is_match(&failure.message)
 }

@@ -56,7 +56,9 @@ impl Tester {
         };
         let reply = self.target.ask(case, &expected)?;
         Ok(match (self.target.grade(&reply, &expected), reply) {
-            (Grade::Wrong, _) => self.confirm(case, expected)?.map_or(Fate::Unconfirmed, Fate::Failed),
+            (Grade::Wrong, _) => {
+                self.confirm(case, expected)?.map_or(Fate::Unconfirmed, Fate::Failed)
+            }
             (Grade::Refused, Err(failure)) => Fate::Refused(failure.message),
             _ => Fate::Passed(expected),
         })

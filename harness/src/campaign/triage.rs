@@ -26,7 +26,8 @@ const MANY_ROWS: usize = 100;
 
 impl Tester {
     pub(super) fn find_cause(&mut self, mut failing: Failing) -> Result<(Failing, Cause)> {
-        if failing.case.setup.tables.iter().map(|table| table.rows.len()).sum::<usize>() > MANY_ROWS {
+        if failing.case.setup.tables.iter().map(|table| table.rows.len()).sum::<usize>() > MANY_ROWS
+        {
             failing = self.shrink(failing, Extent::Rows, None)?;
         }
         if let Some(cause) = failing.message_cause() {
@@ -69,7 +70,12 @@ impl Tester {
         guarded(|| Ok(internals::blame(&failing.expected.analyzed, &optimizer))).ok()?
     }
 
-    fn shrink(&mut self, original: Failing, extent: Extent, mutant: Option<&str>) -> Result<Failing> {
+    fn shrink(
+        &mut self,
+        original: Failing,
+        extent: Extent,
+        mutant: Option<&str>,
+    ) -> Result<Failing> {
         let budget = if self.target.spec().dialect().slow { SLOW_BUDGET } else { QUICK_BUDGET };
         let mut limit = self.target.statements + budget;
         let mut shrinker = Shrinker::new(original.case.clone(), extent);
@@ -98,7 +104,12 @@ impl Tester {
     }
 
     /// The candidate's failure, if it is of the same kind and no less certain.
-    fn try_candidate(&mut self, case: Case, best: &Failing, mutant: Option<&str>) -> Result<Option<Failing>> {
+    fn try_candidate(
+        &mut self,
+        case: Case,
+        best: &Failing,
+        mutant: Option<&str>,
+    ) -> Result<Option<Failing>> {
         let Some(expected) = self.oracle.decide(&case) else { return Ok(None) };
         let less_certain = !expected.doubts.is_subset(best.expected.doubts)
             || (best.expected.seconded && !expected.seconded);

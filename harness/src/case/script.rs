@@ -69,17 +69,18 @@ fn read_steps(path: &Path, labels: &[String]) -> Result<Vec<Step>> {
     }
     let ours = ["recount".to_owned(), "reference".to_owned()];
     let records = slt::read(path)?.into_iter().filter(|record| record.applies_to(labels));
-    let steps = records.take_while(|record| !matches!(record.action, Action::Halt)).filter_map(|record| {
-        let for_target_alone = !record.applies_to(&ours[..1]) && !record.applies_to(&ours[1..]);
-        let (sql, role) = match record.action {
-            Action::Query { sql, .. } => (sql, Role::Query),
-            Action::Statement { expected: StatementExpect::Error(_), .. } => return None,
-            Action::Statement { sql, .. } if for_target_alone => (sql, Role::Setting),
-            Action::Statement { sql, .. } => (sql, Role::Statement),
-            _ => return None,
-        };
-        Some(Step { sql, place: record.place.to_string(), role })
-    });
+    let steps =
+        records.take_while(|record| !matches!(record.action, Action::Halt)).filter_map(|record| {
+            let for_target_alone = !record.applies_to(&ours[..1]) && !record.applies_to(&ours[1..]);
+            let (sql, role) = match record.action {
+                Action::Query { sql, .. } => (sql, Role::Query),
+                Action::Statement { expected: StatementExpect::Error(_), .. } => return None,
+                Action::Statement { sql, .. } if for_target_alone => (sql, Role::Setting),
+                Action::Statement { sql, .. } => (sql, Role::Statement),
+                _ => return None,
+            };
+            Some(Step { sql, place: record.place.to_string(), role })
+        });
     Ok(steps.collect())
 }
 
@@ -99,7 +100,11 @@ impl Builder {
     fn add(&mut self, sql: &str, folder: &Path) -> Result<()> {
         let mut statement = internals::parse(sql)?;
         match &mut statement {
-            Statement::CreateTable(CreateTable { external: true, location: Some(location), .. }) => {
+            Statement::CreateTable(CreateTable {
+                external: true,
+                location: Some(location),
+                ..
+            }) => {
                 *location = folder.join(&location).display().to_string();
                 self.verbatim = true;
             }
@@ -108,7 +113,10 @@ impl Builder {
             }
             Statement::Insert(insert)
                 if !self.verbatim
-                    && insert.source.as_ref().is_some_and(|q| matches!(*q.body, SetExpr::Values(_))) =>
+                    && insert
+                        .source
+                        .as_ref()
+                        .is_some_and(|q| matches!(*q.body, SetExpr::Values(_))) =>
             {
                 self.stale = true;
                 return self.run(sql).map(drop);
@@ -128,7 +136,11 @@ impl Builder {
         self.run(sql)?;
         let mut table = declared(create);
         let empty = self.run(&format!("SELECT * FROM {}", table.name))?;
-        table.columns.iter_mut().zip(empty.fields()).for_each(|(column, field)| column.ty = field.ty);
+        table
+            .columns
+            .iter_mut()
+            .zip(empty.fields())
+            .for_each(|(column, field)| column.ty = field.ty);
         Arc::make_mut(&mut self.setup).tables.push(table);
         Ok(())
     }

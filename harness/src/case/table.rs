@@ -93,9 +93,10 @@ impl Table {
         let columns = self.columns.iter().map(Column::to_string);
         let definition = columns.chain(self.constraints.iter().cloned()).join(", ");
         let row = |row: &Vec<Value>| format!("({})", row.iter().map(literal).join(", "));
-        let inserts = self.rows.chunks(ROWS_PER_INSERT).map(|rows| {
-            format!("INSERT INTO {name} VALUES {}", rows.iter().map(row).format(", "))
-        });
+        let inserts = self
+            .rows
+            .chunks(ROWS_PER_INSERT)
+            .map(|rows| format!("INSERT INTO {name} VALUES {}", rows.iter().map(row).format(", ")));
         [format!("CREATE TABLE {name} ({definition})")].into_iter().chain(inserts).collect()
     }
 }

@@ -37,6 +37,10 @@ pub struct Args {
 pub fn run(Args { profile, seed, cases, out }: Args) -> Result<Status> {
     let seed = seed.unwrap_or_else(fuzz::random_seed);
     let files = generate::files::write(profile, seed, cases.get(), &out)?;
-    writeln!(io::stdout(), "{cases} cases of seed {seed} are in {files} files in {}", out.display())?;
+    writeln!(
+        io::stdout(),
+        "{cases} cases of seed {seed} are in {files} files in {}",
+        out.display()
+    )?;
     Ok(Status::Success)
 }

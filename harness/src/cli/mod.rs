@@ -3,9 +3,14 @@
 mod engine_args;
 mod explain;
 mod formats;
+mod fuzz;
+mod generate;
+mod mutants;
+mod progress;
 mod run;
 mod script;
 mod serve;
+mod shrink;
 mod sql;
 
 use std::io::{self, Write};
@@ -40,7 +45,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Fuzz(fuzz::Args),
     Run(run::Args),
+    Generate(generate::Args),
+    Shrink(shrink::Args),
+    Mutants(mutants::Args),
     Sql(sql::Args),
     Explain(explain::Args),
     Serve(serve::Args),
@@ -60,7 +69,11 @@ enum Status {
 
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Fuzz(args) => fuzz::run(args),
         Command::Run(args) => run::run(args),
+        Command::Generate(args) => generate::run(args),
+        Command::Shrink(args) => shrink::run(args),
+        Command::Mutants(args) => mutants::run(args),
         Command::Sql(args) => sql::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Serve(args) => serve::run(args),

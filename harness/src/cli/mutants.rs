@@ -52,7 +52,13 @@ pub fn run(Args { seed, cases, out }: Args) -> Result<Status> {
     cases_needed.sort_unstable();
     let (caught, all) = (cases_needed.len(), mutants::all().len());
     let spread = cases_needed.get(all / 2).zip(cases_needed.last());
-    let spread = spread.map(|(median, most)| format!(": half of them within {median} cases, the last within {most}"));
-    _ = writeln!(io::stdout(), "Seed {seed} caught {caught} of {all} mutants{}.", spread.unwrap_or_default());
+    let spread = spread.map(|(median, most)| {
+        format!(": half of them within {median} cases, the last within {most}")
+    });
+    _ = writeln!(
+        io::stdout(),
+        "Seed {seed} caught {caught} of {all} mutants{}.",
+        spread.unwrap_or_default()
+    );
     Ok(if caught == all { Status::Success } else { Status::Failure })
 }

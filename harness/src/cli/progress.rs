@@ -55,7 +55,11 @@ impl Progress {
 }
 
 fn describe(ProbeOutcome { left_out, dialect, settings }: &ProbeOutcome) -> String {
-    let lists = [("Left out, since it refuses them", left_out), ("Its dialect", dialect), ("Varied", settings)];
+    let lists = [
+        ("Left out, since it refuses them", left_out),
+        ("Its dialect", dialect),
+        ("Varied", settings),
+    ];
     let lists = lists.iter().filter(|(_, items)| !items.is_empty());
     lists.map(|(title, items)| format!("\n{title}: {}", items.join("; "))).join("")
 }

@@ -4,9 +4,9 @@
 
 use enumset::EnumSet;
 use sqlparser::ast::{
-    self, BinaryOperator as Op, DataType, DuplicateTreatment, Expr, FunctionArguments,
-    GroupByExpr, Ident, InTarget, JoinOperator, LimitClause, OrderByKind, Query, Select, SetExpr,
-    SetOperator, SetQuantifier, TableFactor, TableWithJoins, UnaryOperator,
+    self, BinaryOperator as Op, DataType, DuplicateTreatment, Expr, FunctionArguments, GroupByExpr,
+    Ident, InTarget, JoinOperator, LimitClause, OrderByKind, Query, Select, SetExpr, SetOperator,
+    SetQuantifier, TableFactor, TableWithJoins, UnaryOperator,
 };
 
 use super::Feature::{self, *};
@@ -71,7 +71,8 @@ impl<'q> Scan<'q> {
     }
 
     fn query(&mut self, query: &'q Query) {
-        let offset = matches!(query.limit_clause, Some(LimitClause::LimitOffset { offset: Some(_), .. }));
+        let offset =
+            matches!(query.limit_clause, Some(LimitClause::LimitOffset { offset: Some(_), .. }));
         let limited = query.limit_clause.is_some();
         self.note(when(limited, Limit) | when(offset, Offset));
         let keys = match query.order_by.as_ref().map(|order| &order.kind) {
@@ -311,7 +312,9 @@ fn of_node(expr: &Expr) -> Set {
         Expr::BinaryOp { op: Op::Plus | Op::Minus | Op::Multiply, .. } => Arithmetic.into(),
         Expr::BinaryOp { op: Op::Divide | Op::Modulo, .. } => Division.into(),
         Expr::BinaryOp { op: Op::StringConcat, .. } | Expr::Substring { .. } => Function.into(),
-        Expr::BinaryOp { left, right, .. } => when(constant(left) && constant(right), ConstantFilter),
+        Expr::BinaryOp { left, right, .. } => {
+            when(constant(left) && constant(right), ConstantFilter)
+        }
         Expr::Cast { data_type: DataType::Integer(_), .. } => Cast.into(),
         Expr::Cast { .. } => OtherCast.into(),
         Expr::TypedString(_) => DateLiteral.into(),

@@ -41,8 +41,12 @@ pub(crate) fn write(profile: Profile, seed: u64, count: u64, out: &Path) -> Resu
         folder.add(&format!("{profile}-{seed}-{index:04}"), &setup, |stem| {
             let mut file = Writer::new();
             let version = env!("CARGO_PKG_VERSION");
-            file.comment(&format!("By recount {version}: recount generate --profile {profile} --seed {seed}"));
-            file.comment("The answers are the reference interpreter's, and SQLite's unless it is skipped.");
+            file.comment(&format!(
+                "By recount {version}: recount generate --profile {profile} --seed {seed}"
+            ));
+            file.comment(
+                "The answers are the reference interpreter's, and SQLite's unless it is skipped.",
+            );
             file.blank_line();
             let around = |file: &mut Writer, sql: &String| {
                 if setup.has_files() {

@@ -48,7 +48,11 @@ impl Strategy for Cases {
         for case in Profile::Subquery.stretch(runner.rng().next_u64(), 0).cases() {
             let case = case.map_err(reason)?;
             if oracle.decide(&case).is_some() {
-                return Ok(CaseTree { shrinker: Shrinker::new(case, Extent::Whole), trial: None, oracle });
+                return Ok(CaseTree {
+                    shrinker: Shrinker::new(case, Extent::Whole),
+                    trial: None,
+                    oracle,
+                });
             }
         }
         Err(format!("{STRETCH} cases in a row had no single answer").into())

@@ -15,6 +15,7 @@ use std::sync::{Arc, LazyLock};
 use recount_engine::internals::plan::Plan;
 use recount_engine::internals::{self, Analyzed, Context, Optimizer};
 
+use crate::generate::Profile;
 use surgery::Site;
 
 /// Our engine with one planted bug.
@@ -23,6 +24,8 @@ pub(crate) struct Mutant {
     pub name: &'static str,
     /// Completes "It behaves as if …".
     pub symptom: &'static str,
+    /// The cases that can show its bug.
+    pub profile: Profile,
     plant: Plant,
 }
 
@@ -51,7 +54,7 @@ impl Mutant {
         rule: &'static str,
         bug: fn(&mut Site) -> Option<Plan>,
     ) -> Mutant {
-        Mutant { name, symptom, plant: Plant::Rule(rule, bug) }
+        Mutant { name, symptom, profile: Profile::Subquery, plant: Plant::Rule(rule, bug) }
     }
 
     pub fn optimizer(&self) -> Optimizer {

@@ -96,7 +96,13 @@ pub(super) fn drop_rows(case: &Case, site: usize) -> Option<Vec<Draft>> {
     let Some(files) = &table.files else {
         return Some(vec![edited(setup, index, |table| drop(table.rows.drain(cut)))]);
     };
-    Some(files.simpler(table).into_iter().map(|table| edited(setup, index, |old| *old = table)).collect())
+    Some(
+        files
+            .simpler(table)
+            .into_iter()
+            .map(|table| edited(setup, index, |old| *old = table))
+            .collect(),
+    )
 }
 
 /// Drops settings, statements and tables, and turns views into derived tables.
@@ -124,7 +130,8 @@ pub(super) fn drop_definitions(case: &Case, site: usize) -> Option<Vec<Draft>> {
 
 pub(super) fn simplify_columns(case: &Case, site: usize) -> Option<Vec<Draft>> {
     let setup = &*case.setup;
-    let columns = |(index, table): (usize, &Table)| (0..table.columns.len()).map(move |c| (index, c));
+    let columns =
+        |(index, table): (usize, &Table)| (0..table.columns.len()).map(move |c| (index, c));
     let (index, column) = plain_tables(setup).flat_map(columns).nth(site)?;
     let table = &setup.tables[index];
     let mut drafts = Vec::new();

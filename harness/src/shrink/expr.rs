@@ -40,7 +40,9 @@ pub(super) fn simpler(expr: &Expr) -> Vec<Expr> {
         _ => {}
     });
     forms.add(|expr| match expr {
-        Expr::BinaryOp { op: op @ (Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq), .. } => *op = Op::Eq,
+        Expr::BinaryOp { op: op @ (Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq), .. } => {
+            *op = Op::Eq
+        }
         Expr::AnyOp { compare_op, .. } | Expr::AllOp { compare_op, .. } => *compare_op = Op::Eq,
         Expr::IsDistinctFrom(left, right)
         | Expr::IsNotDistinctFrom(left, right)

@@ -96,7 +96,16 @@ pub(crate) struct Shrinker {
 impl Shrinker {
     pub fn new(best: Case, extent: Extent) -> Self {
         let (pending, proposed) = Default::default();
-        Self { best_size: size(&best), best, passes: extent.passes(), pass: 0, next_site: 0, pending, progressed: false, proposed }
+        Self {
+            best_size: size(&best),
+            best,
+            passes: extent.passes(),
+            pass: 0,
+            next_site: 0,
+            pending,
+            progressed: false,
+            proposed,
+        }
     }
 
     pub fn best(&self) -> &Case {
@@ -107,13 +116,16 @@ impl Shrinker {
     pub fn propose(&mut self) -> Option<Case> {
         while self.proposed.len() < MAX_CANDIDATES {
             if let Some(draft) = self.pending.pop_front() {
-                let candidate = self.complete(draft).filter(|case| self.proposed.insert(case.id("")));
+                let candidate =
+                    self.complete(draft).filter(|case| self.proposed.insert(case.id("")));
                 if candidate.is_some() {
                     return candidate;
                 }
             } else if let Some(pass) = self.passes.get(self.pass) {
                 match pass(&self.best, self.next_site) {
-                    Some(drafts) => (self.pending, self.next_site) = (drafts.into(), self.next_site + 1),
+                    Some(drafts) => {
+                        (self.pending, self.next_site) = (drafts.into(), self.next_site + 1)
+                    }
                     None => (self.pass, self.next_site) = (self.pass + 1, 0),
                 }
             } else if std::mem::take(&mut self.progressed) {
@@ -142,7 +154,8 @@ impl Shrinker {
         parentheses::normalize(&mut query);
         let sql = query.to_string();
         // Parsing the text again makes sure that every engine is asked what the tree says.
-        (setup_size(&setup) + text_size(&sql) < self.best_size).then(|| Case::new(setup, sql).ok())?
+        (setup_size(&setup) + text_size(&sql) < self.best_size)
+            .then(|| Case::new(setup, sql).ok())?
     }
 }
 

@@ -53,8 +53,16 @@ fn binding(expr: &Expr) -> Binding {
         IsNull(_) | IsNotNull(_) | IsTrue(_) | IsNotTrue(_) | IsFalse(_) | IsNotFalse(_) => {
             Binding::Comparison
         }
-        Identifier(_) | CompoundIdentifier(_) | Value(_) | TypedString(_) | Function(_)
-        | Case { .. } | Cast { .. } | Subquery(_) | Tuple(_) | Substring { .. } => Binding::Atom,
+        Identifier(_)
+        | CompoundIdentifier(_)
+        | Value(_)
+        | TypedString(_)
+        | Function(_)
+        | Case { .. }
+        | Cast { .. }
+        | Subquery(_)
+        | Tuple(_)
+        | Substring { .. } => Binding::Atom,
         _ => Binding::Loose,
     }
 }
@@ -89,10 +97,19 @@ fn protect_operands(expr: &mut Expr) {
         Between { expr, low, high, .. } => {
             [expr, low, high].into_iter().for_each(|operand| protect(operand, Binding::Sum));
         }
-        IsNull(operand) | IsNotNull(operand) | IsTrue(operand) | IsNotTrue(operand)
-        | IsFalse(operand) | IsNotFalse(operand) | IsUnknown(operand) | IsNotUnknown(operand)
-        | UnaryOp { expr: operand, .. } | In { expr: operand, .. } | AnyOp { left: operand, .. }
-        | AllOp { left: operand, .. } | Position { expr: operand, .. }
+        IsNull(operand)
+        | IsNotNull(operand)
+        | IsTrue(operand)
+        | IsNotTrue(operand)
+        | IsFalse(operand)
+        | IsNotFalse(operand)
+        | IsUnknown(operand)
+        | IsNotUnknown(operand)
+        | UnaryOp { expr: operand, .. }
+        | In { expr: operand, .. }
+        | AnyOp { left: operand, .. }
+        | AllOp { left: operand, .. }
+        | Position { expr: operand, .. }
         | Cast { kind: sqlparser::ast::CastKind::DoubleColon, expr: operand, .. } => {
             protect(operand, Binding::Atom);
         }

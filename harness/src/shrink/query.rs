@@ -39,7 +39,9 @@ pub(super) fn simpler(query: &Query) -> Vec<Query> {
     }
     forms.drop_each(1, sort_keys);
     forms.add(|query| sort_keys(query).into_iter().flatten().for_each(|k| k.options.sort = None));
-    forms.add(|query| sort_keys(query).into_iter().flatten().for_each(|k| k.options.nulls_first = None));
+    forms.add(|query| {
+        sort_keys(query).into_iter().flatten().for_each(|k| k.options.nulls_first = None)
+    });
     forms.all
 }
 
@@ -149,7 +151,8 @@ pub(crate) fn with_plain_results(case: &Case, types: &[Type]) -> Option<Case> {
     if types.iter().all(|&ty| prints_alike(ty)) || select.projection.len() != types.len() {
         return None;
     }
-    for (item, &ty) in select.projection.iter_mut().zip(types).filter(|(_, ty)| !prints_alike(**ty)) {
+    for (item, &ty) in select.projection.iter_mut().zip(types).filter(|(_, ty)| !prints_alike(**ty))
+    {
         let (SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }) = item else {
             return None;
         };

@@ -53,7 +53,9 @@ fn without(item: &TableWithJoins, name: &Ident) -> Option<TableWithJoins> {
             let rest = without(table_with_joins, name)?;
             Some(match rest.joins.is_empty() {
                 true => rest.relation,
-                false => TableFactor::NestedJoin { table_with_joins: rest.into(), alias: alias.clone() },
+                false => {
+                    TableFactor::NestedJoin { table_with_joins: rest.into(), alias: alias.clone() }
+                }
             })
         }
         _ if relation_name(relation).is_some_and(|own| same_name(own, name)) => None,
@@ -122,7 +124,9 @@ fn redirect(select: &mut Select, relation: &Ident, to: impl Fn(&Ident) -> Expr) 
 }
 
 fn with_alias(relation: &mut TableFactor, name: Option<&Ident>) {
-    if let TableFactor::Table { alias: own, .. } | TableFactor::Derived { alias: own, .. } = relation {
+    if let TableFactor::Table { alias: own, .. } | TableFactor::Derived { alias: own, .. } =
+        relation
+    {
         let columns = own.take().map(|own| own.columns).unwrap_or_default();
         *own = name.map(|name| TableAlias { columns, ..alias(name) });
     }

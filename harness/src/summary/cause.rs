@@ -45,7 +45,8 @@ impl Cause {
             return Self::Message(kind, line.as_str().to_owned());
         }
         let general = PARTICULARS.replace_all(message, " ");
-        let words = general.split(|c: char| !c.is_alphabetic() && c != '_').filter(|w| !w.is_empty());
+        let words =
+            general.split(|c: char| !c.is_alphabetic() && c != '_').filter(|w| !w.is_empty());
         Self::Message(kind, words.take(MESSAGE_WORDS).collect::<Vec<_>>().join(" "))
     }
 
@@ -76,9 +77,16 @@ mod tests {
     #[test]
     fn messages_group_by_what_they_say_and_not_by_what_they_name() {
         let cause = |message| Cause::of_message(Kind::Error, message);
-        let unbound = cause("INTERNAL Error: Failed to bind column \"a\" [3.0] (bindings: {#[1.0]})");
-        assert_eq!(unbound, cause("INTERNAL Error: Failed to bind column \"v12\" [14.1] (bindings: {})"));
-        assert_ne!(unbound, cause("INTERNAL Error: Attempted to access index 3 within vector of size 2"));
+        let unbound =
+            cause("INTERNAL Error: Failed to bind column \"a\" [3.0] (bindings: {#[1.0]})");
+        assert_eq!(
+            unbound,
+            cause("INTERNAL Error: Failed to bind column \"v12\" [14.1] (bindings: {})")
+        );
+        assert_ne!(
+            unbound,
+            cause("INTERNAL Error: Attempted to access index 3 within vector of size 2")
+        );
         assert_ne!(cause("panicked at src/plan.rs:10:4"), cause("panicked at src/plan.rs:99:4"));
     }
 }

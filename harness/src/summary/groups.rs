@@ -86,7 +86,13 @@ mod tests {
     fn failing(case: u64, features: &str) -> Finding {
         let cause = Cause::Features(features.split(' ').map(String::from).collect());
         let members = vec![Member { cause: cause.clone(), first_case: case, count: 1 }];
-        Finding { id: case.to_string(), cause, rank: (9 - case, case), members, ..Finding::default() }
+        Finding {
+            id: case.to_string(),
+            cause,
+            rank: (9 - case, case),
+            members,
+            ..Finding::default()
+        }
     }
 
     #[test]

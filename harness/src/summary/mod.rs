@@ -233,7 +233,9 @@ impl FromStr for Shard {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let numbers = text.split_once('/').and_then(|(i, n)| i.parse().ok().zip(n.parse().ok()));
         let shard = numbers.map(|(index, count)| Self { index, count });
-        shard.filter(|shard| shard.index < shard.count).ok_or("expected I/N, with I from 0 to N - 1")
+        shard
+            .filter(|shard| shard.index < shard.count)
+            .ok_or("expected I/N, with I from 0 to N - 1")
     }
 }
 

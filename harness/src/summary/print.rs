@@ -22,7 +22,10 @@ impl fmt::Display for Summary {
         writeln!(f, ": {} cases in {seconds:.1} s{cut_short}", counts.generated)?;
         write!(f, "{counts}")?;
         if self.compared_almost_nothing() {
-            writeln!(f, "Almost nothing could be compared, so this run shows nothing to be right.")?;
+            writeln!(
+                f,
+                "Almost nothing could be compared, so this run shows nothing to be right."
+            )?;
         }
         let new = self.new_findings().count();
         match (new, self.findings.len() - new) {
@@ -89,7 +92,8 @@ impl Finding {
 }
 
 fn rows(rows: &[Vec<String>]) -> String {
-    let shown = rows.iter().take(MOST_ROWS_SHOWN).map(|row| format!("({})", row.join(", "))).join(" ");
+    let shown =
+        rows.iter().take(MOST_ROWS_SHOWN).map(|row| format!("({})", row.join(", "))).join(" ");
     match rows.len() {
         0 => "no rows".to_owned(),
         count if count > MOST_ROWS_SHOWN => format!("{shown} … ({count} rows)"),

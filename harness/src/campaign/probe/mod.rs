@@ -77,9 +77,13 @@ impl Probe {
         };
         // A user's own settings are not to be overridden.
         let init = prober.target.spec().init().join(" ").to_lowercase();
-        for setting in settings.iter().filter(|setting| !init.contains(&name_of(setting).to_lowercase())) {
+        for setting in
+            settings.iter().filter(|setting| !init.contains(&name_of(setting).to_lowercase()))
+        {
             let setup = Setup { settings: vec![setting.to_string()], ..Setup::default() };
-            probe.settings.extend(prober.ask_on(&setup.into(), "SELECT 1")?.is_ok().then_some(setting));
+            probe
+                .settings
+                .extend(prober.ask_on(&setup.into(), "SELECT 1")?.is_ok().then_some(setting));
         }
         Ok(probe)
     }
@@ -99,7 +103,8 @@ impl Probe {
     }
 
     pub fn outcome(&self) -> ProbeOutcome {
-        let ways = queries::DIALECT.iter().filter(|(doubt, ..)| self.latitude.differs.contains(*doubt));
+        let ways =
+            queries::DIALECT.iter().filter(|(doubt, ..)| self.latitude.differs.contains(*doubt));
         ProbeOutcome {
             left_out: Features { all: self.refused.all | self.forbidden, ..self.refused }.names(),
             dialect: ways.map(|(_, phrase, _)| phrase.to_string()).dedup().collect(),
@@ -117,7 +122,11 @@ impl<'t> Prober<'t> {
     fn new(target: &'t mut Target) -> Self {
         let table = |name, rows: &[i64]| {
             let columns = ["a", "b"].map(|name| Column::new(name, Type::Integer));
-            Table::new(name, columns.into(), rows.iter().map(|&n| vec![1.into(), n.into()]).collect())
+            Table::new(
+                name,
+                columns.into(),
+                rows.iter().map(|&n| vec![1.into(), n.into()]).collect(),
+            )
         };
         let tables = vec![table("r", &[1]), table("s", &[1]), table("t", &[1, 2])];
         Self { target, tables: Setup { tables, ..Setup::default() }.into(), mishaps: 0 }
@@ -165,7 +174,9 @@ impl<'t> Prober<'t> {
         for (feature, script) in queries::DEFINITIONS {
             let statements = script.split("; ").map(internals::parse).collect::<Result<_, _>>()?;
             let setup = Setup { statements, ..Setup::default() };
-            refused.all.extend(is_refusal(&self.ask_on(&setup.into(), "SELECT a FROM u")?).then_some(feature));
+            refused.all.extend(
+                is_refusal(&self.ask_on(&setup.into(), "SELECT a FROM u")?).then_some(feature),
+            );
         }
         Ok(refused)
     }
@@ -193,7 +204,9 @@ mod tests {
     #[test]
     fn every_probe_has_the_feature_that_it_stands_for() {
         let of_kinds = Feature::KINDS.into_iter().flat_map(queries::of_kind);
-        for (feature, sql) in of_kinds.chain(queries::CONSTRUCTS.map(|(f, sql)| (f, sql.to_owned()))) {
+        for (feature, sql) in
+            of_kinds.chain(queries::CONSTRUCTS.map(|(f, sql)| (f, sql.to_owned())))
+        {
             let case = Case::new(Arc::default(), sql).unwrap();
             assert!(case.features().all.contains(feature), "{feature:?}: {case}");
         }

@@ -32,7 +32,8 @@ pub(super) fn database(dice: &mut Dice) -> Setup {
     let mut setup = Setup { tables: tables.into(), ..Setup::default() };
     if dice.chance(15) {
         for name in ["r", "s", "t"] {
-            if let Some(keys) = dice.pick(&[None, Some("a"), Some("b"), Some("a, b"), Some("b, a")]) {
+            if let Some(keys) = dice.pick(&[None, Some("a"), Some("b"), Some("a, b"), Some("b, a")])
+            {
                 let index = format!("CREATE INDEX {name}_index ON {name} ({keys})");
                 setup.statements.extend(internals::parse(&index));
             }
@@ -113,7 +114,9 @@ pub(super) fn value(dice: &mut Dice, ty: Type) -> Value {
     match ty {
         Type::Boolean => dice.chance(50).into(),
         Type::Double => dice.pick(&[0.0, 0.5, 1.0, 1.0, 2.0, -1.5]).into(),
-        Type::Decimal { .. } => Value::Decimal(Decimal::new(dice.pick(&[0, 50, 100, 200, -125]), 2)),
+        Type::Decimal { .. } => {
+            Value::Decimal(Decimal::new(dice.pick(&[0, 50, 100, 200, -125]), 2))
+        }
         Type::Text => dice.weighted(&[(6, "a"), (5, "b"), (3, "ab"), (2, ""), (1, "A")]).into(),
         // 1969-12-31, 2020-01-01, 2020-02-29 and 2020-03-01.
         Type::Date => Value::Date(dice.pick(&[-1, 18_262, 18_321, 18_322])),

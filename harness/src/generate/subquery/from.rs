@@ -40,7 +40,13 @@ impl Writer {
         }
     }
 
-    fn join(&mut self, left: Source, kind: Feature, outer: Option<&Scope>, subquery: bool) -> Source {
+    fn join(
+        &mut self,
+        left: Source,
+        kind: Feature,
+        outer: Option<&Scope>,
+        subquery: bool,
+    ) -> Source {
         let mut right = self.source(outer);
         if self.wants(NestedJoin, 20) {
             let kind = self.dice.pick(&[Join, LeftJoin]);
@@ -91,7 +97,9 @@ impl Writer {
             let right = [near.1, columns].concat();
             let joined = match self.dice.pick(&["CROSS JOIN", "JOIN", "LEFT JOIN"]) {
                 "CROSS JOIN" => format!("CROSS JOIN ({}{join})", near.0),
-                kind => format!("{kind} ({}{join}) ON {}", near.0, self.link(&left.1, &right, true)),
+                kind => {
+                    format!("{kind} ({}{join}) ON {}", near.0, self.link(&left.1, &right, true))
+                }
             };
             return (format!("{} {joined}", left.0), [left.1, right].concat());
         }

@@ -46,7 +46,9 @@ impl Writer {
         }
         let mut keys = vec![self.dice.pick(rows.columns)];
         if self.dice.chance(25) {
-            keys.extend(self.dice.choose(rows.columns.iter().filter(|c| c.sql != keys[0].sql)).cloned());
+            keys.extend(
+                self.dice.choose(rows.columns.iter().filter(|c| c.sql != keys[0].sql)).cloned(),
+            );
         }
         let list = keys.iter().map(|key| &key.sql).join(", ");
         let mut has_one_row = false;
@@ -175,12 +177,16 @@ impl Writer {
             0..3 => ("RANK()".to_owned(), 1),
             3 => ("DENSE_RANK()".to_owned(), 1),
             4 | 5 => ("COUNT(*)".to_owned(), self.dice.below(2)),
-            _ => (format!("{}({argument})", self.dice.pick(&["SUM", "MIN", "MAX"])), self.dice.below(2)),
+            _ => (
+                format!("{}({argument})", self.dice.pick(&["SUM", "MIN", "MAX"])),
+                self.dice.below(2),
+            ),
         };
         if key_count > 0 {
             let start = self.dice.below(scope.columns.len());
             let keys = scope.columns.iter().cycle().skip(start).take(key_count);
-            clauses.push(format!("ORDER BY {}", keys.map(|key| self.sort_key(&key.sql)).join(", ")));
+            clauses
+                .push(format!("ORDER BY {}", keys.map(|key| self.sort_key(&key.sql)).join(", ")));
         }
         format!("{function} OVER ({})", clauses.join(" "))
     }

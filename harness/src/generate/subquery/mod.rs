@@ -78,7 +78,8 @@ impl Writer {
     fn choose_features(&mut self) {
         let (percent, block_limit) =
             self.dice.weighted(&[(30, (15, 2)), (35, (30, 3)), (25, (45, 4)), (10, (70, 6))]);
-        self.enabled = EnumSet::<Feature>::all().iter().filter(|_| self.dice.chance(percent)).collect();
+        self.enabled =
+            EnumSet::<Feature>::all().iter().filter(|_| self.dice.chance(percent)).collect();
         self.block_limit = block_limit;
     }
 

@@ -12,7 +12,12 @@ const ORDERINGS: [&str; 6] = ["<>", "<>", "<", "<=", ">", ">="];
 
 impl Writer {
     /// The conjuncts of a WHERE clause, for a block that may be `correlated` elsewhere.
-    pub(super) fn conditions(&mut self, scope: &Scope, correlated: bool, subquery: bool) -> Vec<String> {
+    pub(super) fn conditions(
+        &mut self,
+        scope: &Scope,
+        correlated: bool,
+        subquery: bool,
+    ) -> Vec<String> {
         let mut conditions = Vec::new();
         if self.dice.chance(if correlated { 40 } else { 86 }) {
             conditions.extend(self.correlation(scope));
@@ -99,7 +104,13 @@ impl Writer {
         let ty = self.local_type(scope);
         let left = self.local(scope, ty);
         let (text, integer) = (usize::from(ty == Type::Text), usize::from(ty == Type::Integer));
-        let forms = [(15, InList), (12, Between), (90 * text, Like), (15 * integer, Division), (15, UnderOr)];
+        let forms = [
+            (15, InList),
+            (12, Between),
+            (90 * text, Like),
+            (15 * integer, Division),
+            (15, UnderOr),
+        ];
         match self.one_of(100, forms) {
             Some(InList) => {
                 let mut list = vec![self.operand_for(scope, ty), self.constant(ty)];
@@ -115,13 +126,16 @@ impl Writer {
             }
             // Engines differ on a quotient's type, so it is only ever compared.
             Some(Division) => {
-                let divisor = if self.dice.chance(60) { "2".to_owned() } else { self.local(scope, ty) };
+                let divisor =
+                    if self.dice.chance(60) { "2".to_owned() } else { self.local(scope, ty) };
                 let quotient = format!("{left} {} {divisor}", self.dice.pick(&["/", "%"]));
                 let constant = self.constant(ty);
                 self.compare(&quotient, &constant, 40)
             }
             Some(_) => format!("({} OR {})", self.null_test(&left), self.plain_predicate(scope)),
-            None if ty == Type::Boolean && self.dice.chance(50) => format!("{}{left}", self.not(40)),
+            None if ty == Type::Boolean && self.dice.chance(50) => {
+                format!("{}{left}", self.not(40))
+            }
             None if self.dice.chance(25) => self.null_test(&left),
             None => {
                 let right = self.operand_for(scope, ty);
@@ -193,7 +207,11 @@ impl Writer {
         match self.dice.below(10) {
             0 | 1 => self.null_test(&subquery),
             2..6 => {
-                let constant = if is_number(ty) && self.dice.chance(40) { "0".to_owned() } else { self.constant(ty) };
+                let constant = if is_number(ty) && self.dice.chance(40) {
+                    "0".to_owned()
+                } else {
+                    self.constant(ty)
+                };
                 self.compare(&subquery, &constant, 45)
             }
             _ => {

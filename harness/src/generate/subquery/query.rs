@@ -59,7 +59,11 @@ impl Writer {
     }
 
     /// A query that is read like a table of that name.
-    pub(super) fn relation_query(&mut self, name: String, outer: Option<&Scope>) -> (Relation, String) {
+    pub(super) fn relation_query(
+        &mut self,
+        name: String,
+        outer: Option<&Scope>,
+    ) -> (Relation, String) {
         let mut types = vec![Type::Integer];
         if self.dice.chance(50) {
             types.push(self.any_type());
@@ -111,8 +115,14 @@ impl Writer {
     }
 
     fn set_operator(&mut self, plain: usize) -> Option<&'static str> {
-        let options =
-            [(9, Union), (10, UnionAll), (7, Intersect), (4, IntersectAll), (8, Except), (4, ExceptAll)];
+        let options = [
+            (9, Union),
+            (10, UnionAll),
+            (7, Intersect),
+            (4, IntersectAll),
+            (8, Except),
+            (4, ExceptAll),
+        ];
         self.one_of(plain, options).map(Feature::name)
     }
 
@@ -137,7 +147,8 @@ impl Writer {
                 (10, InAggregate),
                 (30, Lateral),
             ];
-            let common = if role != Role::Exists && self.dice.chance(50) { InSelect } else { IN_WHERE };
+            let common =
+                if role != Role::Exists && self.dice.chance(50) { InSelect } else { IN_WHERE };
             places |= self.one_of(100, rare).unwrap_or(common);
             due = self.statement.blocks + places.len() < self.block_limit && self.dice.chance(20);
         }
@@ -172,7 +183,8 @@ impl Writer {
         let distinct = self.wants(Distinct, 25);
 
         let bare = alone && role == Role::Exists && items == "1" && !distinct;
-        let mut sql = format!("SELECT {}{items} FROM {from}", if distinct { "DISTINCT " } else { "" });
+        let mut sql =
+            format!("SELECT {}{items} FROM {from}", if distinct { "DISTINCT " } else { "" });
         if !conditions.is_empty() {
             sql += &format!(" WHERE {}", conditions.join(" AND "));
         }
@@ -188,7 +200,9 @@ impl Writer {
         // Under EXISTS it does not matter which rows a LIMIT keeps.
         if sorted || (limited && !(items == "1" && self.dice.chance(70))) {
             let key = match distinct {
-                false if places.contains(InOrderBy) => Some(self.subquery_value(scope, Type::Integer)),
+                false if places.contains(InOrderBy) => {
+                    Some(self.subquery_value(scope, Type::Integer))
+                }
                 false if self.dice.chance(30) => self.column_among(scope.columns, Type::Integer),
                 _ => None,
             };
@@ -215,7 +229,9 @@ impl Writer {
             }
             _ if needs_aggregate && index == 0 => self.aggregate_value(scope, ty),
             _ if scope.is_grouped() && self.dice.chance(50) => self.aggregate_value(scope, ty),
-            _ if !scope.is_grouped() && is_number(ty) && self.wants(Window, 25) => self.window(scope),
+            _ if !scope.is_grouped() && is_number(ty) && self.wants(Window, 25) => {
+                self.window(scope)
+            }
             _ => self.value(scope, ty),
         });
         named(items.collect(), request.names)
@@ -244,7 +260,10 @@ impl Writer {
         let table = self.relations.iter().find(visible)?.clone();
         let mut columns = table.columns_as(&table.name);
         if self.dice.chance(60) {
-            columns.iter_mut().zip(&*table.columns).for_each(|(c, (name, _))| c.sql = name[..].into());
+            columns
+                .iter_mut()
+                .zip(&*table.columns)
+                .for_each(|(c, (name, _))| c.sql = name[..].into());
         }
         let rows = Scope::new(&columns, None);
         let groups = Scope { columns: &[], ungrouped: &columns, parent: None };
@@ -252,7 +271,8 @@ impl Writer {
             Role::Scalar => self.aggregate(&groups, ty, false),
             _ => self.local(&rows, ty),
         });
-        let mut sql = format!("SELECT {} FROM {}", named(items.collect(), request.names), table.name);
+        let mut sql =
+            format!("SELECT {} FROM {}", named(items.collect(), request.names), table.name);
         if self.dice.chance(40) {
             sql += &format!(" WHERE {}", self.plain_predicate(&rows));
         }
@@ -274,7 +294,9 @@ impl Writer {
     fn limit(&mut self, single: bool) -> String {
         let most = if single { 1 } else { self.dice.weighted(&[(1, 0), (8, 1), (7, 2), (3, 3)]) };
         match self.dice.chance(12) || self.wants(Offset, 50) {
-            true => format!(" LIMIT {most} OFFSET {}", self.dice.weighted(&[(1, 0), (8, 1), (2, 2)])),
+            true => {
+                format!(" LIMIT {most} OFFSET {}", self.dice.weighted(&[(1, 0), (8, 1), (2, 2)]))
+            }
             false => format!(" LIMIT {most}"),
         }
     }

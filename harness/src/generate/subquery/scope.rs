@@ -87,9 +87,11 @@ impl Writer {
 
     /// A column of an enclosing block, usually of the nearest.
     pub(super) fn outer_column(&mut self, scope: &Scope, ty: Type) -> Option<String> {
-        let skip = usize::from(scope.ancestors().count() > 1 && self.wants(Feature::SkippingLevel, 55));
+        let skip =
+            usize::from(scope.ancestors().count() > 1 && self.wants(Feature::SkippingLevel, 55));
         let column = scope.ancestors().skip(skip).find_map(|outer| {
-            if outer.is_grouped() && self.wants(Feature::OuterAggregate, 40) && ty != Type::Boolean {
+            if outer.is_grouped() && self.wants(Feature::OuterAggregate, 40) && ty != Type::Boolean
+            {
                 let function = self.dice.pick(&["MIN", "MAX"]);
                 return Some(format!("{function}({})", self.column_among(outer.ungrouped, ty)?));
             }

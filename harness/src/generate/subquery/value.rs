@@ -39,7 +39,8 @@ impl Writer {
         }
         let local = self.local(scope, ty);
         let number = usize::from(is_number(ty));
-        let forms = [(15 * number, Arithmetic), (15, Coalesce), (10, Case), (10, Function), (6, Cast)];
+        let forms =
+            [(15 * number, Arithmetic), (15, Coalesce), (10, Case), (10, Function), (6, Cast)];
         match self.one_of(100, forms) {
             Some(Arithmetic) => self.arithmetic(&local, scope),
             Some(Coalesce) => {
@@ -67,7 +68,9 @@ impl Writer {
 
     fn case(&mut self, scope: &Scope, test: &str, then: &str, ty: Type) -> String {
         match self.dice.chance(75) {
-            true => format!("CASE WHEN {test} THEN {then} ELSE {} END", self.operand_for(scope, ty)),
+            true => {
+                format!("CASE WHEN {test} THEN {then} ELSE {} END", self.operand_for(scope, ty))
+            }
             false => format!("CASE WHEN {test} THEN {then} END"),
         }
     }
@@ -111,7 +114,9 @@ impl Writer {
                 (Type::Boolean, _) => format!("({test})"),
                 // These two tell NULL from false.
                 (Type::Integer, 0..6) => format!("CAST({test} AS INTEGER)"),
-                (Type::Integer, 6..8) => format!("CASE ({test}) WHEN TRUE THEN 1 WHEN FALSE THEN 0 END"),
+                (Type::Integer, 6..8) => {
+                    format!("CASE ({test}) WHEN TRUE THEN 1 WHEN FALSE THEN 0 END")
+                }
                 _ => {
                     let then = self.constant(ty);
                     self.case(scope, &test, &then, ty)
