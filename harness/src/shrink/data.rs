@@ -1,12 +1,13 @@
 //! Steps on a case's database.
 
 use std::collections::HashSet;
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
 use itertools::Itertools;
 use recount_engine::{Type, Value};
-use sqlparser::ast::{Ident, Query, Statement, Visit, Visitor};
+use sqlparser::ast::{Query, Statement, VisitMut};
 
+use super::walk::{Step, walk};
 use super::{Draft, relations};
 use crate::case::{Case, Column, Setup, Table};
 use crate::syntax;
@@ -22,7 +23,7 @@ pub(super) fn chunks(length: usize) -> impl Iterator<Item = Range<usize>> {
 pub(super) fn drop_unused(case: &Case, site: usize) -> Option<Vec<Draft>> {
     (site == 0).then(|| {
         let mut named = Names::default();
-        _ = case.tree.visit(&mut named);
+        named.add(Query::clone(&case.tree));
         let mut lean = Setup::clone(&case.setup);
         lean.statements.reverse();
         lean.statements.retain(|statement| {
@@ -31,7 +32,10 @@ pub(super) fn drop_unused(case: &Case, site: usize) -> Option<Vec<Draft>> {
                 Statement::CreateIndex(index) => return named.has(&index.table_name),
                 _ => true,
             };
-            used && statement.visit(&mut named).is_continue()
+            if used {
+                named.add(statement.clone());
+            }
+            used
         });
         lean.statements.reverse();
         lean.tables.retain(|table| named.has(&table.name));
@@ -58,14 +62,13 @@ impl Names {
     fn has(&self, name: &impl ToString) -> bool {
         self.0.contains(&name.to_string().to_lowercase().replace('"', ""))
     }
-}
 
-impl Visitor for Names {
-    type Break = ();
-
-    fn pre_visit_ident(&mut self, name: &Ident) -> ControlFlow<()> {
-        self.0.insert(name.value.to_lowercase());
-        ControlFlow::Continue(())
+    fn add(&mut self, mut tree: impl VisitMut) {
+        walk(&mut tree, |step| {
+            if let Step::Name(name) = step {
+                self.0.insert(name.value.to_lowercase());
+            }
+        });
     }
 }
 

@@ -1,15 +1,14 @@
 //! Steps on one expression.
 
-use std::ops::ControlFlow;
-
 use itertools::Itertools;
 use sqlparser::ast::{
     BinaryOperator as Op, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
-    InTarget, ObjectName, SetExpr, Value, WindowSpec, WindowType, visit_expressions,
+    InTarget, ObjectName, SetExpr, Value, WindowSpec, WindowType,
 };
 
 use super::query::drop_column;
 use super::sites::Forms;
+use super::walk::{Step, walk};
 use crate::syntax;
 
 /// How many of the columns inside an expression are tried in its place.
@@ -80,13 +79,12 @@ pub(super) fn number(value: usize) -> Expr {
 /// The distinct column references in an expression, its subqueries included.
 pub(super) fn columns(expr: &Expr) -> Vec<Expr> {
     let mut found = Vec::new();
-    _ = visit_expressions(expr, |expr| {
-        if matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_)) {
-            found.push(expr.clone());
+    walk(&mut expr.clone(), |step| {
+        if let Step::Expr(column @ (Expr::Identifier(_) | Expr::CompoundIdentifier(_))) = step {
+            found.push(column.clone());
         }
-        ControlFlow::<()>::Continue(())
     });
-    found.into_iter().unique().collect()
+    found.into_iter().unique_by(Expr::to_string).collect()
 }
 
 /// A subquery's output and conditions, which may do without the block around them.

@@ -10,6 +10,7 @@ mod query;
 mod relations;
 mod select;
 mod sites;
+mod walk;
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;

@@ -2,9 +2,9 @@
 //!
 //! sqlparser prints a tree without regard to precedence, so each step has to be followed by this.
 
-use std::ops::ControlFlow;
+use sqlparser::ast::{BinaryOperator as Op, Expr, UnaryOperator, VisitMut};
 
-use sqlparser::ast::{BinaryOperator as Op, Expr, UnaryOperator, VisitMut, visit_expressions_mut};
+use super::walk::{Step, walk};
 
 /// How tightly an expression holds together, as far as all dialects agree.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -21,13 +21,12 @@ enum Binding {
 
 pub(super) fn normalize<T: VisitMut>(tree: &mut T) {
     // Operands come first, so each is bare by the time its parent looks at it.
-    _ = visit_expressions_mut(tree, |expr| {
-        if let Expr::Nested(inner) = expr {
-            *expr = take(inner);
-        } else {
-            protect_operands(expr);
+    walk(tree, |step| {
+        let Step::AfterExpr(expr) = step else { return };
+        match expr {
+            Expr::Nested(inner) => *expr = take(inner),
+            _ => protect_operands(expr),
         }
-        ControlFlow::<()>::Continue(())
     });
 }
 

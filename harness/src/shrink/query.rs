@@ -1,15 +1,14 @@
 //! Steps on a whole query: its CTEs, set operations, output columns, ORDER BY and LIMIT.
 
-use std::ops::ControlFlow;
-
 use recount_engine::Type;
 use sqlparser::ast::{
     BinaryOperator, CastKind, DataType, Expr, LimitClause, OrderByExpr, OrderByKind, Query,
-    SelectItem, SetExpr, SetOperator, SetQuantifier, Value, Visit, Visitor,
+    SelectItem, SetExpr, SetOperator, SetQuantifier, Value,
 };
 
 use super::expr::number;
 use super::sites::Forms;
+use super::walk::{Step, walk};
 use super::{parentheses, prints_alike, relations};
 use crate::case::Case;
 
@@ -47,24 +46,16 @@ pub(super) fn simpler(query: &Query) -> Vec<Query> {
 
 /// The queries that stand directly inside this one.
 fn inner_queries(query: &Query) -> Vec<Query> {
-    struct Collector(usize, Vec<Query>);
-    impl Visitor for Collector {
-        type Break = ();
-
-        fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
-            self.0 += 1;
-            self.1.extend((self.0 == 2).then(|| query.clone()));
-            ControlFlow::Continue(())
+    let (mut depth, mut inner) = (0, Vec::new());
+    walk(&mut query.clone(), |step| match step {
+        Step::Query(query) => {
+            depth += 1;
+            inner.extend((depth == 2).then(|| query.clone()));
         }
-
-        fn post_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
-            self.0 -= 1;
-            ControlFlow::Continue(())
-        }
-    }
-    let mut collector = Collector(0, Vec::new());
-    _ = query.visit(&mut collector);
-    collector.1
+        Step::AfterQuery => depth -= 1,
+        _ => {}
+    });
+    inner
 }
 
 fn simpler_bodies(body: &SetExpr) -> Vec<SetExpr> {

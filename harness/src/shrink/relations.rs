@@ -1,14 +1,12 @@
 //! Steps on a FROM clause, which have to mend the references to its columns.
 
-use std::ops::ControlFlow;
-
 use sqlparser::ast::{
     Expr, Ident, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins,
-    VisitMut, VisitorMut, visit_expressions_mut,
 };
 
 use super::expr::{columns, number};
 use super::sites::Forms;
+use super::walk::{Step, walk};
 use crate::syntax::{self, relation_name, same_name};
 
 pub(super) fn simplify(select: &Select, forms: &mut Forms<Select>) {
@@ -91,35 +89,38 @@ fn flatten(select: &mut Select, name: &Ident, body: &Query) {
 
 /// Replaces each use of a view or CTE by its body.
 pub(super) fn inline(query: &mut Query, name: &Ident, body: &Query) {
-    _ = query.visit(&mut EachRelation(|relation: &mut TableFactor| {
-        if let TableFactor::Table { name: table, .. } = relation
+    walk(query, |step| {
+        if let Step::AfterRelation(relation) = step
+            && let TableFactor::Table { name: table, .. } = relation
             && syntax::last_part(table).is_some_and(|table| same_name(table, name))
         {
             let alias = relation_name(relation).map(alias);
             let subquery = Box::new(body.clone());
             *relation = TableFactor::Derived { lateral: false, subquery, alias, sample: None };
         }
-    }));
+    });
 }
 
 fn replace(select: &mut Select, name: &Ident, mut edit: impl FnMut(&mut TableFactor)) {
-    _ = select.from.visit(&mut EachRelation(|relation: &mut TableFactor| {
-        if relation_name(relation).is_some_and(|own| same_name(own, name)) {
+    walk(&mut select.from, |step| {
+        if let Step::AfterRelation(relation) = step
+            && relation_name(relation).is_some_and(|own| same_name(own, name))
+        {
             edit(relation);
         }
-    }));
+    });
 }
 
 /// Replaces each reference to a column of the relation.
 fn redirect(select: &mut Select, relation: &Ident, to: impl Fn(&Ident) -> Expr) {
-    _ = visit_expressions_mut(select, |expr| {
-        if let Expr::CompoundIdentifier(parts) = expr
+    walk(select, |step| {
+        if let Step::AfterExpr(expr) = step
+            && let Expr::CompoundIdentifier(parts) = expr
             && let [qualifier, column] = &parts[..]
             && same_name(qualifier, relation)
         {
             *expr = to(column);
         }
-        ControlFlow::<()>::Continue(())
     });
 }
 
@@ -138,15 +139,4 @@ fn alias(name: &Ident) -> TableAlias {
 
 fn qualified(relation: &Ident, column: &Ident) -> Expr {
     Expr::CompoundIdentifier(vec![relation.clone(), column.clone()])
-}
-
-struct EachRelation<F>(F);
-
-impl<F: FnMut(&mut TableFactor)> VisitorMut for EachRelation<F> {
-    type Break = ();
-
-    fn post_visit_table_factor(&mut self, relation: &mut TableFactor) -> ControlFlow<()> {
-        self.0(relation);
-        ControlFlow::Continue(())
-    }
 }

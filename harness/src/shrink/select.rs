@@ -24,7 +24,7 @@ pub(super) fn simpler(select: &Select) -> Vec<Select> {
     forms.add(|select| {
         let Some(keys) = group_keys(select) else { return };
         if let [Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets)] = &keys[..] {
-            *keys = sets.iter().flatten().unique().cloned().collect();
+            *keys = sets.iter().flatten().unique_by(ToString::to_string).cloned().collect();
         }
     });
     relations::simplify(select, &mut forms);

@@ -1,99 +1,65 @@
 //! Applies the steps for one node of a syntax tree to the whole tree.
 
+use std::fmt::Display;
 use std::ops::ControlFlow;
+use std::vec::IntoIter;
 
-use sqlparser::ast::{Expr, Query, Select, VisitMut, VisitorMut};
+use sqlparser::ast::VisitMut;
 
+use super::walk::{Step, walk_until};
 use super::{expr, query, select};
 
 /// The trees that result from each step on the node with this number, counting from the root
 /// down. `None` if there is no such node.
 pub(super) fn edits<T: VisitMut + Clone>(tree: &T, site: usize) -> Option<Vec<T>> {
-    let mut editor = Editor { skip: site, steps: None };
+    let (mut queries, mut selects, mut exprs) = Default::default();
     let mut edited = Vec::new();
+    let mut copy = tree.clone();
     loop {
-        let mut copy = tree.clone();
-        editor.skip = site;
-        match copy.visit(&mut editor).break_value()? {
-            Outcome::Edited => edited.push(copy),
-            Outcome::Exhausted => return Some(edited),
-        }
-    }
-}
-
-/// Replaces one node by the next of its simpler forms.
-struct Editor {
-    skip: usize,
-    /// The forms still to try, last first. Found on the first visit.
-    steps: Option<Steps>,
-}
-
-#[derive(Default)]
-struct Steps {
-    queries: Vec<Query>,
-    selects: Vec<Select>,
-    exprs: Vec<Expr>,
-}
-
-enum Outcome {
-    Edited,
-    Exhausted,
-}
-
-impl Editor {
-    fn visit<N>(
-        &mut self,
-        node: &mut N,
-        simpler: fn(&N) -> Vec<N>,
-        slot: fn(&mut Steps) -> &mut Vec<N>,
-    ) -> ControlFlow<Outcome> {
-        if self.skip > 0 {
-            self.skip -= 1;
-            return ControlFlow::Continue(());
-        }
-        let steps = self.steps.get_or_insert_with(|| {
-            let mut steps = Steps::default();
-            slot(&mut steps).extend(simpler(node).into_iter().rev());
-            steps
+        let (mut sites, mut replaced) = (0, false);
+        let reached = walk_until(&mut copy, |step| {
+            sites += usize::from(matches!(step, Step::Query(_) | Step::Select(_) | Step::Expr(_)));
+            replaced = match step {
+                Step::Query(node) if sites > site => next_form(node, &mut queries, query::simpler),
+                Step::Select(node) if sites > site => {
+                    next_form(node, &mut selects, select::simpler)
+                }
+                Step::Expr(node) if sites > site => next_form(node, &mut exprs, expr::simpler),
+                _ => return ControlFlow::Continue(()),
+            };
+            ControlFlow::Break(())
         });
-        let Some(form) = slot(steps).pop() else { return ControlFlow::Break(Outcome::Exhausted) };
-        *node = form;
-        ControlFlow::Break(Outcome::Edited)
+        if !replaced {
+            return reached.is_break().then_some(edited);
+        }
+        edited.push(std::mem::replace(&mut copy, tree.clone()));
     }
 }
 
-impl VisitorMut for Editor {
-    type Break = Outcome;
-
-    fn pre_visit_query(&mut self, node: &mut Query) -> ControlFlow<Outcome> {
-        self.visit(node, query::simpler, |steps| &mut steps.queries)
-    }
-
-    fn pre_visit_select(&mut self, node: &mut Select) -> ControlFlow<Outcome> {
-        self.visit(node, select::simpler, |steps| &mut steps.selects)
-    }
-
-    fn pre_visit_expr(&mut self, node: &mut Expr) -> ControlFlow<Outcome> {
-        self.visit(node, expr::simpler, |steps| &mut steps.exprs)
-    }
+/// Replaces a node by the next of its simpler forms, which are found on the first call.
+fn next_form<N>(node: &mut N, forms: &mut Option<IntoIter<N>>, simpler: fn(&N) -> Vec<N>) -> bool {
+    let form = forms.get_or_insert_with(|| simpler(node).into_iter()).next();
+    form.map(|form| *node = form).is_some()
 }
 
 /// Collects edited copies of a node.
 pub(super) struct Forms<'n, N> {
     node: &'n N,
+    text: String,
     pub all: Vec<N>,
 }
 
-impl<'n, N: Clone + PartialEq> Forms<'n, N> {
+impl<'n, N: Clone + Display> Forms<'n, N> {
     pub fn of(node: &'n N) -> Self {
-        Self { node, all: Vec::new() }
+        Self { node, text: node.to_string(), all: Vec::new() }
     }
 
     /// Adds an edited copy, unless the edit changes nothing.
     pub fn add(&mut self, edit: impl FnOnce(&mut N)) {
         let mut copy = self.node.clone();
         edit(&mut copy);
-        if copy != *self.node {
+        // Comparing the trees would have the compiler copy sqlparser's code once more.
+        if copy.to_string() != self.text {
             self.all.push(copy);
         }
     }

@@ -1,0 +1,67 @@
+//! The one walk over a syntax tree.
+//!
+//! Each type of visitor makes the compiler copy all of sqlparser's traversal, which takes it a
+//! quarter of a minute. So there is one, and it calls a closure.
+
+use std::ops::ControlFlow;
+
+use sqlparser::ast::{Expr, Ident, Query, Select, TableFactor, VisitMut, VisitorMut};
+
+/// A node that the walk has reached, or whose children it is done with.
+pub(super) enum Step<'n> {
+    Query(&'n mut Query),
+    Select(&'n mut Select),
+    Expr(&'n mut Expr),
+    Name(&'n Ident),
+    AfterQuery,
+    AfterExpr(&'n mut Expr),
+    AfterRelation(&'n mut TableFactor),
+}
+
+pub(super) fn walk(tree: &mut impl VisitMut, mut visit: impl FnMut(Step)) {
+    _ = walk_until(tree, |step| {
+        visit(step);
+        ControlFlow::Continue(())
+    });
+}
+
+pub(super) fn walk_until(
+    tree: &mut impl VisitMut,
+    mut visit: impl FnMut(Step) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    tree.visit(&mut Walker(&mut visit))
+}
+
+struct Walker<'v>(&'v mut dyn FnMut(Step) -> ControlFlow<()>);
+
+impl VisitorMut for Walker<'_> {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+        self.0(Step::Query(query))
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<()> {
+        self.0(Step::Select(select))
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        self.0(Step::Expr(expr))
+    }
+
+    fn pre_visit_ident(&mut self, name: &mut Ident) -> ControlFlow<()> {
+        self.0(Step::Name(name))
+    }
+
+    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
+        self.0(Step::AfterQuery)
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        self.0(Step::AfterExpr(expr))
+    }
+
+    fn post_visit_table_factor(&mut self, relation: &mut TableFactor) -> ControlFlow<()> {
+        self.0(Step::AfterRelation(relation))
+    }
+}
