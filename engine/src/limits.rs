@@ -16,6 +16,8 @@ pub const COLUMNS: usize = 50_000;
 pub const PLAN_DEPTH: u32 = 1_000;
 /// The subqueries in a query.
 pub const SUBQUERIES: usize = 1_000;
+/// The different aggregate calls in one SELECT.
+pub const AGGREGATES: usize = 10_000;
 /// The sets of one GROUP BY.
 pub const GROUPING_SETS: usize = 4_096;
 /// The values that one operator of the reference interpreter holds.

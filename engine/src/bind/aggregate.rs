@@ -4,6 +4,7 @@ use super::coerce::{self, cast};
 use super::function::{Call, wrong_arguments};
 use super::{Binder, Computed, operator};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::plan::{Aggregate, AggregateCall, Column, ColumnSet, Expr, Names};
 use crate::types::{Decimal, Type};
 
@@ -66,6 +67,10 @@ impl Binder<'_> {
         let aggregates = &mut self.scopes[level].aggregates;
         if let Some(known) = aggregates.iter().find(|known| known.same_as(&pending)) {
             return Ok(known.output.into());
+        }
+        if aggregates.len() == limits::AGGREGATES {
+            let most = limits::AGGREGATES;
+            return Err(Error::limit(format!("a SELECT has more than the limit of {most} aggregates")));
         }
         let output = pending.output;
         aggregates.push(pending);

@@ -3,6 +3,7 @@
 mod aggregate;
 pub mod change;
 mod coerce;
+mod computed;
 pub mod definition;
 mod expr;
 mod from;
@@ -24,7 +25,8 @@ use sqlparser::ast;
 use crate::catalog::{Catalog, Field};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::plan::{Analyzed, Column, Expr, Names, Op, Plan};
+use crate::plan::{Analyzed, Column, Names, Op, Plan};
+use computed::Computed;
 use query::Cte;
 use scope::Scope;
 
@@ -94,43 +96,6 @@ impl<'a> Binder<'a> {
             return Err(too_many_columns());
         }
         Ok(plan)
-    }
-}
-
-/// Collects expressions over an input, so that the operator above it reads columns alone.
-struct Computed {
-    input: Plan,
-    items: Vec<(Column, Expr)>,
-}
-
-impl Computed {
-    fn over(input: Plan) -> Self {
-        Computed { input, items: Vec::new() }
-    }
-
-    /// The column that holds `expr`.
-    fn column(&mut self, expr: Expr, name: &str, names: &mut Names) -> Column {
-        if let Some(column) =
-            expr.as_column().filter(|column| self.input.produced().contains(*column))
-        {
-            return column;
-        }
-        if let Some((column, _)) = self.items.iter().find(|(_, known)| *known == expr) {
-            return *column;
-        }
-        let column = names.column(name, expr.ty());
-        self.items.push((column, expr));
-        column
-    }
-
-    /// Lets the expressions to come use the columns collected so far.
-    fn settle(&mut self) {
-        self.input = self.input.extend(std::mem::take(&mut self.items));
-    }
-
-    /// The input with the collected columns added.
-    fn finish(self) -> Plan {
-        self.input.extend(self.items)
     }
 }
 

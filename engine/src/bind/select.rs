@@ -11,7 +11,7 @@ use super::query::{Direction, Tail};
 use super::scope::Scope;
 use super::{Binder, Computed, Output, coerce, name, refuse, unsupported};
 use crate::error::{Error, Result};
-use crate::plan::{Column, Expr, Plan, pass};
+use crate::plan::{Expr, Plan};
 
 /// One column of the select list.
 pub struct Item<'a> {
@@ -114,13 +114,7 @@ impl Binder<'_> {
             .filter(|key| !visible.contains(key))
             .unique()
             .collect_vec();
-        let Computed { input, items: mut definitions } = computed;
-        let define =
-            |column: &Column| match definitions.iter().position(|(defined, _)| defined == column) {
-                Some(at) => definitions.remove(at),
-                None => pass(*column),
-            };
-        let mut plan = input.project(visible.iter().chain(&hidden).map(define).collect());
+        let mut plan = computed.project(visible.iter().chain(&hidden).copied());
         if distinct {
             if !hidden.is_empty() {
                 return Err(Error::invalid(

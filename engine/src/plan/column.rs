@@ -43,56 +43,66 @@ impl Names {
 }
 
 /// A set of columns, as a bit for each id.
+///
+/// Only words with a bit set are stored, in order, as (number, bits). Every operator holds two
+/// sets, so a dense one would make a large plan's memory quadratic.
 #[derive(Debug, Clone, Default)]
-pub struct ColumnSet(SmallVec<[u64; 2]>);
+pub struct ColumnSet(SmallVec<[(u32, u64); 2]>);
 
 impl ColumnSet {
-    fn locate(column: Column) -> (usize, u64) {
-        (column.id as usize / 64, 1 << (column.id % 64))
+    fn locate(column: Column) -> (u32, u64) {
+        (column.id / 64, 1 << (column.id % 64))
+    }
+
+    fn find(&self, word: u32) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&word, |(number, _)| *number)
+    }
+
+    fn bits(&self, word: u32) -> u64 {
+        self.find(word).map_or(0, |at| self.0[at].1)
+    }
+
+    fn set(&mut self, (word, bits): (u32, u64)) {
+        match self.find(word) {
+            Ok(at) => self.0[at].1 |= bits,
+            Err(at) => self.0.insert(at, (word, bits)),
+        }
     }
 
     pub fn insert(&mut self, column: Column) {
-        let (word, bit) = Self::locate(column);
-        if self.0.len() <= word {
-            self.0.resize(word + 1, 0);
-        }
-        self.0[word] |= bit;
+        self.set(Self::locate(column));
     }
 
     pub fn remove(&mut self, column: Column) {
-        let (word, bit) = Self::locate(column);
-        if let Some(bits) = self.0.get_mut(word) {
-            *bits &= !bit;
-        }
+        self.remove_all(&[column].into_iter().collect());
     }
 
     pub fn contains(&self, column: Column) -> bool {
         let (word, bit) = Self::locate(column);
-        self.0.get(word).is_some_and(|bits| bits & bit != 0)
+        self.bits(word) & bit != 0
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|bits| *bits == 0)
+        self.0.is_empty()
     }
 
     pub fn add_all(&mut self, other: &ColumnSet) {
-        if self.0.len() < other.0.len() {
-            self.0.resize(other.0.len(), 0);
-        }
-        self.0.iter_mut().zip(&other.0).for_each(|(mine, theirs)| *mine |= theirs);
+        other.0.iter().for_each(|word| self.set(*word));
     }
 
     pub fn remove_all(&mut self, other: &ColumnSet) {
-        self.0.iter_mut().zip(&other.0).for_each(|(mine, theirs)| *mine &= !theirs);
+        self.0.retain(|(word, bits)| {
+            *bits &= !other.bits(*word);
+            *bits != 0
+        });
     }
 
     pub fn intersects(&self, other: &ColumnSet) -> bool {
-        self.0.iter().zip(&other.0).any(|(mine, theirs)| mine & theirs != 0)
+        self.0.iter().any(|(word, bits)| bits & other.bits(*word) != 0)
     }
 
     pub fn is_subset(&self, other: &ColumnSet) -> bool {
-        let theirs = other.0.iter().chain(std::iter::repeat(&0));
-        self.0.iter().zip(theirs).all(|(mine, theirs)| mine & !theirs == 0)
+        self.0.iter().all(|(word, bits)| bits & !other.bits(*word) == 0)
     }
 }
 

@@ -1,0 +1,37 @@
+use std::path::Path;
+
+use itertools::Itertools;
+
+use crate::engines::{EngineOptions, EngineSpec};
+use crate::slt::{self, RunOptions};
+
+/// Whether the mutant gives wrong rows, and not just an error, somewhere in these parts of `slt/`.
+fn is_caught(mutant: &str, parts: &[&str]) -> bool {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../slt");
+    let files = slt::find_files(&parts.iter().map(|part| root.join(part)).collect_vec()).unwrap();
+    let spec = EngineSpec::parse(&format!("mutant:{mutant}"), EngineOptions::default()).unwrap();
+    let mut failures = String::new();
+    slt::run_files(&files, &spec, &RunOptions::default(), 1, |outcome| {
+        failures.extend(outcome.failures.iter().map(ToString::to_string));
+        Ok(())
+    })
+    .unwrap();
+    failures.contains("+ got") || failures.contains("expected an error")
+}
+
+#[test]
+fn the_handwritten_files_catch_every_mutant() {
+    let names = super::all().iter().map(|mutant| mutant.name);
+    let parts = ["count-bugs", "subqueries", "sql", "parquet"];
+    let survivors = names.filter(|name| !is_caught(name, &parts)).collect_vec();
+    assert!(survivors.is_empty(), "{survivors:?}");
+}
+
+#[test]
+fn each_count_bug_fails_its_own_file_and_no_other() {
+    let bugs = ["filter", "select", "null-check"];
+    for (bug, file) in bugs.iter().cartesian_product(bugs) {
+        let caught = is_caught(&format!("count-bug-{bug}"), &[&format!("count-bugs/{file}.slt")]);
+        assert_eq!(caught, *bug == file, "count-bug-{bug} on {file}.slt");
+    }
+}
