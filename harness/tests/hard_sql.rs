@@ -66,7 +66,7 @@ fn a_clause_that_we_lack_is_named_and_never_ignored() {
         ("WITH RECURSIVE r AS (SELECT 1) SELECT * FROM r", "RECURSIVE"),
         ("CREATE TABLE u (a INTEGER CHECK (a > 0))", "CHECK"),
         ("CREATE TABLE u (a INTEGER REFERENCES t (a))", "REFERENCES"),
-        ("INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING", "ON CONFLICT"),
+        ("INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING", "conflict clauses"),
         ("DELETE FROM t RETURNING a", "RETURNING"),
     ] {
         assert_fails(sql, ErrorKind::Unsupported, construct);
@@ -106,9 +106,21 @@ fn a_large_statement_within_the_limits_is_answered() {
         (format!("SELECT {}", nest(250, "(@)", "7")), 7),
         // sqlparser misreads 47 of these at its default recursion limit.
         (format!("SELECT a FROM t WHERE {}a = 1", "NOT ".repeat(47)), 2),
-        (format!("SELECT a FROM t WHERE {}", list(20_000, |n| format!("a = {}", n + 2), " OR ")), 2),
-        (format!("SELECT a FROM t WHERE a IN ({})", list(100_000, |n| (n + 2).to_string(), ",")), 2),
-        (format!("SELECT COUNT(*) FROM ({}) x", list(5_000, |_| "SELECT 1".into(), " UNION ALL ")), 5_000),
+        (
+            format!("SELECT a FROM t WHERE {}", list(20_000, |n| format!("a = {}", n + 2), " OR ")),
+            2,
+        ),
+        (
+            format!("SELECT a FROM t WHERE a IN ({})", list(100_000, |n| (n + 2).to_string(), ",")),
+            2,
+        ),
+        (
+            format!(
+                "SELECT COUNT(*) FROM ({}) x",
+                list(5_000, |_| "SELECT 1".into(), " UNION ALL ")
+            ),
+            5_000,
+        ),
         (format!("SELECT {}", nest(200, "CASE @ WHEN 1 THEN 2 WHEN 2 THEN 1 END", "1")), 1),
         (format!("SELECT a FROM t o WHERE {exists}"), 2),
         (format!("SELECT COUNT(*) FROM t x0 {joins}"), 2),
@@ -124,7 +136,8 @@ fn a_large_statement_within_the_limits_is_answered() {
 fn mangled_sql_breaks_nothing() {
     let rounds = std::env::var("RECOUNT_TEST_ROUNDS").map_or(100, |text| text.parse().unwrap());
     let token = Regex::new(r"'[^']*'|[\w.]+|[<>=|]+|\S").unwrap();
-    let tokens = |sql: &str| token.find_iter(sql).map(|found| found.as_str().to_owned()).collect_vec();
+    let tokens =
+        |sql: &str| token.find_iter(sql).map(|found| found.as_str().to_owned()).collect_vec();
     let handwritten = ["slt/count-bugs", "slt/sql", "slt/subqueries"].map(files).concat();
     let mut pool = tokens("NULL 0 -1 1e308 9223372036854775807 0.00000000000000000001 '' é \" ;");
     for file in &handwritten {
@@ -154,7 +167,10 @@ fn both_ways_agree(database: &Database, sql: &str) -> bool {
     let Ok(Statement::Query(tree)) = internals::parse(sql) else { return false };
     let bound = internals::analyze(database, &tree);
     let outcome = bound.clone().and_then(|query| internals::run(&query, &Optimizer::default()));
-    assert!(!outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Internal), "{sql}: {outcome:?}");
+    assert!(
+        !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Internal),
+        "{sql}: {outcome:?}"
+    );
     let Ok(reference) = bound.map(|query| internals::interpret(&query)) else { return false };
     if !reference.doubts.is_disjoint(Doubt::UNIVERSAL) {
         return false;

@@ -70,7 +70,9 @@ impl Binder<'_> {
         }
         if aggregates.len() == limits::AGGREGATES {
             let most = limits::AGGREGATES;
-            return Err(Error::limit(format!("a SELECT has more than the limit of {most} aggregates")));
+            return Err(Error::limit(format!(
+                "a SELECT has more than the limit of {most} aggregates"
+            )));
         }
         let output = pending.output;
         aggregates.push(pending);

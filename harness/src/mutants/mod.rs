@@ -8,6 +8,8 @@ mod bindings;
 mod filters;
 mod membership;
 mod surgery;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
