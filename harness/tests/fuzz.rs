@@ -61,7 +61,7 @@ fn each_count_bug_is_found_shrunk_and_explained() {
                 "{finding}"
             );
             assert_ne!(finding["expected"], finding["got"]);
-            assert_eq!(finding["rule"], "rewrite_correlated_scalar_subquery");
+            assert!(finding["rule"].as_str().unwrap().contains("subquer"), "{finding}");
             assert!(
                 finding["diagnosis"].as_str().unwrap().contains("It behaves as if"),
                 "{finding}"

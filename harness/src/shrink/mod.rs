@@ -15,15 +15,27 @@ mod walk;
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
+use enumset::{EnumSet, enum_set};
 use recount_engine::Type;
 use sqlparser::ast::Query;
 
 use crate::case::{Case, Setup, Storage};
+use crate::features::Feature;
 
 pub(crate) use query::with_plain_results;
 
 /// How many candidates one case gets, whoever judges them.
 const MAX_CANDIDATES: usize = 50_000;
+
+/// Shapes that are short, but that no step may bring in: engines have other bugs for them, and
+/// the case would drift from its own to one of those.
+const ODDITIES: EnumSet<Feature> = enum_set!(
+    Feature::NoFrom
+        | Feature::OuterOnly
+        | Feature::OuterAggregate
+        | Feature::ConstantIn
+        | Feature::Shadowing
+);
 
 /// The candidates at one site of a case, or `None` past the last site.
 type Pass = fn(&Case, usize) -> Option<Vec<Draft>>;
@@ -155,8 +167,9 @@ impl Shrinker {
         parentheses::normalize(&mut query);
         let sql = query.to_string();
         // Parsing the text again makes sure that every engine is asked what the tree says.
-        (setup_size(&setup) + text_size(&sql) < self.best_size)
-            .then(|| Case::new(setup, sql).ok())?
+        let smaller = setup_size(&setup) + text_size(&sql) < self.best_size;
+        let case = smaller.then(|| Case::new(setup, sql).ok())??;
+        (case.features().all - self.best.features().all).is_disjoint(ODDITIES).then_some(case)
     }
 }
 

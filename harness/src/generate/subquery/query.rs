@@ -100,11 +100,13 @@ impl Writer {
             return self.select(request, true);
         };
         let role = if request.role == Role::Scalar { Role::Rows } else { request.role };
-        let mut sql = self.operand(Request { role, ..request });
+        // sqlparser takes `IN ((SELECT …) UNION …)` for a list, and the like for a value.
+        let in_expression = request.names.is_empty() && role != Role::Exists;
+        let mut sql = self.operand(Request { role, ..request }, !in_expression);
         let later = Request { role: Role::Rows, ..request };
-        sql += &format!(" {operator} {}", self.operand(later));
+        sql += &format!(" {operator} {}", self.operand(later, true));
         if let Some(operator) = self.has_room().then(|| self.set_operator(100)).flatten() {
-            sql += &format!(" {operator} {}", self.operand(later));
+            sql += &format!(" {operator} {}", self.operand(later, true));
         }
         let single = request.role == Role::Scalar;
         if single || self.wants(Limit, 20) {
@@ -126,8 +128,8 @@ impl Writer {
         self.one_of(plain, options).map(Feature::name)
     }
 
-    fn operand(&mut self, request: Request) -> String {
-        if self.has_room() && self.wants(SetParentheses, 15) {
+    fn operand(&mut self, request: Request, parentheses: bool) -> String {
+        if parentheses && self.has_room() && self.wants(SetParentheses, 15) {
             return format!("({})", self.query(request));
         }
         self.statement.blocks += 1;
