@@ -25,7 +25,7 @@ class DataFusion(Driver):
         batches = frame.collect()
         rows: list[tuple[object, ...]] = []
         for batch in batches:
-            rows.extend(zip(*(column.to_pylist() for column in batch.columns)))
+            rows.extend(zip(*(column.to_pylist() for column in batch.columns), strict=True))
         return Result((batches[0].schema if batches else frame.schema()).names, rows).counting(sql)
 
     def add_parquet(self, name: str, location: str) -> None:

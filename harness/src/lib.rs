@@ -1,4 +1,27 @@
-//! The harness.
+//! Finds wrong answers in SQL engines: correlated subqueries and counts from Parquet footers.
+//!
+//! Add it as a dev-dependency, wrap your engine in a [`Target`], and [fuzz](Target::fuzz) it or
+//! [run](Target::run) sqllogictest files on it. An implementation of [`sqllogictest::DB`] or
+//! [`sqllogictest::AsyncDB`] works as it is. [`cases`] is the generator as a proptest strategy.
+//!
+//! ```
+//! use recount::{Answer, Engine, Failure, Target};
+//! # use recount_engine::Database;
+//!
+//! struct MyEngine(Database);
+//!
+//! impl Engine for MyEngine {
+//!     fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
+//!         let output = self.0.execute(sql).map_err(Failure::refused)?;
+//!         Ok(Answer::from_rows(output.rows().collect()))
+//!     }
+//! }
+//!
+//! Target::new("mine", || MyEngine(Database::new())).fuzz().cases(100).run()?;
+//! # Ok::<(), recount::Error>(())
+//! ```
+
+#![warn(missing_docs)]
 
 mod campaign;
 mod case;
@@ -9,6 +32,7 @@ mod features;
 mod files;
 mod generate;
 mod interrupt;
+mod library;
 mod mutants;
 mod oracle;
 mod shrink;
@@ -17,7 +41,15 @@ mod summary;
 mod syntax;
 
 pub use case::Case;
+pub use engines::{Answer, Engine, Failure, FailureKind};
 pub use generate::{Profile, cases};
+pub use library::{Error, Fuzz, Target};
+pub use recount_engine::{Decimal, Value};
+pub use slt::Tally;
 
 #[doc(hidden)]
 pub use cli::main;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct LibraryPage;

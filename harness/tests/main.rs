@@ -5,6 +5,7 @@ mod external;
 mod fuzz;
 mod fuzz_external;
 mod hard_sql;
+mod library;
 mod plans;
 mod runner;
 mod scripts;

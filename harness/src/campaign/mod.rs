@@ -22,11 +22,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use crate::case::for_each_case;
+use crate::case::{Case, for_each_case};
 use crate::engines::EngineSpec;
 use crate::generate::{Profile, STRETCH};
 use crate::interrupt;
-use crate::summary::{self, Finding, ProbeOutcome, Shard, Summary};
+use crate::summary::{self, Cause, Finding, ProbeOutcome, Shard, Summary};
 pub(crate) use folder::Folder;
 use ledger::Ledger;
 use probe::Probe;
@@ -147,6 +147,19 @@ impl Campaign {
             ledger.follow_up(&mut tester, numbers.next().unwrap_or_default(), case, fate)
         });
         ledger.close(outcome)
+    }
+
+    /// Tests one case as it is. Returns whether it was compared, or else how it failed.
+    pub fn check(&self, case: &Case) -> Result<Result<bool, String>> {
+        let mut target = Target::connect(&self.spec)?;
+        let probe = Probe::of_dialect(&mut target)?;
+        let mut tester = Tester::new(target, probe.latitude)?;
+        let failing = match tester.test(case)? {
+            Fate::Failed(failing) => failing,
+            fate => return Ok(Ok(matches!(fate, Fate::Passed(_)))),
+        };
+        let finding = tester.describe(failing, Cause::default(), (0, 0))?.finding;
+        Ok(Err(format!("{}\n{}", finding.kind, finding.verdict().join("\n"))))
     }
 
     fn blank_summary(&self, tester: &Tester, probe: &Probe) -> Summary {

@@ -67,6 +67,7 @@ enum Status {
     Interrupted = interrupt::EXIT_STATUS as isize,
 }
 
+/// The `recount` program.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Fuzz(args) => fuzz::run(args),

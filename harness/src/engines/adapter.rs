@@ -15,7 +15,8 @@ pub trait Engine {
         false
     }
 
-    /// Sets the folder from which a relative Parquet `LOCATION` is taken.
+    /// For our own engine, which resolves Parquet locations itself. Others get absolute ones.
+    #[doc(hidden)]
     fn set_base_dir(&mut self, _dir: &Path) {}
 
     /// The engine's release, if it can tell.

@@ -13,7 +13,7 @@ pub struct Answer {
     /// How many rows a statement changed, if the engine tells.
     pub changed: Option<u64>,
     /// The engine gave strings only, so each value is `Text` or `Null` whatever its type.
-    pub untyped: bool,
+    pub(crate) untyped: bool,
 }
 
 impl Answer {

@@ -13,7 +13,7 @@ use super::child::Group;
 use crate::interrupt;
 
 pub(super) const NO_PYTHON: &str =
-    "install Python 3.9 or later, or name an interpreter with --python PATH";
+    "install Python 3.10 or later, or name an interpreter with --python PATH";
 
 /// The interpreter of the environment `name`, which is made with `python` on first use.
 pub(super) fn with_package(name: &str, requirement: &str, python: &Path) -> Result<PathBuf> {

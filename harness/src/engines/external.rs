@@ -1,6 +1,5 @@
 //! Any program that speaks sqllogictest's external protocol. A new process is an empty database.
 
-use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -9,7 +8,6 @@ use serde_json::Value as Json;
 
 use super::child::Child;
 use super::protocol::{Reply, Request};
-use super::tables::ParquetTable;
 use super::{Answer, Engine, Failure};
 
 /// The least time that a program is given to start.
@@ -20,7 +18,6 @@ const EXIT_TIME: Duration = Duration::from_millis(250);
 pub(super) struct External {
     child: Child,
     time_limit: Duration,
-    base_dir: PathBuf,
 }
 
 impl External {
@@ -32,15 +29,13 @@ impl External {
         if let Err(failure) = child.ask::<Reply>(&request, time_limit.max(START_TIME)) {
             bail!("asked for `{}`: {failure}", request.sql);
         }
-        Ok(Self { child, time_limit, base_dir: PathBuf::from(".") })
+        Ok(Self { child, time_limit })
     }
 }
 
 impl Engine for External {
     fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
-        let table = ParquetTable::declared_by(sql, &self.base_dir);
-        let sql = table.map_or_else(|| sql.to_owned(), |table| table.to_sql());
-        match self.child.ask(&Request { sql }, self.time_limit)? {
+        match self.child.ask(&Request { sql: sql.to_owned() }, self.time_limit)? {
             Reply::Failed { err, internal: true } => Err(Failure::internal(err)),
             Reply::Failed { err, .. } => Err(Failure::from_message(err)),
             Reply::Rows { result, names } => {
@@ -48,10 +43,6 @@ impl Engine for External {
                 Ok(Answer { names, ..Answer::from_text(rows.collect()) })
             }
         }
-    }
-
-    fn set_base_dir(&mut self, dir: &Path) {
-        self.base_dir = dir.to_owned();
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
+use super::tables::ParquetTable;
 use super::{Answer, Engine, EngineSpec, Failure};
 
 /// One thread's connection to an engine.
@@ -58,13 +59,6 @@ impl Session {
         Ok(())
     }
 
-    /// Like [`fresh`](Self::fresh), in a new process or connection.
-    pub fn restart(&mut self) -> Result<()> {
-        self.engine = None;
-        self.used = true;
-        self.fresh()
-    }
-
     /// Sets the folder from which a relative Parquet `LOCATION` is taken, from now on.
     pub fn set_base_dir(&mut self, dir: &Path) {
         if let Some(engine) = &mut self.engine {
@@ -81,7 +75,12 @@ impl Session {
             let message = "the database was lost in an earlier crash or hang";
             return Err(Failure::crash(message));
         };
-        let outcome = engine.run(sql);
+        let base_dir = self.base_dir.as_deref().unwrap_or(Path::new("."));
+        let table = (!self.spec.is_ours()).then(|| ParquetTable::declared_by(sql, base_dir));
+        let outcome = match table.flatten() {
+            Some(table) => engine.run(&table.to_sql()),
+            None => engine.run(sql),
+        };
         if outcome.as_ref().is_err_and(Failure::is_fatal) {
             self.engine = None;
         }

@@ -13,7 +13,7 @@ mod writer;
 pub use cells::{cell, plain};
 pub use junit::junit;
 pub use outcome::{FileOutcome, Tally};
-pub use read::{Action, Record, read};
+pub use read::{Action, read};
 pub use runner::RunOptions;
 pub use suite::{find_files, is_test_file, run_files};
 pub use writer::Writer;

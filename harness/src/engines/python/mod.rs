@@ -89,7 +89,6 @@ impl Package {
             driver: self.driver,
             version: String::new(),
             time_limit,
-            base_dir: PathBuf::from("."),
             _scratch: scratch,
         };
         let Driver { name, package, .. } = self.driver;
@@ -181,14 +180,13 @@ pub(super) struct Python {
     driver: &'static Driver,
     version: String,
     time_limit: Duration,
-    base_dir: PathBuf,
     /// Holds the driver and whatever the engine writes. Removed after the child has ended.
     _scratch: TempDir,
 }
 
 impl Engine for Python {
     fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
-        let table = ParquetTable::declared_by(sql, &self.base_dir);
+        let table = ParquetTable::declared_by(sql, Path::new("."));
         let request = match &table {
             Some(ParquetTable { name, location }) => Request::Parquet { name, location },
             None => Request::Run { sql: &(self.driver.translate)(sql) },
@@ -209,10 +207,6 @@ impl Engine for Python {
     fn reset(&mut self) -> bool {
         let reply = self.child.ask(&Request::Reset, self.time_limit.max(self.driver.time_limit));
         matches!(reply, Ok(Reply::Ready { .. }))
-    }
-
-    fn set_base_dir(&mut self, dir: &Path) {
-        self.base_dir = dir.to_owned();
     }
 
     fn version(&self) -> Option<String> {
