@@ -5,7 +5,7 @@ use sqlparser::ast::{self, BinaryOperator, CastKind, DateTimeField, InTarget, Un
 use sqlparser::tokenizer::Location;
 
 use super::coerce::{self, cast};
-use super::{Binder, literal, operator, refuse, unsupported};
+use super::{Binder, function, literal, operator, refuse, unsupported};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::plan::{Column, Comparison, Expr};
@@ -190,6 +190,9 @@ impl Binder<'_> {
         match expr {
             ast::Expr::Tuple(fields) => self.exprs(fields),
             ast::Expr::Nested(inner) => self.row(inner),
+            ast::Expr::Function(call) if function::is_row(call) => {
+                self.exprs(function::row_fields(call)?)
+            }
             _ => self.exprs([expr]),
         }
     }

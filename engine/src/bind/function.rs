@@ -62,6 +62,17 @@ impl<'a> Call<'a> {
     }
 }
 
+/// Whether this is `ROW(a, b)`, which is parsed as a call.
+pub fn is_row(call: &ast::Function) -> bool {
+    call.over.is_none() && name::simple(&call.name).is_ok_and(|name| name::matches(name, "row"))
+}
+
+pub fn row_fields(row: &ast::Function) -> Result<Vec<&ast::Expr>> {
+    let call = Call::read(row)?;
+    refuse([(call.args.is_empty(), "a row without fields")])?;
+    call.expect_plain().map(|()| call.args)
+}
+
 pub fn wrong_arguments(name: &str) -> Error {
     Error::invalid(format!("wrong number of arguments for {name}"))
 }

@@ -1,5 +1,6 @@
 //! The grammar that we read.
 
+use sqlparser::ast::Expr;
 use sqlparser::dialect::{Dialect, PostgreSqlDialect, Precedence};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
@@ -29,6 +30,10 @@ impl Dialect for Sql {
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
         let concatenates = parser.peek_token_ref().token == Token::StringConcat;
         concatenates.then(|| Ok(self.prec_value(Precedence::PgOther)))
+    }
+
+    fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        super::subquery::parse_prefix(parser, self.prec_value(Precedence::UnaryNot))
     }
 
     supports!(

@@ -2,6 +2,7 @@
 
 mod dialect;
 mod script;
+mod subquery;
 
 use sqlparser::ast::Statement;
 use sqlparser::keywords::Keyword;
