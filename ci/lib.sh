@@ -52,7 +52,7 @@ start_postgres() {
   postgres_tool initdb --pgdata "$POSTGRES_DIR/data" --username recount --auth scram-sha-256 \
     --pwfile "$POSTGRES_DIR/password" --encoding UTF8 --locale C --no-sync >/dev/null
   postgres_tool pg_ctl start --silent --wait --pgdata "$POSTGRES_DIR/data" --log "$POSTGRES_DIR/log" \
-    --options "-h 127.0.0.1 -p $port -k $POSTGRES_DIR -c fsync=off"
+    --options "-h 127.0.0.1 -p $port -k $POSTGRES_DIR -c fsync=off -c jit=off"
   export POSTGRES_URL="postgres://recount:$password@127.0.0.1:$port/postgres"
 }
 

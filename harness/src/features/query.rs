@@ -170,7 +170,10 @@ impl<'q> Scan<'q> {
                 scan.note(when(lateral && kind == LeftJoin, LeftLateral) | kind);
                 scan.relation(&join.relation);
                 if let Some(on) = syntax::join_condition(&join.join_operator) {
-                    scan.note(when(kind == FullJoin && !equates_relations(on), LooseFullJoin));
+                    scan.note(when(
+                        kind == FullJoin && !equates_relations(on, item),
+                        LooseFullJoin,
+                    ));
                     scan.expr(on, Place::new(if kind == Join { InOn } else { InOuterOn }, FromOn));
                 }
             }
@@ -345,15 +348,20 @@ fn calls(expr: &Expr, wanted: fn(&ast::Function) -> bool) -> bool {
 }
 
 /// Whether PostgreSQL can run a FULL JOIN on this condition.
-fn equates_relations(condition: &Expr) -> bool {
+fn equates_relations(condition: &Expr, joined: &TableWithJoins) -> bool {
+    let is_joined = |name: &Ident| {
+        let relations = syntax::relations(std::slice::from_ref(joined)).into_iter();
+        relations.filter_map(syntax::relation_name).any(|own| syntax::same_name(own, name))
+    };
     match condition {
-        Expr::Nested(inner) => equates_relations(inner),
+        Expr::Nested(inner) => equates_relations(inner, joined),
         Expr::BinaryOp { left, op: Op::And, right } => {
-            equates_relations(left) || equates_relations(right)
+            equates_relations(left, joined) || equates_relations(right, joined)
         }
         Expr::BinaryOp { left, op: Op::Eq, right } => matches!(
             (&**left, &**right),
-            (Expr::CompoundIdentifier(a), Expr::CompoundIdentifier(b)) if a[0] != b[0]
+            (Expr::CompoundIdentifier(a), Expr::CompoundIdentifier(b))
+                if a[0] != b[0] && is_joined(&a[0]) && is_joined(&b[0])
         ),
         _ => false,
     }

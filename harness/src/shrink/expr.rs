@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use sqlparser::ast::{
     BinaryOperator as Op, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
-    InTarget, ObjectName, SetExpr, Value, WindowSpec, WindowType,
+    InTarget, ObjectName, Query, SetExpr, Value, WindowSpec, WindowType,
 };
 
 use super::query::drop_column;
@@ -74,6 +74,17 @@ pub(super) fn simpler(expr: &Expr) -> Vec<Expr> {
 
 pub(super) fn number(value: usize) -> Expr {
     Expr::value(Value::Number(value.to_string(), false))
+}
+
+/// Engines differ on whether the total row of `ROLLUP (1)` shows the constant or NULL.
+pub(super) fn has_constant_grouping_set(query: &mut Query) -> bool {
+    let mut found = false;
+    walk(query, |step| {
+        if let Step::Expr(Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets)) = step {
+            found |= sets.iter().flatten().any(|key| matches!(key, Expr::Value(_)));
+        }
+    });
+    found
 }
 
 /// The distinct column references in an expression, its subqueries included.

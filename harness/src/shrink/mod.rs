@@ -165,6 +165,9 @@ impl Shrinker {
             return Some(self.best.on(setup)).filter(|case| size(case) < self.best_size);
         };
         parentheses::normalize(&mut query);
+        if expr::has_constant_grouping_set(&mut query) {
+            return None;
+        }
         let sql = query.to_string();
         // Parsing the text again makes sure that every engine is asked what the tree says.
         let smaller = setup_size(&setup) + text_size(&sql) < self.best_size;
