@@ -26,15 +26,16 @@ fn sql_prints_each_format_from_each_source() {
 #[test]
 fn a_failed_query_is_status_1_and_unreadable_input_is_status_2() {
     let dir = Workspace::new();
-    dir.write("a.sql", "SELECT 1;\n\nSELECT nowhere;\nSELECT 77");
+    dir.write("a.sql", "SELECT 1;\n\nSELECT 2; SELECT nowhere;\nSELECT 77");
     for command in ["sql", "explain"] {
         let ended = dir.run(&[command, "a.sql"]);
-        ended.expect(1, "a.sql: in the statement at line 3").expect(1, "nowhere");
+        ended.expect(1, "a.sql: no such column: nowhere at line 3, column 18");
         assert!(!ended.stdout.contains("77"));
         dir.run(&[command, "b.sql"]).expect(2, "cannot read b.sql");
         dir.run(&[command, "a.sql", "--table", "t=gone.parquet"]).expect(2, "gone.parquet");
         dir.run(&[command, "a.sql", "--disable-rule", "no_rule"]).expect(2, "no_rule");
     }
+    dir.run(&["sql", "a.sql", "-e", "sqlite"]).expect(1, "a.sql: in the statement at line 3");
 }
 
 #[test]
@@ -82,6 +83,15 @@ fn an_engine_that_will_not_start_says_why() {
     let nowhere = format!("postgres://ann:secret@/db?host={}", dir.path("no-server").display());
     let ended = start(&["-e", &nowhere]);
     assert!(!ended.expect(2, "postgres://ann@").stderr.contains("secret"));
+}
+
+#[test]
+fn our_own_engine_has_a_time_limit_if_it_is_given_one() {
+    let digits = "(VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9))";
+    let tables: Vec<_> = (0..9).map(|i| format!("{digits} AS t{i}")).collect();
+    let slow = format!("SELECT COUNT(*) FROM {}", tables.join(", "));
+    let ended = Workspace::new().run(&["sql", "-e", "reference", "--timeout", "1ms", "-c", &slow]);
+    ended.expect(1, "no answer within 1ms");
 }
 
 #[test]

@@ -11,6 +11,8 @@ pub struct ScriptStatement {
     pub sql: String,
     /// The line on which it starts, from 1.
     pub line: usize,
+    /// The byte of the script at which it starts.
+    pub offset: usize,
     /// Whether it asks for rows.
     pub is_query: bool,
 }
@@ -32,7 +34,7 @@ pub fn split_statements(script: &str) -> Result<Vec<ScriptStatement>> {
         if !blank && piece != ";" {
             let statement = current.get_or_insert_with(|| {
                 (start, awaits_keyword) = (at, true);
-                ScriptStatement { sql: String::new(), line, is_query: false }
+                ScriptStatement { sql: String::new(), line, offset: at, is_query: false }
             });
             if awaits_keyword && piece != "(" {
                 let asks = ["SELECT", "WITH", "VALUES", "TABLE", "FROM", "EXPLAIN"];

@@ -1,5 +1,6 @@
 //! The input of `sql` and `explain`.
 
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -66,15 +67,28 @@ impl ScriptArgs {
         };
         for statement in &statements {
             if let Err(error) = run(statement)? {
-                match (statement.line, self.file()) {
-                    (1, None) => super::print_error(error),
-                    (line, _) => super::print_error(format_args!(
-                        "{file}in the statement at line {line}: {error}"
-                    )),
-                }
+                let message = placed(&error.to_string(), statement, script);
+                super::print_error(format_args!("{file}{message}"));
                 return Ok(Status::Failure);
             }
         }
         Ok(Status::Success)
+    }
+}
+
+/// An engine counts lines and columns from the statement, and a reader from the script.
+fn placed(message: &str, statement: &ScriptStatement, script: &str) -> String {
+    let place = message.rsplit_once(" at line ").and_then(|(cause, place)| {
+        let (line, column) = place.split_once(", column ")?;
+        Some((cause, line.parse::<NonZero<u32>>().ok()?.get(), column.parse::<u32>().ok()?))
+    });
+    match place {
+        Some((cause, line, column)) => {
+            let before = script[..statement.offset].chars().rev().take_while(|c| *c != '\n');
+            let column = column as usize + if line == 1 { before.count() } else { 0 };
+            format!("{cause} at line {}, column {column}", statement.line + line as usize - 1)
+        }
+        None if statement.offset == 0 => message.to_owned(),
+        None => format!("in the statement at line {}: {message}", statement.line),
     }
 }
