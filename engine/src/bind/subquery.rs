@@ -73,10 +73,16 @@ impl Binder<'_> {
     }
 }
 
-/// EXISTS does not evaluate the select list.
+/// EXISTS evaluates neither the select list nor ORDER BY, which change no row's being there.
 fn without_select_list(plan: &Plan) -> Plan {
     match plan.op() {
-        Op::Project { input, .. } => input.clone(),
+        Op::Project { input, .. } | Op::Sort { input, .. } => without_select_list(input),
+        &Op::Limit { ref input, offset, count, .. } => Plan::new(Op::Limit {
+            input: without_select_list(input),
+            order: Vec::new(),
+            offset,
+            count,
+        }),
         _ => plan.clone(),
     }
 }

@@ -206,7 +206,6 @@ impl<'a> Interpreter<'a> {
     /// Which rows a LIMIT keeps may be open, but not whether there are any.
     fn has_rows(&mut self, plan: &'a Plan) -> Result<bool> {
         match plan.op() {
-            Op::Project { input, .. } if !plan.raises_errors() => self.has_rows(input),
             Op::Limit { input, offset, count, .. } => {
                 Ok(self.rows(input)?.len() as u64 > *offset && *count != Some(0))
             }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::doubt::is_data_error;
 use super::{Doubt, Interpreter, Row};
 use crate::error::Result;
 use crate::plan::{Column, Op, Plan, Ranking, SortKey, WindowCall};
@@ -27,7 +28,11 @@ impl<'a> Interpreter<'a> {
         offset: u64,
         count: Option<u64>,
     ) -> Result<Vec<Row>> {
-        let rows = self.rows(input)?;
+        let rows = self.rows(input);
+        if count == Some(0) && is_data_error(&rows) {
+            return Ok(Vec::new());
+        }
+        let rows = rows?;
         let within = |position: u64| position.min(rows.len() as u64) as usize;
         let (start, end) =
             (within(offset), within(offset.saturating_add(count.unwrap_or(u64::MAX))));
