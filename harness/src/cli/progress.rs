@@ -55,11 +55,13 @@ impl Progress {
 }
 
 fn describe(ProbeOutcome { left_out, dialect, settings }: &ProbeOutcome) -> String {
-    let lists = [
-        ("Left out, since it refuses them", left_out),
-        ("Its dialect", dialect),
-        ("Varied", settings),
-    ];
-    let lists = lists.iter().filter(|(_, items)| !items.is_empty());
-    lists.map(|(title, items)| format!("\n{title}: {}", items.join("; "))).join("")
+    let by_kind = left_out.iter().chunk_by(|name| name.split_once(": ").map(|(kind, _)| kind));
+    let left_out = by_kind.into_iter().map(|(kind, names)| {
+        let title = kind.map_or("Left out".to_owned(), |kind| format!("Left out of {kind}"));
+        (title, names.filter_map(|name| name.rsplit(": ").next()).join("; "))
+    });
+    let others = [("Its dialect", dialect), ("Varied", settings)];
+    let lines = left_out.chain(others.map(|(title, items)| (title.to_owned(), items.join("; "))));
+    let lines = lines.filter(|(_, items)| !items.is_empty());
+    lines.map(|(title, items)| format!("\n  {title}: {items}")).join("")
 }

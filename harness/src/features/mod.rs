@@ -86,6 +86,7 @@ features! {
     Values "VALUES",
     Cte "CTE",
     NoFrom "no FROM",
+    RepeatedName "one name twice in FROM",
     GroupBy "GROUP BY",
     Having "HAVING",
     BareHaving "HAVING without GROUP BY",
@@ -167,7 +168,7 @@ impl Features {
 
     pub fn names(&self) -> Vec<String> {
         let by_kind = Feature::KINDS.iter().zip(self.by_kind).flat_map(|(kind, features)| {
-            features.iter().map(move |feature| format!("{} {}", kind.name(), feature.name()))
+            features.iter().map(move |feature| format!("{}: {}", kind.name(), feature.name()))
         });
         self.all.iter().map(|feature| feature.name().to_owned()).chain(by_kind).collect()
     }

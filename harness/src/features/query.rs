@@ -142,6 +142,9 @@ impl<'q> Scan<'q> {
         let relations = syntax::relations(&select.from);
         let names: Vec<_> = relations.into_iter().filter_map(syntax::relation_name).collect();
         self.note(when(names.iter().any(|name| self.level_of(name).is_some()), Shadowing));
+        let repeats =
+            |(at, name): (usize, &&Ident)| names[..at].iter().any(|n| syntax::same_name(n, name));
+        self.note(when(names.iter().enumerate().any(repeats), RepeatedName));
         self.levels.push(Level::Scope(names));
         self.below(operators, |scan| {
             select.from.iter().for_each(|item| scan.joins(item));

@@ -35,6 +35,8 @@ const ODDITIES: EnumSet<Feature> = enum_set!(
         | Feature::OuterAggregate
         | Feature::ConstantIn
         | Feature::Shadowing
+        | Feature::RepeatedName
+        | Feature::LooseFullJoin
 );
 
 /// The candidates at one site of a case, or `None` past the last site.

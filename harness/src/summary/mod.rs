@@ -101,7 +101,7 @@ pub(crate) struct FeatureCounts {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct ProbeOutcome {
-    /// Features, some only for one kind of subquery, as in `EXISTS correlated through LIMIT`.
+    /// Features, some only for one kind of subquery, as in `EXISTS: correlated through LIMIT`.
     pub left_out: Vec<String>,
     /// A phrase for each way in which it differs from standard SQL.
     pub dialect: Vec<String>,

@@ -98,7 +98,7 @@ const CORRELATIONS: [(Feature, &str); 23] = [
     (ThroughGroupBy, "SELECT MAX(s.b) AS v FROM s WHERE s.a = r.a GROUP BY s.a"),
     (ThroughGroupingSets, "SELECT COUNT(*) AS v FROM s WHERE s.b = r.b AND s.a = 0 GROUP BY ROLLUP (s.a)"),
     (ThroughDistinct, "SELECT DISTINCT $ AS v FROM s WHERE s.a = r.a"),
-    (ThroughLimit, "SELECT s.b AS v FROM s WHERE s.a = r.a ORDER BY 1 LIMIT 1"),
+    (ThroughLimit, "SELECT s.b AS v FROM s WHERE s.a = r.a LIMIT 1"),
     (ThroughWindow, "SELECT COUNT(*) OVER () AS v FROM s WHERE s.a = r.a"),
     (ThroughSetOperation, "SELECT s.b AS v FROM s WHERE s.a = r.a UNION SELECT t.a FROM t"),
     (ThroughOuterJoin, "SELECT $ AS v FROM s LEFT JOIN (SELECT * FROM t WHERE t.a = r.a) AS e ON s.b = e.b"),

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use recount_engine::Type;
 
 use super::Writer;
-use super::query::Places;
+use super::query::{Places, named};
 use super::scope::{Column, Relation, Scope};
 use crate::features::Feature::{self, *};
 
@@ -73,6 +73,7 @@ impl Writer {
         if self.dice.chance(15) {
             on.push(self.plain_predicate(&scope));
         }
+        self.statement.operators += usize::from(kind != Join);
         let keyword = if kind == Join { "JOIN" } else { kind.name() };
         (format!("{} {keyword} {} ON {}", left.0, right.0, on.join(" AND ")), columns)
     }
@@ -89,6 +90,7 @@ impl Writer {
     }
 
     fn lateral(&mut self, left: Source, outer: Option<&Scope>) -> Source {
+        self.statement.operators += 1;
         if self.wants(NestedJoin, 50) {
             // The subquery stands in a parenthesised join, and may refer past it.
             let near = self.table(outer);
@@ -130,7 +132,15 @@ impl Writer {
     fn source(&mut self, outer: Option<&Scope>) -> Source {
         let room = usize::from(self.has_room());
         let filtered = if outer.is_some() { 25 } else { 0 };
-        match self.one_of(100, [(35 * room, Derived), (filtered, ThroughDerived), (6, Values)]) {
+        let kinds = [
+            (35 * room, Derived),
+            (filtered, ThroughDerived),
+            (7, ThroughLimit),
+            (8, ThroughWindow),
+            (6, Values),
+        ];
+        match self.one_of(100, kinds) {
+            Some(kind @ (ThroughLimit | ThroughWindow)) => self.ranked_table(outer, kind),
             Some(Derived) => {
                 let name = self.fresh_name("d");
                 let (relation, body) = self.relation_query(name.clone(), outer);
@@ -149,6 +159,29 @@ impl Writer {
         let filter = self.correlation(&scope).unwrap_or_else(|| self.plain_predicate(&scope));
         let name = self.fresh_name("d");
         (format!("(SELECT * FROM {table} WHERE {filter}) AS {name}"), relation.columns_as(&name))
+    }
+
+    /// A table's first rows, or its rows with a window function's value.
+    fn ranked_table(&mut self, outer: Option<&Scope>, kind: Feature) -> Source {
+        self.statement.operators += 1;
+        let (table, columns) = self.table(outer);
+        let scope = Scope::new(&columns, outer);
+        let kept = &columns[..columns.len().min(2)];
+        let mut items = kept.iter().map(|column| (column.sql.to_string(), column.ty)).collect_vec();
+        if kind == ThroughWindow {
+            items.truncate(1);
+            items.push((self.window(&scope), Type::Integer));
+        }
+        let (name, names) = (self.fresh_name("d"), self.fresh_names(items.len()));
+        let (items, types): (Vec<_>, Vec<_>) = items.into_iter().unzip();
+        let mut body = format!("SELECT {} FROM {table}", named(items, &names));
+        let filter = self.dice.chance(45).then(|| self.correlation(&scope)).flatten();
+        body.extend(filter.map(|filter| format!(" WHERE {filter}")));
+        if kind == ThroughLimit {
+            body += &(self.order_by(None, names.len()) + &self.limit(false));
+        }
+        let columns = Relation::of_query(name.clone(), names, types).columns_as(&name);
+        (format!("({body}) AS {name}"), columns)
     }
 
     fn values(&mut self, outer: Option<&Scope>) -> Source {

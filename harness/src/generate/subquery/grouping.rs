@@ -36,7 +36,7 @@ impl Writer {
             _ if places.contains(InGroupBy) => (0, 0, 1),
             _ if !places.is_disjoint(InHaving | InAggregate) => (0, 30, 70),
             Role::Statement => (100, 2, 4),
-            Role::Scalar => (30, 65, 5),
+            Role::Scalar => (26, 67, 7),
             Role::Rows | Role::Exists => (80, 14, 6),
         };
         let keyed = if self.enabled.contains(GroupBy) { keyed * 5 } else { keyed };
@@ -45,7 +45,7 @@ impl Writer {
             return Some(Grouping { clause: String::new(), has_one_row: true, keys: Vec::new() });
         }
         let mut keys = vec![self.dice.pick(rows.columns)];
-        if self.dice.chance(25) {
+        if self.dice.chance(if role == Role::Scalar { 10 } else { 25 }) {
             keys.extend(
                 self.dice.choose(rows.columns.iter().filter(|c| c.sql != keys[0].sql)).cloned(),
             );
@@ -64,7 +64,7 @@ impl Writer {
             None => {
                 // A correlation that fixes the only key leaves one group or none.
                 if let [key] = &keys[..]
-                    && self.dice.chance(if role == Role::Scalar { 70 } else { 20 })
+                    && self.dice.chance(if role == Role::Scalar { 85 } else { 20 })
                     && let Some(outer) = self.outer_column(rows, key.ty)
                 {
                     conditions.push(format!("{} = {outer}", key.sql));
@@ -85,7 +85,14 @@ impl Writer {
         {
             return Some(correlation);
         }
-        (self.dice.chance(6) || self.wants(Having, 40)).then(|| self.plain_predicate(groups))
+        (self.dice.chance(6) || self.wants(Having, 45)).then(|| match self.dice.chance(50) {
+            // On no rows this is true about as often as it is false.
+            true => {
+                let bound = self.dice.pick(&["0", "1", "2"]);
+                self.compare("COUNT(*)", bound, 25)
+            }
+            false => self.plain_predicate(groups),
+        })
     }
 
     /// An aggregate, often inside an expression that is not NULL over no rows.
@@ -93,7 +100,7 @@ impl Writer {
         let aggregate = self.aggregate(groups, ty, false);
         match self.dice.below(20) {
             0 | 1 => format!("COALESCE({aggregate}, {})", self.constant(ty)),
-            2 => format!("NULLIF({aggregate}, {})", self.constant(ty)),
+            2 | 7 => format!("NULLIF({aggregate}, {})", self.constant(ty)),
             3 | 4 if is_number(ty) => self.arithmetic(&aggregate, groups),
             5 | 6 => {
                 let (test, constant) = (self.plain_predicate(groups), self.constant(ty));
@@ -135,13 +142,13 @@ impl Writer {
             argument = format!("COALESCE({argument}, {})", self.constant(ty));
         }
         let (integer, number) = (usize::from(ty == Type::Integer), usize::from(is_number(ty)));
-        let function = match self.one_of(100, [(8 * integer, RegrCount), (2, First)]) {
+        let function = match self.one_of(100, [(12 * integer, RegrCount), (2, First)]) {
             Some(RegrCount) => {
                 return format!("REGR_COUNT({argument}, {})", self.local(&rows, Type::Integer));
             }
             Some(_) => return format!("FIRST({argument})"),
             None => self.dice.weighted(&[
-                (45 * integer, "COUNT"),
+                (55 * integer, "COUNT"),
                 (20 * number, "SUM"),
                 (if ty == Type::Double { 30 } else { 0 }, "AVG"),
                 (14, "MIN"),
@@ -151,7 +158,7 @@ impl Writer {
         if function == "COUNT" && !of_subquery && self.dice.chance(30) {
             argument = self.dice.pick(rows.columns).sql.to_string();
         }
-        if self.wants(DistinctAggregate, 35) {
+        if self.wants(DistinctAggregate, if matches!(function, "MIN" | "MAX") { 10 } else { 55 }) {
             argument = format!("DISTINCT {argument}");
         } else if function == "COUNT" && !of_subquery && self.dice.chance(65) {
             argument = "*".to_owned();

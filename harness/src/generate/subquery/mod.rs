@@ -61,6 +61,8 @@ struct Progress {
     blocks: usize,
     names: usize,
     outer_references: usize,
+    /// Outer joins, limits and windows in FROM, which a filter above must not simply pass.
+    operators: usize,
     /// Relations that go by their own name. A second use needs an alias.
     unaliased: Vec<String>,
 }

@@ -5,7 +5,7 @@ use recount_engine::Type;
 
 use super::Writer;
 use super::query::Role;
-use super::scope::{Scope, is_number};
+use super::scope::{Column, Scope, is_number};
 use crate::features::Feature::*;
 
 const ORDERINGS: [&str; 6] = ["<>", "<>", "<", "<=", ">", ">="];
@@ -36,6 +36,17 @@ impl Writer {
             conditions.push(self.dice.pick(&["1 = 0", "1 = 0", "1 = 1", "1 = NULL"]).to_owned());
         }
         conditions
+    }
+
+    /// A predicate on the last few columns of a FROM clause, which tempts an engine to push it.
+    pub(super) fn pushable_predicate(&mut self, columns: &[Column]) -> String {
+        let scope = Scope::new(&columns[columns.len().saturating_sub(3)..], None);
+        let column = self.dice.pick(scope.columns);
+        if self.dice.chance(40) {
+            self.null_test(&column.sql)
+        } else {
+            self.plain_predicate(&scope)
+        }
     }
 
     /// A predicate on a column of an enclosing block, if there is one.
@@ -80,7 +91,7 @@ impl Writer {
 
     /// A comparison that is an equality `equal` times in a hundred.
     pub(super) fn compare(&mut self, left: &str, right: &str, equal: usize) -> String {
-        if self.wants(DistinctFrom, 30) {
+        if self.wants(DistinctFrom, 35) {
             // Some parsers would read a following AND into the right operand.
             return format!("({left} IS {}DISTINCT FROM {right})", self.not(55));
         }
@@ -163,8 +174,8 @@ impl Writer {
     }
 
     pub(super) fn subquery_test(&mut self, scope: &Scope) -> String {
-        let ty = self.local_type(scope);
-        let common = self.dice.weighted(&[(34, Exists), (33, In), (33, Scalar)]);
+        let ty = if self.dice.chance(30) { Type::Integer } else { self.local_type(scope) };
+        let common = self.dice.weighted(&[(30, Exists), (30, In), (40, Scalar)]);
         match self.one_of(100, [(45, Quantified), (25, RowIn)]).unwrap_or(common) {
             Exists => {
                 let body = self.subquery(scope, Role::Exists, &[ty]);

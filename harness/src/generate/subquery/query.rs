@@ -99,11 +99,13 @@ impl Writer {
         let Some(operator) = self.set_operator(plain) else {
             return self.select(request, true);
         };
-        let role = if request.role == Role::Scalar { Role::Rows } else { request.role };
+        // Under EXISTS an operand may select a bare 1, whatever the type.
+        let lazy = request.role == Role::Exists && request.types == [Type::Integer];
+        let role = if lazy || request.role == Role::Statement { request.role } else { Role::Rows };
         // sqlparser takes `IN ((SELECT …) UNION …)` for a list, and the like for a value.
-        let in_expression = request.names.is_empty() && role != Role::Exists;
+        let in_expression = request.names.is_empty() && request.role != Role::Exists;
         let mut sql = self.operand(Request { role, ..request }, !in_expression);
-        let later = Request { role: Role::Rows, ..request };
+        let later = Request { role: if lazy { role } else { Role::Rows }, ..request };
         sql += &format!(" {operator} {}", self.operand(later, true));
         if let Some(operator) = self.has_room().then(|| self.set_operator(100)).flatten() {
             sql += &format!(" {operator} {}", self.operand(later, true));
@@ -171,9 +173,13 @@ impl Writer {
             places |= IN_WHERE;
         }
         let references = self.statement.outer_references;
+        let operators = self.statement.operators;
         let (from, columns) = self.from(outer, places);
         let rows = Scope::new(&columns, outer);
         let mut conditions = Vec::new();
+        if self.statement.operators > operators && self.dice.chance(30) {
+            conditions.push(self.pushable_predicate(&columns));
+        }
         let grouping = self.grouping(&rows, role, places, &mut conditions);
         let groups = grouping.as_ref().map(|grouping| grouping.scope(&rows));
         let scope = groups.as_ref().unwrap_or(&rows);
@@ -230,8 +236,10 @@ impl Writer {
                 self.subquery_value(scope, ty)
             }
             _ if needs_aggregate && index == 0 => self.aggregate_value(scope, ty),
-            _ if scope.is_grouped() && self.dice.chance(50) => self.aggregate_value(scope, ty),
-            _ if !scope.is_grouped() && is_number(ty) && self.wants(Window, 25) => {
+            _ if scope.is_grouped() && self.dice.chance(if last == 0 { 80 } else { 50 }) => {
+                self.aggregate_value(scope, ty)
+            }
+            _ if !scope.is_grouped() && is_number(ty) && self.wants(Window, 30) => {
                 self.window(scope)
             }
             _ => self.value(scope, ty),
@@ -282,7 +290,7 @@ impl Writer {
     }
 
     /// A total order: after the leading key, every output column.
-    fn order_by(&mut self, leading: Option<String>, width: usize) -> String {
+    pub(super) fn order_by(&mut self, leading: Option<String>, width: usize) -> String {
         let keys = leading.into_iter().chain((1..=width).map(|position| position.to_string()));
         format!(" ORDER BY {}", keys.map(|key| self.sort_key(&key)).join(", "))
     }
@@ -293,7 +301,7 @@ impl Writer {
         format!("{key}{direction} NULLS {}", self.dice.pick(&["FIRST", "LAST"]))
     }
 
-    fn limit(&mut self, single: bool) -> String {
+    pub(super) fn limit(&mut self, single: bool) -> String {
         let most = if single { 1 } else { self.dice.weighted(&[(1, 0), (8, 1), (7, 2), (3, 3)]) };
         match self.dice.chance(12) || self.wants(Offset, 50) {
             true => {
@@ -304,7 +312,7 @@ impl Writer {
     }
 }
 
-fn named(items: Vec<String>, names: &[String]) -> String {
+pub(super) fn named(items: Vec<String>, names: &[String]) -> String {
     match names {
         [] => items.join(", "),
         _ => items.iter().zip(names).map(|(item, name)| format!("{item} AS {name}")).join(", "),
