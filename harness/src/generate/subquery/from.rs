@@ -60,8 +60,11 @@ impl Writer {
         let scope = Scope::new(&columns, outer);
         let mut on = Vec::new();
         // PostgreSQL needs an equality for a FULL JOIN.
-        if kind == FullJoin || !subquery || self.dice.chance(50) {
-            let equal = kind == FullJoin || self.dice.chance(80);
+        let needs_equality = kind == FullJoin && !self.wants(LooseFullJoin, 40);
+        if !needs_equality && self.wants(ConstantFilter, 12) {
+            on.push(self.dice.pick(&["1 = 1", "1 = 1", "1 = 0"]).to_owned());
+        } else if needs_equality || !subquery || self.dice.chance(50) {
+            let equal = needs_equality || self.dice.chance(80);
             on.push(self.link(&left.1, &right.1, equal));
         }
         if subquery {

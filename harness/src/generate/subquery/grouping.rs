@@ -175,7 +175,10 @@ impl Writer {
     pub(super) fn window(&mut self, scope: &Scope) -> String {
         let mut clauses = Vec::new();
         if self.dice.chance(45) {
-            clauses.push(format!("PARTITION BY {}", self.dice.pick(scope.columns).sql));
+            let outer = self.wants(FromSelect, 25).then(|| self.outer_column(scope, Type::Integer));
+            let key =
+                outer.flatten().unwrap_or_else(|| self.dice.pick(scope.columns).sql.to_string());
+            clauses.push(format!("PARTITION BY {key}"));
         }
         let argument = self.local(scope, Type::Integer);
         let (function, key_count) = match self.dice.below(8) {

@@ -204,6 +204,7 @@ impl Writer {
         match self.wants(ConstantIn, 45) {
             true if self.dice.chance(35) => "NULL".to_owned(),
             true => self.constant(ty),
+            false if self.has_room() && self.dice.chance(8) => self.scalar_subquery(scope, ty),
             false if self.dice.chance(80) => self.local(scope, ty),
             false => self.value(scope, ty),
         }
@@ -217,6 +218,18 @@ impl Writer {
         let subquery = self.scalar_subquery(scope, inner);
         match self.dice.below(10) {
             0 | 1 => self.null_test(&subquery),
+            2 if self.has_room() && self.dice.chance(50) => {
+                let other = self.scalar_subquery(scope, ty);
+                self.compare(&subquery, &other, 40)
+            }
+            3 if self.wants(InList, 60) => {
+                let (left, other) = (self.local(scope, ty), self.constant(ty));
+                format!("{left} {}IN ({subquery}, {other})", self.not(50))
+            }
+            4 if self.wants(Between, 60) => {
+                let (low, high) = (self.operand_for(scope, ty), self.operand_for(scope, ty));
+                format!("{subquery} {}BETWEEN {low} AND {high}", self.not(40))
+            }
             2..6 => {
                 let constant = if is_number(ty) && self.dice.chance(40) {
                     "0".to_owned()

@@ -102,13 +102,13 @@ impl Writer {
         // Under EXISTS an operand may select a bare 1, whatever the type.
         let lazy = request.role == Role::Exists && request.types == [Type::Integer];
         let role = if lazy || request.role == Role::Statement { request.role } else { Role::Rows };
-        // sqlparser takes `IN ((SELECT …) UNION …)` for a list, and the like for a value.
-        let in_expression = request.names.is_empty() && request.role != Role::Exists;
-        let mut sql = self.operand(Request { role, ..request }, !in_expression);
+        let mut sql = self.operand(Request { role, ..request });
         let later = Request { role: if lazy { role } else { Role::Rows }, ..request };
-        sql += &format!(" {operator} {}", self.operand(later, true));
+        // Engines look for parts of a plan that they need run only once.
+        let second = if self.dice.chance(6) { sql.clone() } else { self.operand(later) };
+        sql += &format!(" {operator} {second}");
         if let Some(operator) = self.has_room().then(|| self.set_operator(100)).flatten() {
-            sql += &format!(" {operator} {}", self.operand(later, true));
+            sql += &format!(" {operator} {}", self.operand(later));
         }
         let single = request.role == Role::Scalar;
         if single || self.wants(Limit, 20) {
@@ -130,8 +130,8 @@ impl Writer {
         self.one_of(plain, options).map(Feature::name)
     }
 
-    fn operand(&mut self, request: Request, parentheses: bool) -> String {
-        if parentheses && self.has_room() && self.wants(SetParentheses, 15) {
+    fn operand(&mut self, request: Request) -> String {
+        if self.has_room() && self.wants(SetParentheses, 15) {
             return format!("({})", self.query(request));
         }
         self.statement.blocks += 1;

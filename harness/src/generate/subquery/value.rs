@@ -132,7 +132,10 @@ impl Writer {
             }
             Some(Coalesce) => format!("COALESCE({subquery}, {})", self.constant(ty)),
             Some(_) => {
-                let test = self.plain_predicate(scope);
+                let test = match self.dice.chance(25) {
+                    true => format!("{subquery} <> {}", self.constant(ty)),
+                    false => self.plain_predicate(scope),
+                };
                 self.case(scope, &test, &subquery, ty)
             }
             None => subquery,
