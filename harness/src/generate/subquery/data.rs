@@ -55,7 +55,7 @@ fn table(dice: &mut Dice, name: &str, mut columns: Vec<Column>, keys: bool) -> T
 }
 
 fn row_count(dice: &mut Dice) -> usize {
-    dice.weighted(&[(8, 1), (14, 2), (24, 3), (24, 4), (14, 5), (6, 6)])
+    dice.weighted(&[(6, 1), (10, 2), (20, 3), (26, 4), (20, 5), (10, 6)])
 }
 
 /// The same tables with other rows. A Parquet table loses a part of itself instead.

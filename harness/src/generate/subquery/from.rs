@@ -138,8 +138,8 @@ impl Writer {
         let kinds = [
             (35 * room, Derived),
             (filtered, ThroughDerived),
-            (7, ThroughLimit),
-            (8, ThroughWindow),
+            (12, ThroughLimit),
+            (16, ThroughWindow),
             (6, Values),
         ];
         match self.one_of(100, kinds) {
@@ -172,7 +172,6 @@ impl Writer {
         let kept = &columns[..columns.len().min(2)];
         let mut items = kept.iter().map(|column| (column.sql.to_string(), column.ty)).collect_vec();
         if kind == ThroughWindow {
-            items.truncate(1);
             items.push((self.window(&scope), Type::Integer));
         }
         let (name, names) = (self.fresh_name("d"), self.fresh_names(items.len()));
@@ -183,7 +182,11 @@ impl Writer {
         if kind == ThroughLimit {
             body += &(self.order_by(None, names.len()) + &self.limit(false));
         }
-        let columns = Relation::of_query(name.clone(), names, types).columns_as(&name);
+        let mut columns = Relation::of_query(name.clone(), names, types).columns_as(&name);
+        if kind == ThroughWindow {
+            // The window's column is repeated, so that the block is likely to use it.
+            columns.insert(0, columns[columns.len() - 1].clone());
+        }
         (format!("({body}) AS {name}"), columns)
     }
 

@@ -85,11 +85,11 @@ impl Writer {
         {
             return Some(correlation);
         }
-        (self.dice.chance(6) || self.wants(Having, 45)).then(|| match self.dice.chance(50) {
+        (self.dice.chance(6) || self.wants(Having, 60)).then(|| match self.dice.chance(60) {
             // On no rows this is true about as often as it is false.
             true => {
-                let bound = self.dice.pick(&["0", "1", "2"]);
-                self.compare("COUNT(*)", bound, 25)
+                let operator = self.dice.pick(&["=", "<>", "<", "<=", ">"]);
+                format!("COUNT(*) {operator} {}", self.dice.pick(&[0, 1, 1, 2]))
             }
             false => self.plain_predicate(groups),
         })
@@ -99,7 +99,7 @@ impl Writer {
     pub(super) fn aggregate_value(&mut self, groups: &Scope, ty: Type) -> String {
         let aggregate = self.aggregate(groups, ty, false);
         match self.dice.below(20) {
-            0 | 1 => format!("COALESCE({aggregate}, {})", self.constant(ty)),
+            0 | 1 | 8 => format!("COALESCE({aggregate}, {})", self.constant(ty)),
             2 | 7 => format!("NULLIF({aggregate}, {})", self.constant(ty)),
             3 | 4 if is_number(ty) => self.arithmetic(&aggregate, groups),
             5 | 6 => {
@@ -158,7 +158,7 @@ impl Writer {
         if function == "COUNT" && !of_subquery && self.dice.chance(30) {
             argument = self.dice.pick(rows.columns).sql.to_string();
         }
-        if self.wants(DistinctAggregate, if matches!(function, "MIN" | "MAX") { 10 } else { 55 }) {
+        if self.wants(DistinctAggregate, if matches!(function, "MIN" | "MAX") { 10 } else { 70 }) {
             argument = format!("DISTINCT {argument}");
         } else if function == "COUNT" && !of_subquery && self.dice.chance(65) {
             argument = "*".to_owned();

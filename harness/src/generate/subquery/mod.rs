@@ -9,6 +9,7 @@ mod grouping;
 mod predicate;
 mod query;
 mod scope;
+mod theme;
 mod value;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use super::{Dice, STRETCH, Stretch};
 use crate::case::Setup;
 use crate::features::Feature;
 use scope::Relation;
+use theme::{THEMES, Theme};
 
 pub(crate) use data::{nudge, vary};
 
@@ -50,8 +52,7 @@ struct Writer {
     /// The types of the tables' columns, with repeats.
     types: Vec<Type>,
     enabled: EnumSet<Feature>,
-    /// How many query blocks a statement may have beyond those it cannot do without.
-    block_limit: usize,
+    theme: Theme,
     statement: Progress,
 }
 
@@ -71,18 +72,14 @@ impl Writer {
     fn new(dice: Dice, setup: &Setup) -> Self {
         let relations: Vec<_> = setup.tables.iter().map(Relation::of_table).collect();
         let types = relations[0].columns.iter().map(|(_, ty)| *ty).collect();
-        let (enabled, statement) = Default::default();
-        Self { dice, relations, types, enabled, block_limit: 0, statement }
+        let (enabled, theme, statement) = Default::default();
+        Self { dice, relations, types, enabled, theme, statement }
     }
 
-    /// Most subsets are small. Engines with partial support refuse the rich queries, and have
-    /// their bugs in the plain ones.
     fn choose_features(&mut self) {
-        let (percent, block_limit) =
-            self.dice.weighted(&[(30, (15, 2)), (35, (30, 3)), (25, (45, 4)), (10, (70, 6))]);
-        self.enabled =
-            EnumSet::<Feature>::all().iter().filter(|_| self.dice.chance(percent)).collect();
-        self.block_limit = block_limit;
+        self.theme = self.dice.weighted(&THEMES);
+        let Theme { features, percent, .. } = self.theme;
+        self.enabled = features.iter().filter(|_| self.dice.chance(percent)).collect();
     }
 
     /// Whether to use a feature here: never if it is off, and otherwise by chance.
@@ -105,7 +102,7 @@ impl Writer {
 
     /// Whether the statement may grow by another query block.
     fn has_room(&self) -> bool {
-        self.statement.blocks < self.block_limit
+        self.statement.blocks < self.theme.blocks
     }
 
     fn fresh_name(&mut self, stem: &str) -> String {

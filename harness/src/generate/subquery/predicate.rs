@@ -91,7 +91,7 @@ impl Writer {
 
     /// A comparison that is an equality `equal` times in a hundred.
     pub(super) fn compare(&mut self, left: &str, right: &str, equal: usize) -> String {
-        if self.wants(DistinctFrom, 35) {
+        if self.wants(DistinctFrom, 45) {
             // Some parsers would read a following AND into the right operand.
             return format!("({left} IS {}DISTINCT FROM {right})", self.not(55));
         }
@@ -174,8 +174,11 @@ impl Writer {
     }
 
     pub(super) fn subquery_test(&mut self, scope: &Scope) -> String {
+        if self.dice.chance(self.theme.scalars) {
+            return self.scalar_test(scope, Type::Integer);
+        }
         let ty = if self.dice.chance(30) { Type::Integer } else { self.local_type(scope) };
-        let common = self.dice.weighted(&[(30, Exists), (30, In), (40, Scalar)]);
+        let common = self.dice.weighted(&[(37, Exists), (35, In), (28, Scalar)]);
         match self.one_of(100, [(45, Quantified), (25, RowIn)]).unwrap_or(common) {
             Exists => {
                 let body = self.subquery(scope, Role::Exists, &[ty]);

@@ -132,7 +132,9 @@ impl Writer {
 
     fn operand(&mut self, request: Request) -> String {
         if self.has_room() && self.wants(SetParentheses, 15) {
-            return format!("({})", self.query(request));
+            // A whole query under EXISTS may select `*`, which would not fit the other operands.
+            let role = if request.role == Role::Exists { Role::Rows } else { request.role };
+            return format!("({})", self.query(Request { role, ..request }));
         }
         self.statement.blocks += 1;
         self.select(request, false)
@@ -154,7 +156,7 @@ impl Writer {
             let common =
                 if role != Role::Exists && self.dice.chance(50) { InSelect } else { IN_WHERE };
             places |= self.one_of(100, rare).unwrap_or(common);
-            due = self.statement.blocks + places.len() < self.block_limit && self.dice.chance(20);
+            due = self.statement.blocks + places.len() < self.theme.blocks && self.dice.chance(20);
         }
         places
     }
@@ -202,8 +204,16 @@ impl Writer {
             return sql;
         }
         let one_row = grouping.as_ref().is_some_and(|grouping| grouping.has_one_row);
-        let single = role == Role::Scalar && !one_row && !self.wants(Unaggregated, 45);
-        let limited = single || self.wants(Limit, if role == Role::Statement { 10 } else { 30 });
+        let single = role == Role::Scalar && !one_row && !self.wants(Unaggregated, 60);
+        let limited = single
+            || self.wants(
+                Limit,
+                match role {
+                    Role::Statement => 10,
+                    Role::Exists => 55,
+                    _ => 30,
+                },
+            );
         let sorted = places.contains(InOrderBy) || self.wants(OrderBy, 12);
         // Under EXISTS it does not matter which rows a LIMIT keeps.
         if sorted || (limited && !(items == "1" && self.dice.chance(70))) {

@@ -108,7 +108,7 @@ impl Writer {
 
     /// A value that holds a subquery.
     pub(super) fn subquery_value(&mut self, scope: &Scope, ty: Type) -> String {
-        if self.dice.chance(42) {
+        if !self.dice.chance(self.theme.scalars) && self.dice.chance(50) {
             let test = self.subquery_test(scope);
             return match (ty, self.dice.below(10)) {
                 (Type::Boolean, _) => format!("({test})"),
