@@ -12,6 +12,11 @@ use crate::engines::{Answer, EngineSpec, Failure, FailureKind, Session};
 use crate::interrupt;
 use crate::oracle::{Expected, guarded};
 
+/// What a statement costs on a slow engine, and one that ends in a crash or a hang on any.
+const SLOW_COST: u64 = 40;
+const CRASH_COST: u64 = 300;
+const HANG_COST: u64 = 5000;
+
 pub(super) type Reply = Result<Answer, Failure>;
 
 /// How a reply compares with the one that was due.
@@ -27,8 +32,8 @@ pub(super) struct Target {
     /// Our own engine's rules, which can run a query that the oracle has already bound.
     optimizer: Option<Optimizer>,
     loaded: Option<Loaded>,
-    /// How many statements it was sent.
-    pub statements: u64,
+    /// What its replies have cost so far, in statements on an engine in this process.
+ pub cost: u64,
 }
 
 struct Loaded {
@@ -40,7 +45,7 @@ struct Loaded {
 impl Target {
     pub fn connect(spec: &EngineSpec) -> Result<Self> {
         let optimizer = spec.optimizer().filter(|_| spec.init().is_empty());
-        Ok(Self { session: spec.connect()?, optimizer, loaded: None, statements: 0 })
+        Ok(Self { session: spec.connect()?, optimizer, loaded: None, cost: 0 })
     }
 
     pub fn spec(&self) -> &EngineSpec {
@@ -55,8 +60,8 @@ impl Target {
     pub fn ask(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
         match &self.optimizer {
             Some(optimizer) if !case.setup.reads_parquet() => {
-                self.statements += 1;
-                let output = guarded(|| internals::run(&expected.analyzed, optimizer));
+                self.cost += 1;
+ let output = guarded(|| internals::run(&expected.analyzed, optimizer));
                 Ok(output.map(|output| Answer::from_rows(output.rows().collect())))
             }
             _ => self.ask_session(case, expected),
@@ -118,8 +123,14 @@ impl Target {
     }
 
     fn run(&mut self, sql: &str) -> Reply {
-        self.statements += 1;
-        self.session.run(sql)
+        let reply = self.session.run(sql);
+        self.cost += match reply.as_ref().map_err(|failure| failure.kind) {
+            Err(FailureKind::Hang) => HANG_COST,
+            Err(FailureKind::Crash) => CRASH_COST,
+            _ if self.spec().dialect().slow => SLOW_COST,
+            _ => 1,
+        };
+        reply
     }
 
     /// Returns the failure of the first statement that fails.

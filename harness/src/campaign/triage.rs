@@ -15,12 +15,8 @@ use crate::oracle::guarded;
 use crate::shrink::{self, Extent, Shrinker};
 use crate::summary::{Cause, Kind};
 
-/// How many statements one round of shrinking may send to a slow target, and to a quick one.
-const SLOW_BUDGET: u64 = 500;
-const QUICK_BUDGET: u64 = 20_000;
-/// How many hangs, and how many crashes, use up a budget.
-const HANGS_PER_BUDGET: u64 = 4;
-const CRASHES_PER_BUDGET: u64 = 60;
+/// What one round of shrinking may cost the target: 500 statements on a slow one, or 4 hangs.
+const BUDGET: u64 = 20_000;
 /// With more rows than this, the nested loops of the oracle make steps on the query slow.
 const MANY_ROWS: usize = 100;
 
@@ -76,21 +72,15 @@ impl Tester {
         extent: Extent,
         mutant: Option<&str>,
     ) -> Result<Failing> {
-        let budget = if self.target.spec().dialect().slow { SLOW_BUDGET } else { QUICK_BUDGET };
-        let mut limit = self.target.statements + budget;
+        let limit = self.target.cost + BUDGET;
         let mut shrinker = Shrinker::new(original.case.clone(), extent);
         let mut smaller = None;
-        while self.target.statements < limit
+        while self.target.cost < limit
             && !interrupt::requested()
             && let Some(candidate) = shrinker.propose()
         {
             let best = smaller.as_ref().unwrap_or(&original);
             let Some(failing) = self.try_candidate(candidate, best, mutant)? else { continue };
-            limit = limit.saturating_sub(match failing.kind() {
-                Kind::Hang => budget / HANGS_PER_BUDGET,
-                Kind::Crash => budget / CRASHES_PER_BUDGET,
-                _ => 0,
-            });
             shrinker.accept(failing.case.clone());
             smaller = Some(failing);
         }
