@@ -8,17 +8,17 @@ use sqlparser::tokenizer::Token;
 /// Parses the start of an expression, if it is one of these.
 pub fn parse_prefix(parser: &mut Parser, not_precedence: u8) -> Option<Result<Expr, ParserError>> {
     let at = parser.index();
+    // After ANY the parser has taken the parenthesis, and will take its partner.
+    let quantified = at >= 2 && matches!(keyword(parser, at - 2), ANY | ALL | SOME);
+    if quantified && opens(parser, at - 1) && starts_query(parser, at) {
+        return Some(subquery(parser));
+    }
     if opens(parser, at) && starts_query(parser, at + 1) {
         parser.advance_token();
         return Some(subquery(parser).and_then(|query| {
             parser.expect_token(&Token::RParen)?;
             Ok(query)
         }));
-    }
-    // After ANY the parser has taken the parenthesis, and will take its partner.
-    let quantified = at >= 2 && matches!(keyword(parser, at - 2), ANY | ALL | SOME);
-    if quantified && opens(parser, at - 1) && starts_query(parser, at) {
-        return Some(subquery(parser));
     }
     // sqlparser takes NOT EXISTS as one word, so that `NOT EXISTS (…) IS NULL` would be false.
     if (keyword(parser, at), keyword(parser, at + 1)) == (NOT, EXISTS) && opens(parser, at + 2) {

@@ -21,7 +21,8 @@ pub(super) fn by_row(
 ) -> Result<ArrayRef> {
     // One batch of long texts can fill the memory before any operator has seen it.
     let mut memory = Budget::new()?.account();
-    let mut values: Vec<Value> = args.iter().map(|(arg, ty)| arg.value(*ty, 0)).collect();
+    let constant = |(arg, ty): &(Operand, Type)| arg.constant.then(|| arg.value(*ty, 0)).into();
+    let mut values: Vec<Value> = args.iter().map(constant).collect();
     let mut results = vec![Value::Null; rows];
     for row in (0..rows).filter(|row| live.is_none_or(|live| live.value(*row))) {
         for (value, (arg, ty)) in values.iter_mut().zip(args).filter(|(_, (arg, _))| !arg.constant)
