@@ -52,6 +52,10 @@ impl<'a> Ledger<'a> {
         (self.observer)(Event::Progress(state.tally.counts.generated));
     }
 
+    pub fn note(&self, text: &str) {
+        (self.observer)(Event::Note(text));
+    }
+
     /// Shrinks and files a case, if its fate calls for that.
     pub fn follow_up(
         &self,

@@ -26,7 +26,7 @@ use crate::case::{Case, for_each_case};
 use crate::engines::EngineSpec;
 use crate::generate::{Profile, STRETCH};
 use crate::interrupt;
-use crate::summary::{self, Cause, Finding, ProbeOutcome, Shard, Summary};
+use crate::summary::{self, Cause, Counts, Finding, ProbeOutcome, Shard, Summary};
 pub(crate) use folder::Folder;
 use ledger::Ledger;
 use probe::Probe;
@@ -35,6 +35,8 @@ use target::Target;
 use tester::{Fate, Tester};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
+/// With less, the engine would map a new stack for most queries.
+const STACK_BYTES: usize = 16 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Campaign {
@@ -66,7 +68,7 @@ pub(crate) enum Event<'a> {
     Progress(u64),
     /// The first finding of a group.
     Found(&'a Finding),
-    /// Why a query of a script was not compared.
+    /// Why a query was not compared, where that is unusual.
     Note(&'a str),
 }
 
@@ -112,8 +114,9 @@ impl Campaign {
         let outcome = thread::scope(|scope| {
             let job = || run.job(Tester::connect(&self.spec, run.probe.latitude));
             let needed = (1..self.jobs).take_while(|&job| run.stretch(job as u64).is_some());
-            let others: Vec<_> =
-                needed.map(|_| thread::Builder::new().spawn_scoped(scope, job)).collect();
+            let others: Vec<_> = needed
+                .map(|_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job))
+                .collect();
             others.into_iter().fold(run.job(Ok(tester)), |outcome, job| {
                 outcome.and(job?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             })
@@ -137,7 +140,7 @@ impl Campaign {
             let fate = tester.test(&case)?;
             ensure!(!interrupt::requested(), "interrupted");
             if let Some(reason) = fate.why_not_compared() {
-                observer(Event::Note(&format!("{place}: {reason}")));
+                ledger.note(&format!("{place}: {reason}"));
             }
             // What is a to-do of ours in a generated case is, in a user's, just beyond our SQL.
             let fate = if let Fate::Invalid(_) = fate { Fate::LeftOut } else { fate };
@@ -221,7 +224,14 @@ impl Run<'_> {
         let mut stretch = profile.stretch(seed, index);
         Arc::make_mut(&mut stretch.setup).settings = self.probe.settings_for(seed, index);
         for (number, case) in numbers.zip(stretch.cases()).take_while(|_| !self.is_over()) {
-            let case = case?;
+            let case = match case {
+                Ok(case) => case,
+                Err(error) => {
+                    tally.counts += Counts { generated: 1, disputed: 1, ..Counts::default() };
+                    self.ledger.note(&format!("case {number}: {error:#}"));
+                    continue;
+                }
+            };
             let sent = self.probe.admits(&case, number);
             let fate = if sent { tester.test(&case)? } else { Fate::LeftOut };
             // Ctrl-C may have ended the target too.

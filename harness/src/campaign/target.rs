@@ -33,7 +33,7 @@ pub(super) struct Target {
     optimizer: Option<Optimizer>,
     loaded: Option<Loaded>,
     /// What its replies have cost so far, in statements on an engine in this process.
- pub cost: u64,
+    pub cost: u64,
 }
 
 struct Loaded {
@@ -61,7 +61,7 @@ impl Target {
         match &self.optimizer {
             Some(optimizer) if !case.setup.reads_parquet() => {
                 self.cost += 1;
- let output = guarded(|| internals::run(&expected.analyzed, optimizer));
+                let output = guarded(|| internals::run(&expected.analyzed, optimizer));
                 Ok(output.map(|output| Answer::from_rows(output.rows().collect())))
             }
             _ => self.ask_session(case, expected),

@@ -53,7 +53,8 @@ impl fmt::Display for Profile {
 impl Stretch {
     pub fn cases(self) -> impl Iterator<Item = Result<Case>> {
         self.queries.into_iter().map(move |sql| {
-            Case::new(self.setup.clone(), sql).context("the generator wrote bad SQL")
+            let case = Case::new(self.setup.clone(), sql.clone());
+            case.with_context(|| format!("recount cannot read its own query {sql}"))
         })
     }
 }

@@ -97,7 +97,7 @@ fn rows(dice: &mut Dice, columns: &[Column], count: usize) -> Vec<Vec<Value>> {
             if null { Value::Null } else { value(dice, column.ty) }
         };
         let mut row: Vec<_> = columns.iter().zip(&null_rates).map(cell).collect();
-        if !rows.is_empty() && dice.chance(20) {
+        if !rows.is_empty() && dice.chance(27) {
             row = dice.pick(&rows);
         }
         let repeats = |i: usize| !row[i].is_null() && rows.iter().any(|other| other[i] == row[i]);

@@ -138,8 +138,8 @@ impl Writer {
         let kinds = [
             (35 * room, Derived),
             (filtered, ThroughDerived),
-            (12, ThroughLimit),
-            (16, ThroughWindow),
+            (15, ThroughLimit),
+            (32, ThroughWindow),
             (6, Values),
         ];
         match self.one_of(100, kinds) {
@@ -185,7 +185,8 @@ impl Writer {
         let mut columns = Relation::of_query(name.clone(), names, types).columns_as(&name);
         if kind == ThroughWindow {
             // The window's column is repeated, so that the block is likely to use it.
-            columns.insert(0, columns[columns.len() - 1].clone());
+            let window = columns[columns.len() - 1].clone();
+            columns.splice(..0, [window.clone(), window]);
         }
         (format!("({body}) AS {name}"), columns)
     }

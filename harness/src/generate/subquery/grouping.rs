@@ -158,7 +158,7 @@ impl Writer {
         if function == "COUNT" && !of_subquery && self.dice.chance(30) {
             argument = self.dice.pick(rows.columns).sql.to_string();
         }
-        if self.wants(DistinctAggregate, if matches!(function, "MIN" | "MAX") { 10 } else { 70 }) {
+        if self.wants(DistinctAggregate, if matches!(function, "MIN" | "MAX") { 10 } else { 90 }) {
             argument = format!("DISTINCT {argument}");
         } else if function == "COUNT" && !of_subquery && self.dice.chance(65) {
             argument = "*".to_owned();

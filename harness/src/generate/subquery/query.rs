@@ -179,7 +179,7 @@ impl Writer {
         let (from, columns) = self.from(outer, places);
         let rows = Scope::new(&columns, outer);
         let mut conditions = Vec::new();
-        if self.statement.operators > operators && self.dice.chance(30) {
+        if self.statement.operators > operators && self.dice.chance(42) {
             conditions.push(self.pushable_predicate(&columns));
         }
         let grouping = self.grouping(&rows, role, places, &mut conditions);

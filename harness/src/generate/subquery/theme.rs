@@ -42,11 +42,11 @@ const ALL: EnumSet<Feature> = EnumSet::all();
 
 /// Each theme, with its weight.
 pub(super) const THEMES: [(usize, Theme); 7] = [
-    (20, Theme { features: AGGREGATES, percent: 36, blocks: 2, scalars: 85 }),
-    (20, Theme { features: PREDICATES, percent: 38, blocks: 2, scalars: 0 }),
-    (16, Theme { features: OPERATORS, percent: 33, blocks: 3, scalars: 0 }),
-    (8, Theme { features: ALL, percent: 15, blocks: 2, scalars: 0 }),
-    (18, Theme { features: ALL, percent: 30, blocks: 3, scalars: 0 }),
+    (23, Theme { features: AGGREGATES, percent: 40, blocks: 2, scalars: 85 }),
+    (19, Theme { features: PREDICATES, percent: 38, blocks: 2, scalars: 0 }),
+    (16, Theme { features: OPERATORS, percent: 37, blocks: 3, scalars: 0 }),
+    (7, Theme { features: ALL, percent: 15, blocks: 2, scalars: 0 }),
+    (17, Theme { features: ALL, percent: 30, blocks: 3, scalars: 0 }),
     (13, Theme { features: ALL, percent: 45, blocks: 4, scalars: 0 }),
     (5, Theme { features: ALL, percent: 70, blocks: 6, scalars: 0 }),
 ];
