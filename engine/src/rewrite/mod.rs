@@ -1,5 +1,6 @@
 //! The optimizer: an ordered list of named rules, and the driver that applies them.
 
+mod cross_products;
 mod driver;
 mod eliminate_outer_join;
 mod expand_grouping_sets;
@@ -70,6 +71,7 @@ static STANDARD: LazyLock<Optimizer> = LazyLock::new(|| {
             inline_shared_rows::inline_shared_rows,
             expand_grouping_sets::expand_grouping_sets,
             fold_constants::fold_constants,
+            cross_products::factor_common_conditions,
         ),
         // Top-down, so that the outermost subquery goes first and domains never multiply.
         stage!(TopDown:
@@ -100,6 +102,7 @@ static STANDARD: LazyLock<Optimizer> = LazyLock::new(|| {
             push_down_filters::push_down_join_conditions,
             infer_not_null_filters::infer_not_null_filters,
         ),
+        stage!(TopDown: cross_products::rewrite_semi_join_as_inner_join),
         stage!(Root: order_joins::order_joins, prune_columns::prune_columns),
         stage!(TopDown: use_footers::answer_from_footers, use_footers::skip_row_groups),
     ];

@@ -10,6 +10,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use super::Context;
+use super::cross_products::links_cross_product;
 use crate::limits::with_stack;
 use crate::plan::{Expr, Join, JoinKind, Op, Plan};
 use estimate::Estimate;
@@ -107,7 +108,14 @@ impl Walk {
                 region.conditions.extend(safe.into_iter().chain(failing));
                 region.joins.push(first..region.inputs.len());
             }
-            _ => plan.for_each_expr(|condition| region.conditions.push(condition.clone())),
+            Op::Filter { input, conditions } => {
+                region.conditions.extend(conditions.iter().cloned());
+                if links_cross_product(conditions, input) {
+                    // A key that can fail was left up here, so the join is worth building anew.
+                    region.joins.pop();
+                }
+            }
+            _ => {}
         }
         rebuilt
     }

@@ -41,6 +41,21 @@ fn only_tables_without_a_condition_are_crossed() {
     assert_eq!(nested_loops(&database, query), 1);
 }
 
+#[test]
+fn correlation_by_equalities_needs_no_cross_product() {
+    let database = database("CREATE TABLE t (a INTEGER, b INTEGER)");
+    for condition in [
+        "EXISTS (SELECT 1 FROM t p, t q WHERE p.a = t.a AND q.a = t.b)",
+        "b = (SELECT COUNT(*) FROM t p, t q WHERE p.a = t.a AND q.a = t.a)",
+        "b IN (SELECT b FROM t p WHERE a IN (SELECT b FROM t q WHERE q.a = t.a))",
+        "EXISTS (SELECT 1 FROM t p WHERE p.b * 2 > 3 AND p.a + 1 = t.a)",
+        "EXISTS (SELECT 1 FROM t p WHERE p.a = t.a AND p.b = 1 OR p.a = t.a AND t.b = 2)",
+    ] {
+        let query = format!("SELECT a FROM t WHERE {condition}");
+        assert_eq!(nested_loops(&database, &query), 0, "{condition}");
+    }
+}
+
 /// Joining `huge` to the small table first would be cheapest, and would overflow.
 #[test]
 fn what_can_fail_sees_no_row_that_an_earlier_join_drops() {

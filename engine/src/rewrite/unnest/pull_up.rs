@@ -3,6 +3,7 @@
 use super::scalar::join_back;
 use crate::plan::*;
 use crate::rewrite::Context;
+use crate::rewrite::cross_products::{equated_column, links_cross_product};
 use crate::types::{Decimal, Type};
 
 /// Predicates that refer outward move up through the subquery and become its join condition.
@@ -106,7 +107,7 @@ fn pull(plan: &Plan) -> Option<(Plan, Vec<Expr>)> {
         Op::Filter { input, conditions } => {
             let (input, mut pulled) = pull(input)?;
             let local = take_correlated(conditions, plan, &mut pulled)?;
-            Some((input.filter(local), pulled))
+            unless_crossed(input.filter(local), pulled)
         }
         Op::Project { input, items } if !plan.used_columns().intersects(plan.outer()) => {
             let (input, pulled) = pull(input)?;
@@ -123,6 +124,8 @@ fn pull(plan: &Plan) -> Option<(Plan, Vec<Expr>)> {
             for predicate in
                 pulled.iter().filter(|predicate| predicate.columns().intersects(input.produced()))
             {
+                // Only such a predicate picks whole groups: `b < outer(a)` would span several,
+                // and so might `f(b) = outer(a)`.
                 let key = equated_column(predicate, &input)?;
                 keys.extend((!keys.contains(&key)).then_some(key));
             }
@@ -132,7 +135,7 @@ fn pull(plan: &Plan) -> Option<(Plan, Vec<Expr>)> {
             let ((left, from_left), (right, from_right)) = (pull(left)?, pull(right)?);
             let mut pulled = [from_left, from_right].concat();
             let local = take_correlated(on, plan, &mut pulled)?;
-            Some((left.join(JoinKind::Inner, &right, local), pulled))
+            unless_crossed(left.join(JoinKind::Inner, &right, local), pulled)
         }
         Op::Join(Join { kind: JoinKind::Left, left, right, on })
             if right.outer().is_empty() && !plan.used_columns().intersects(plan.outer()) =>
@@ -142,6 +145,11 @@ fn pull(plan: &Plan) -> Option<(Plan, Vec<Expr>)> {
         }
         _ => None,
     }
+}
+
+/// Tables that only the outer row links are left to the general way, which joins each to the domain.
+fn unless_crossed(plan: Plan, pulled: Vec<Expr>) -> Option<(Plan, Vec<Expr>)> {
+    (!links_cross_product(&pulled, &plan)).then_some((plan, pulled))
 }
 
 /// Adds the correlated conditions of `plan` to `pulled`, and gives the others.
@@ -155,14 +163,4 @@ fn take_correlated(conditions: &[Expr], plan: &Plan, pulled: &mut Vec<Expr>) -> 
         }
     }
     Some(local)
-}
-
-/// The column of `inner` that the predicate equates with outer values. Only such a predicate picks
-/// whole groups: `b < outer(a)` would span several, and so might `f(b) = outer(a)`.
-fn equated_column(predicate: &Expr, inner: &Plan) -> Option<Column> {
-    let Expr::Compare(Comparison::Equal | Comparison::NotDistinct, a, b) = predicate else {
-        return None;
-    };
-    let is_outer = |side: &Expr| !side.columns().intersects(inner.produced());
-    [(a, b), (b, a)].into_iter().find(|(_, other)| is_outer(other))?.0.as_column()
 }
