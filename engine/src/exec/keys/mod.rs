@@ -5,13 +5,9 @@
 
 mod buckets;
 mod encode;
+mod wide_table;
 mod word_table;
 
-use std::hash::{BuildHasher, Hasher};
-
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use smallvec::SmallVec;
 
 pub use buckets::Buckets;
@@ -23,6 +19,7 @@ use crate::error::Result;
 use crate::types::Type;
 use crate::types::arrays::Batch;
 use encode::{Texts, encode};
+use wide_table::WideTable;
 use word_table::WordTable;
 
 /// Gives each distinct key a number, counting from 0 in the order of first appearance.
@@ -37,16 +34,7 @@ enum Index {
     Unit,
     /// One column of one word, and the number of its NULL.
     Word(WordTable, u32),
-    Wide(WideTable),
-}
-
-struct WideTable {
-    width: usize,
-    /// The upper half of each key's hash, and its number.
-    entries: HashTable<(u32, u32)>,
-    /// The keys, in the order of their numbers.
-    words: Vec<u64>,
-    texts: Texts,
+    Wide(WideTable, Texts),
 }
 
 impl KeyTable {
@@ -56,12 +44,7 @@ impl KeyTable {
         let index = match types[..] {
             [] => Index::Unit,
             [ty] if width(ty) == 1 => Index::Word(WordTable::new(traffic), NONE),
-            _ => Index::Wide(WideTable {
-                width: encode::row_width(&types),
-                entries: HashTable::new(),
-                words: Vec::new(),
-                texts: Texts::default(),
-            }),
+            _ => Index::Wide(WideTable::new(encode::row_width(&types)), Texts::default()),
         };
         KeyTable { types, index, len: 0 }
     }
@@ -74,9 +57,7 @@ impl KeyTable {
         match &self.index {
             Index::Unit => 0,
             Index::Word(table, _) => table.bytes(),
-            Index::Wide(table) => {
-                table.entries.allocation_size() + 8 * table.words.capacity() + table.texts.bytes()
-            }
+            Index::Wide(table, texts) => table.bytes() + texts.bytes(),
         }
     }
 
@@ -91,27 +72,15 @@ impl KeyTable {
                 let array = &keys.arrays[0];
                 table.insert(&words_of(array, self.types[0]), array.nulls(), null, &mut self.len)
             }
-            Index::Wide(WideTable { width, entries, words, texts }) => {
-                let rows = encode(keys, &self.types, |text| texts.insert(text));
-                let number = |key: &[u64]| {
-                    let tag = tag(key);
-                    let same = |entry: &(u32, u32)| entry.0 == tag && is_at(words, entry.1, key);
-                    match entries.entry(spread(tag), same, |entry| spread(entry.0)) {
-                        Entry::Occupied(entry) => entry.get().1,
-                        Entry::Vacant(entry) => {
-                            words.extend_from_slice(key);
-                            entry.insert((tag, next(&mut self.len))).get().1
-                        }
-                    }
-                };
-                rows.chunks_exact(*width).map(number).collect()
+            Index::Wide(table, texts) => {
+                table.insert(&encode(keys, &self.types, |text| texts.insert(text)), &mut self.len)
             }
         }
     }
 
     /// [`KeyTable::insert`] for a batch of any length, charging the table's growth to `memory`.
     pub fn insert_all(&mut self, keys: &Batch, memory: &mut Reservation) -> Result<Vec<u32>> {
-        const STEP: usize = 8 * Batch::ROWS;
+        const STEP: usize = Batch::ROWS;
         if keys.rows <= STEP {
             let numbers = self.insert(keys);
             return memory.grow(self.bytes()).map(|()| numbers);
@@ -122,6 +91,14 @@ impl KeyTable {
         for start in (0..keys.rows).step_by(STEP) {
             numbers.extend(self.insert(&keys.slice(start, STEP.min(keys.rows - start))));
             memory.grow_to(before + self.bytes())?;
+            // Keys that have hardly repeated so far are likely to go on so.
+            if let Index::Wide(table, _) = &mut self.index
+                && numbers.len() == 2 * STEP
+                && self.len as usize > numbers.len() / 100 * 99
+            {
+                memory.grow_to(before + table.bytes_for(keys.rows))?;
+                table.reserve(keys.rows);
+            }
         }
         Ok(numbers)
     }
@@ -138,14 +115,8 @@ impl KeyTable {
                 }
                 numbers
             }
-            Index::Wide(WideTable { width, entries, words, texts }) => {
-                let rows = encode(keys, &self.types, |text| texts.find(text));
-                let number = |key: &[u64]| {
-                    let tag = tag(key);
-                    let same = |entry: &(u32, u32)| entry.0 == tag && is_at(words, entry.1, key);
-                    entries.find(spread(tag), same).map_or(NONE, |entry| entry.1)
-                };
-                rows.chunks_exact(*width).map(number).collect()
+            Index::Wide(table, texts) => {
+                table.find(&encode(keys, &self.types, |text| texts.find(text)))
             }
         }
     }
@@ -165,19 +136,4 @@ pub fn first_rows(numbers: &[u32], known: usize) -> Vec<u32> {
 fn next(len: &mut u32) -> u32 {
     *len += 1;
     *len - 1
-}
-
-fn is_at(words: &[u64], number: u32, key: &[u64]) -> bool {
-    words[number as usize * key.len()..].iter().zip(key).all(|(a, b)| a == b)
-}
-
-fn tag(key: &[u64]) -> u32 {
-    let mut hasher = FixedState::default().build_hasher();
-    key.iter().for_each(|word| hasher.write_u64(*word));
-    (hasher.finish() >> 32) as u32
-}
-
-/// A hash from half of one, so that a table can grow without looking at the keys.
-fn spread(tag: u32) -> u64 {
-    u64::from(tag).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
