@@ -25,6 +25,11 @@ pub fn execute(database: &mut Database, sql: &str, executor: Executor) -> Result
     database.execute_on(sql, executor)
 }
 
+/// A query's rows as values, or a refusal if they would not fit within the limit on memory.
+pub fn rows(output: &Output) -> Result<Vec<Vec<Value>>> {
+    output.rows_within_limit()
+}
+
 pub fn set_optimizer(database: &mut Database, optimizer: Optimizer) {
     database.optimizer = optimizer;
 }

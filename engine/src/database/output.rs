@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
+use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{self, Schema};
 use arrow::record_batch::RecordBatch;
 
 use crate::catalog::Field;
+use crate::error::Result;
 use crate::types::Value;
 use crate::types::arrays::Batch;
 
@@ -54,8 +56,29 @@ impl Output {
             .flat_map(move |batch| (0..batch.rows).map(move |row| batch.row(types(), row)))
     }
 
+    /// All the rows as values, which take several times the memory that the batches do.
+    pub(crate) fn rows_within_limit(&self) -> Result<Vec<Vec<Value>>> {
+        let rows: usize = self.batches.iter().map(|batch| batch.rows).sum();
+        let arrays = self.batches.iter().flat_map(|batch| &batch.arrays);
+        crate::exec::allow_bytes(
+            rows * size_of::<Vec<Value>>() + arrays.map(bytes_with_values).sum::<usize>(),
+        )?;
+        let mut all = Vec::with_capacity(rows);
+        all.extend(self.rows());
+        Ok(all)
+    }
+
     /// How many rows the statement inserted, updated or deleted. `None` for a query.
     pub fn changed_rows(&self) -> Option<u64> {
         self.changed_rows
     }
+}
+
+/// Roughly what an array and a copy of it as values take together.
+fn bytes_with_values(array: &ArrayRef) -> usize {
+    let views = array.as_string_view_opt().map(|texts| texts.views());
+    let views = views.or(array.as_binary_view_opt().map(|bytes| bytes.views()));
+    // A view starts with its length, and each copy is an allocation of its own.
+    let heap = views.into_iter().flatten().map(|view| 2 * (*view as u32 as usize) + 32);
+    array.len() * (size_of::<Value>() + 16) + heap.sum::<usize>()
 }

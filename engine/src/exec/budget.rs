@@ -44,14 +44,23 @@ impl Budget {
     }
 
     pub fn try_pairs(&self, pairs: usize) -> Result<()> {
-        if self.pairs.fetch_add(pairs as u64, Relaxed) > MAX_JOIN_PAIRS {
-            return Err(Error::limit(format!(
-                "the query's joins try more than {MAX_JOIN_PAIRS} pairs of rows; \
-                 is an equality missing from a join condition?"
-            )));
-        }
-        Ok(())
+        allow_pairs(self.pairs.fetch_add(pairs as u64, Relaxed))
     }
+}
+
+pub fn allow_pairs(pairs: u64) -> Result<()> {
+    if pairs > MAX_JOIN_PAIRS {
+        return Err(Error::limit(format!(
+            "the query's joins try more than {MAX_JOIN_PAIRS} pairs of rows; \
+             is an equality missing from a join condition?"
+        )));
+    }
+    Ok(())
+}
+
+/// Refuses to hold that many bytes at once if a query may not.
+pub fn allow_bytes(bytes: usize) -> Result<()> {
+    Budget::new()?.reserve(bytes).map(drop)
 }
 
 /// Memory that counts against a budget until this is dropped.

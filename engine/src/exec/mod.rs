@@ -25,6 +25,7 @@ mod window;
 
 use std::sync::{Arc, OnceLock};
 
+pub use budget::allow_bytes;
 pub use lower::lower;
 
 use crate::error::{Error, Result};

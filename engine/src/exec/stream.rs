@@ -28,6 +28,14 @@ pub type Sink<'a> = dyn FnMut(Batch) -> Flow + 'a;
 
 pub type Rows<'a> = Box<dyn Stream + 'a>;
 
+/// What reading a whole stream is certain to involve, unless it fails.
+#[derive(Clone, Copy, Default)]
+pub struct AtLeast {
+    pub rows: u64,
+    /// The pairs of rows that its joins try.
+    pub pairs: u64,
+}
+
 /// The rows of an opened operator: those of each morsel in turn, and then those of `finish`.
 pub trait Stream: Sync {
     /// More than one is worth a thread each.
@@ -35,6 +43,10 @@ pub trait Stream: Sync {
 
     /// A guess at the number of rows.
     fn size(&self) -> usize;
+
+    fn at_least(&self) -> AtLeast {
+        AtLeast::default()
+    }
 
     fn read(&self, morsel: usize, sink: &mut Sink) -> Flow;
 
@@ -53,6 +65,10 @@ pub trait Stream: Sync {
 pub trait Step: Sync {
     fn push(&self, batch: Batch, sink: &mut Sink) -> Flow;
 
+    fn at_least(&self, input: AtLeast) -> AtLeast {
+        AtLeast { rows: 0, ..input }
+    }
+
     fn finish(&self, _sink: &mut Sink) -> Flow {
         Ok(())
     }
@@ -66,13 +82,15 @@ impl<F: Fn(Batch) -> Result<Batch> + Sync> Step for F {
 
 /// The stream of about `size` rows that `step` makes of `input`. It is given no empty batch.
 pub fn through<'a>(input: Rows<'a>, size: usize, step: impl Step + 'a) -> Rows<'a> {
-    Box::new(Through { morsels: input.morsels(), input, size, step })
+    let at_least = step.at_least(input.at_least());
+    Box::new(Through { morsels: input.morsels(), input, size, at_least, step })
 }
 
 struct Through<'a, S> {
     input: Rows<'a>,
     morsels: usize,
     size: usize,
+    at_least: AtLeast,
     step: S,
 }
 
@@ -89,6 +107,10 @@ impl<S: Step> Stream for Through<'_, S> {
 
     fn size(&self) -> usize {
         self.size
+    }
+
+    fn at_least(&self) -> AtLeast {
+        self.at_least
     }
 
     fn read(&self, morsel: usize, sink: &mut Sink) -> Flow {
@@ -199,6 +221,10 @@ impl Stream for Held {
 
     fn size(&self) -> usize {
         self.rows
+    }
+
+    fn at_least(&self) -> AtLeast {
+        AtLeast { rows: self.rows as u64, pairs: 0 }
     }
 
     fn read(&self, morsel: usize, sink: &mut Sink) -> Flow {

@@ -49,7 +49,7 @@ impl Engine for Ours {
         match catch_unwind(AssertUnwindSafe(|| self.execute(sql))) {
             Ok(Ok(output)) => Ok(Answer {
                 names: output.fields().iter().map(|field| field.name.to_string()).collect(),
-                rows: output.rows().collect(),
+                rows: internals::rows(&output).map_err(Failure::refused)?,
                 changed: output.changed_rows(),
                 untyped: false,
             }),

@@ -25,6 +25,8 @@ pub struct Method {
     /// The type of each key, and whether NULL matches NULL.
     pub key_kinds: Vec<(Type, bool)>,
     pub residual: Option<Residual>,
+    /// Whether a left row needs to know only that some right row has its key.
+    pub key_suffices: bool,
 }
 
 /// What is tested pair by pair.
@@ -65,6 +67,11 @@ impl Condition {
         })
     }
 
+    /// Whether every left row is tried with every right row.
+    pub fn tries_all_pairs(&self) -> bool {
+        !self.has_keys() && self.eager.filters.iter().all(Predicate::is_empty)
+    }
+
     pub fn has_keys(&self) -> bool {
         !self.eager.key_kinds.is_empty()
     }
@@ -100,6 +107,7 @@ impl Method {
             keys,
             key_kinds,
             residual: residual.transpose()?,
+            key_suffices: rest.is_empty() && !join.kind.keeps_right(),
         })
     }
 }

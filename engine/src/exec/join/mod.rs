@@ -9,7 +9,7 @@ mod table;
 mod unknown;
 
 use super::filter::needed_of;
-use super::stream::{Held, Rows, held};
+use super::stream::{Held, Rows, Stream, held};
 use super::{Node, Operator, Run, drain, list};
 use crate::error::Result;
 use crate::plan::{ColumnSet, Expr, Join, JoinKind, Names, Tree};
@@ -74,6 +74,16 @@ impl HashJoin {
         self.kind == JoinKind::Inner || side == LEFT && self.kind != JoinKind::Full
     }
 
+    /// Whether to hold the probing input too, which costs little beside a large nested loop and
+    /// shows at once if that is past the limit.
+    fn is_worth_counting(&self, probe: &dyn Stream, held_rows: usize) -> bool {
+        const MILLION: usize = 1_000_000;
+        self.conditions[0].tries_all_pairs()
+            && held_rows >= 100
+            && probe.at_least().rows == 0
+            && (MILLION / held_rows..=MILLION).contains(&probe.size())
+    }
+
     fn build<'a>(
         &'a self,
         side: Side,
@@ -123,8 +133,8 @@ impl Operator for HashJoin {
             Err(error) => return Err(error),
         };
         drop(smaller);
-        if rows.rows > larger.size().saturating_mul(2).max(Batch::ROWS) {
-            // The guess was wrong, so the other input is worth a look.
+        let guessed_wrong = rows.rows > larger.size().saturating_mul(2).max(Batch::ROWS);
+        if guessed_wrong || self.is_worth_counting(&*larger, rows.rows) {
             let others = drain::collect(&*larger, run)?;
             let (side, smaller, larger) = if others.rows < rows.rows {
                 (other(side), others, rows)

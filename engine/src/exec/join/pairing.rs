@@ -7,7 +7,7 @@ use super::matcher::Pairs;
 use super::{Build, HashJoin, LEFT, Side, other};
 use crate::error::{Error, Result};
 use crate::exec::batch::{NONE, gather, padded};
-use crate::exec::stream::{Flow, Rows, Sink, Step, through};
+use crate::exec::stream::{AtLeast, Flow, Rows, Sink, Step, through};
 use crate::plan::JoinKind;
 use crate::types::arrays::Batch;
 
@@ -111,6 +111,17 @@ impl Step for Pairing<'_> {
             self.note_matches(&pairs.build)?;
             self.emit(&probe, pairs, sink)
         })
+    }
+
+    fn at_least(&self, probe: AtLeast) -> AtLeast {
+        let condition = &self.join.conditions[0];
+        // A single join ends at its first row with two matches.
+        let all_pairs = condition.tries_all_pairs() && self.join.kind != JoinKind::Single;
+        let pairs =
+            if all_pairs { probe.rows.saturating_mul(self.build.batch.rows as u64) } else { 0 };
+        let rows = if condition.eager.residual.is_none() { pairs } else { 0 };
+        // As when they are tried, a row's first partner is not counted.
+        AtLeast { rows, pairs: probe.pairs.saturating_add(pairs.saturating_sub(probe.rows)) }
     }
 
     fn finish(&self, sink: &mut Sink) -> Flow {

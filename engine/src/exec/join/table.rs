@@ -16,7 +16,8 @@ use crate::types::arrays::Batch;
 
 pub struct Table {
     keys: KeyTable,
-    /// Absent if each row has a key of its own, whose number is then the row's.
+    /// Absent if each row has a key of its own, whose number is then the row's, or if the keys
+    /// alone matter.
     buckets: Option<Buckets>,
     _memory: Reservation,
 }
@@ -57,8 +58,9 @@ impl Table {
         let unusable =
             usable.filter(|usable| usable.null_count() > 0).map(|usable| !usable.inner());
         unusable.iter().flat_map(|rows| rows.set_indices()).for_each(|row| numbers[row] = NONE);
-        let mut buckets = (unusable.is_some() || keys.len() < batch.rows)
-            .then(|| Buckets::new(&numbers, keys.len()));
+        let lists_rows = keys.len() < batch.rows && !(method.key_suffices && side == RIGHT);
+        let mut buckets =
+            (unusable.is_some() || lists_rows).then(|| Buckets::new(&numbers, keys.len()));
         let bound = method.residual.as_ref().and_then(|residual| residual.bound.as_ref());
         if let (Some(buckets), Some(bound), RIGHT) = (&mut buckets, bound, side) {
             *buckets = extremes(buckets, bound, batch)?;

@@ -8,7 +8,7 @@ use super::report::{Report, Shortfalls};
 use super::{Input, columns_of};
 use crate::error::Result;
 use crate::exec::scalar::Predicate;
-use crate::exec::stream::{Flow, Rows, Sink, Stream};
+use crate::exec::stream::{AtLeast, Flow, Rows, Sink, Stream};
 use crate::exec::{Node, Operator, Run, list, positions};
 use crate::plan::{Column, ColumnSet, Expr, Names, Tree};
 use crate::storage::parquet::RowGroupId;
@@ -132,6 +132,11 @@ impl Stream for Scanning<'_> {
 
     fn size(&self) -> usize {
         self.size
+    }
+
+    fn at_least(&self) -> AtLeast {
+        let whole = self.groups.iter().filter(|(_, reading)| reading.predicate.is_empty());
+        AtLeast { rows: whole.map(|(group, _)| self.input.table.rows_in(*group)).sum(), pairs: 0 }
     }
 
     fn read(&self, morsel: usize, sink: &mut Sink) -> Flow {

@@ -1,0 +1,46 @@
+//! Joins that are far too large end in a clear error, also where memory is capped at 2 GB.
+
+use std::process::Command;
+
+use itertools::Itertools;
+
+use crate::workspace::RECOUNT;
+
+const PAIRS: &str = "more than 1000000000 pairs of rows";
+const MEMORY: &str = "RECOUNT_MEMORY_MB sets that limit";
+
+/// The exit status and the output of a query on `d`, a table of 2,000 rows.
+fn capped(query: &str) -> (Option<i32>, String) {
+    let rows = (1..=2000).map(|n| format!("({n}, 'a text of some length, number {n}')")).join(", ");
+    let script =
+        format!("CREATE TABLE d (n INTEGER, s TEXT); INSERT INTO d VALUES {rows}; {query}");
+    let shell = r#"ulimit -v 2000000 && exec "$0" sql --format csv -c "$1" 2>&1"#;
+    let output = Command::new("sh").args(["-c", shell, RECOUNT, &script]).output().unwrap();
+    (output.status.code(), String::from_utf8(output.stdout).unwrap())
+}
+
+#[test]
+fn a_runaway_join_is_refused() {
+    for (query, words) in [
+        ("SELECT * FROM d a, d b, d c", PAIRS),
+        ("SELECT a.s FROM d a, d b, d c, d e ORDER BY a.n + b.n, c.s LIMIT 1", PAIRS),
+        ("SELECT MAX(c.s) FROM d a, d b, d c WHERE a.n > 1 AND b.n > 2 AND c.n > 3", PAIRS),
+        ("SELECT * FROM d a, d b, d c WHERE c.n <= 100", MEMORY),
+        // These rows fit as batches, but not as values.
+        ("SELECT a.n FROM d a, d b, d c WHERE c.n <= 5", MEMORY),
+    ] {
+        let (status, output) = capped(query);
+        assert!(status == Some(1) && output.contains(words), "{query}: {status:?} {output}");
+    }
+}
+
+#[test]
+fn a_large_join_that_need_not_be_read_in_full_is_answered() {
+    for (query, answer) in [
+        ("SELECT 7 AS x FROM d a, d b, d c, d e LIMIT 1", "x\n7\n"),
+        ("SELECT COUNT(*) AS x FROM d a, d b, d c, d e WHERE e.n < 0", "x\n0\n"),
+        ("SELECT COUNT(*) AS x FROM d a, d b, d c WHERE c.n <= 5", "x\n20000000\n"),
+    ] {
+        assert_eq!(capped(query), (Some(0), answer.to_owned()), "{query}");
+    }
+}
