@@ -129,25 +129,3 @@ fn slots_for(keys: usize) -> usize {
 fn number_in(slot: u64) -> u32 {
     (slot as u32).wrapping_sub(1)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// So many keys that some share a tag, and some absent ones have the tag of a present one.
-    #[test]
-    fn keys_with_one_tag_stay_apart() {
-        let keys = |numbers: std::ops::Range<u64>| -> Vec<u64> {
-            numbers.flat_map(|n| [n % 1000, n / 1000]).collect()
-        };
-        let (mut table, mut len) = (WideTable::new(2), 0);
-        assert!(table.insert(&keys(0..400_000), &mut len).into_iter().eq(0..400_000));
-        let mut tags: Vec<u64> = table.slots.iter().map(|slot| slot >> 32).collect();
-        tags.sort_unstable();
-        assert!(tags.windows(2).any(|pair| pair[0] != 0 && pair[0] == pair[1]));
-
-        let expected = (0..400_000).chain(std::iter::repeat_n(NONE, 400_000));
-        assert!(table.find(&keys(0..800_000)).into_iter().eq(expected));
-        assert!(table.insert(&keys(0..800_000), &mut len).into_iter().eq(0..800_000));
-    }
-}

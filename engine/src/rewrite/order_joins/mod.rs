@@ -2,8 +2,6 @@
 
 mod estimate;
 mod greedy;
-#[cfg(test)]
-mod tests;
 
 use std::ops::Range;
 

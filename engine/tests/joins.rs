@@ -1,6 +1,7 @@
-use itertools::Itertools;
+//! The order of joins, and their keys.
 
-use crate::{Database, ExplainOptions, Value};
+use itertools::Itertools;
+use recount_engine::{Database, ExplainOptions, Value};
 
 fn database(statements: &str) -> Database {
     let mut database = Database::new();
@@ -70,4 +71,19 @@ fn what_can_fail_sees_no_row_that_an_earlier_join_drops() {
     let input = "SELECT COUNT(*) FROM keys JOIN small ON keys.k = small.v AND keys.k < small.v
                  JOIN (SELECT v + 1 AS v FROM huge) sums ON sums.v = small.v";
     assert_eq!(integers(&mut database, input), [0]);
+}
+
+/// Among 360,000 keys, some fifteen pairs share the 32 bits of hash that a table keeps.
+#[test]
+fn wide_keys_with_one_hash_stay_apart() {
+    let numbers = (0..600).map(|n| format!("({n})")).join(", ");
+    let mut database = database(&format!(
+        "CREATE TABLE n (n INTEGER); INSERT INTO n VALUES {numbers};
+         CREATE TABLE pairs AS SELECT x.n AS a, y.n AS b FROM n x, n y"
+    ));
+    let distinct = "SELECT COUNT(*) FROM (SELECT DISTINCT a, b FROM pairs) d";
+    assert_eq!(integers(&mut database, distinct), [360_000]);
+    let half = "SELECT COUNT(*), SUM(q.b - p.b), SUM(q.a - p.a)
+                FROM pairs p JOIN pairs q ON p.a + 300 = q.a AND p.b = q.b";
+    assert_eq!(integers(&mut database, half), [180_000, 0, 300 * 180_000]);
 }
