@@ -10,7 +10,7 @@ use crate::shrink::{Extent, Shrinker};
 use crate::slt::{self, Writer};
 use crate::{files, interrupt};
 
-pub(super) const FOLDER: &str = "disputed";
+pub(crate) const FOLDER: &str = "disputed";
 
 /// Shrinks the case and saves it with the reference interpreter's answer.
 pub(super) fn save(oracle: &mut Oracle, case: Case, out: &Path) -> Result<()> {

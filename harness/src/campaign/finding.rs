@@ -99,7 +99,8 @@ impl Draft {
         let mut file = Writer::new();
         file.comment(&header(finding, spec, run)?);
         if case.setup.has_files() {
-            let rows = case.setup().join(";\n");
+            finding.rows_in_files = case.setup();
+            let rows = finding.rows_in_files.join(";\n");
             file.comment(&format!("\nThe Parquet files hold these rows:\n{rows};"));
         }
         if let Some(plan) = &finding.plan {

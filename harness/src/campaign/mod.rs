@@ -27,6 +27,7 @@ use crate::engines::EngineSpec;
 use crate::generate::{Profile, STRETCH};
 use crate::interrupt;
 use crate::summary::{self, Cause, Counts, Finding, ProbeOutcome, Shard, Summary};
+pub(crate) use disputes::FOLDER as DISPUTED;
 pub(crate) use folder::Folder;
 use ledger::Ledger;
 use probe::Probe;

@@ -11,8 +11,8 @@ use super::progress::Progress;
 use super::{EngineArgs, Status};
 use crate::campaign::{Campaign, Limit};
 use crate::generate::Profile;
-use crate::interrupt;
 use crate::summary::{Shard, Summary};
+use crate::{interrupt, report};
 
 pub(super) const DEFAULT_OUT: &str = "recount-out";
 
@@ -86,10 +86,12 @@ pub(super) fn random_seed() -> u64 {
     fastrand::u64(..1_000_000_000)
 }
 
-/// Prints the summary of a run whose files are in `out`, and says how the command ends.
+/// Prints the summary of a run whose files are in `out`, adds its report, and says how the
+/// command ends.
 pub(super) fn finish(summary: &Summary, out: &Path) -> Result<Status> {
     // The status must not depend on whether anyone still reads the output.
     _ = writeln!(io::stdout(), "{summary} See {}.", out.display());
+    report::write(summary, out)?;
     Ok(if summary.new_findings().next().is_some() {
         Status::Failure
     } else if interrupt::requested() {

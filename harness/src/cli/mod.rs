@@ -5,8 +5,10 @@ mod explain;
 mod formats;
 mod fuzz;
 mod generate;
+mod merge;
 mod mutants;
 mod progress;
+mod report;
 mod run;
 mod script;
 mod serve;
@@ -50,6 +52,8 @@ enum Command {
     Generate(generate::Args),
     Shrink(shrink::Args),
     Mutants(mutants::Args),
+    Merge(merge::Args),
+    Report(report::Args),
     Sql(sql::Args),
     Explain(explain::Args),
     Serve(serve::Args),
@@ -75,6 +79,8 @@ pub fn main() -> ExitCode {
         Command::Generate(args) => generate::run(args),
         Command::Shrink(args) => shrink::run(args),
         Command::Mutants(args) => mutants::run(args),
+        Command::Merge(args) => merge::run(args),
+        Command::Report(args) => report::run(args),
         Command::Sql(args) => sql::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Serve(args) => serve::run(args),

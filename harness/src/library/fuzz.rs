@@ -75,6 +75,9 @@ impl Fuzz {
     /// The error shows each finding's minimal case.
     pub fn run(&self) -> Result<u64, Error> {
         let summary = self.campaign.run(&|_| {}).map_err(Error::unusable)?;
+        if let Some(out) = &self.campaign.out {
+            crate::report::write(&summary, out).map_err(Error::unusable)?;
+        }
         let findings = summary.new_findings().count();
         if findings > 0 || summary.counts.cases == 0 || summary.compared_almost_nothing() {
             return Err(Error::with_findings(summary.to_string(), findings));

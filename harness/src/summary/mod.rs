@@ -154,6 +154,9 @@ pub(crate) struct Finding {
     /// The name of the folder of Parquet files that its file reads, beside the summary.
     #[serde(default)]
     pub folder: Option<String>,
+    /// Statements that make tables with the same rows as those files.
+    #[serde(default)]
+    pub rows_in_files: Vec<String>,
     /// The target's own EXPLAIN.
     #[serde(default)]
     pub plan: Option<String>,

@@ -1,0 +1,66 @@
+//! A run as one HTML page that needs no other file. The template escapes every value.
+
+mod plot;
+mod rows;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use itertools::Itertools;
+use minijinja::{Environment, UndefinedBehavior, Value};
+use serde_json::{Value as Json, json};
+
+use crate::files;
+use crate::summary::{Finding, Summary};
+
+const FILE_NAME: &str = "report.html";
+
+/// Writes the report of a run into its folder, and gives the report's path.
+pub fn write(summary: &Summary, folder: &Path) -> Result<PathBuf> {
+    let path = folder.join(FILE_NAME);
+    files::write_atomically(&path, render(summary)?)?;
+    Ok(path)
+}
+
+fn render(summary: &Summary) -> Result<String> {
+    let context = json!({
+        "run": summary,
+        "new": summary.new_findings().count(),
+        "compared_almost_nothing": summary.compared_almost_nothing(),
+        "findings": summary.findings.iter().map(finding).collect_vec(),
+        "plot": plot::findings_over_cases(summary),
+    });
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.add_filter("thousands", |count: u64| indicatif::HumanCount(count).to_string());
+    environment.add_template("style.css", include_str!("style.css"))?;
+    // The extension of the name is what turns escaping on.
+    Ok(environment.render_named_str(FILE_NAME, include_str!("page.html"), value(context))?)
+}
+
+fn finding(finding: &Finding) -> Json {
+    let statements = finding.setup.iter().chain([&finding.query]);
+    let script: String = statements.map(|statement| format!("{statement};\n")).collect();
+    let (expected, got) = (finding.expected.as_deref(), finding.got.as_deref());
+    json!({
+        "facts": finding,
+        "kind": finding.kind.to_string(),
+        // As JSON, since an HTML parser would change a carriage return or a NUL.
+        "script": Json::from(script).to_string(),
+        "expected": expected.map(|rows| rows::marked(rows, got, finding.ordered)),
+        "got": got.map(|rows| rows::marked(rows, expected, finding.ordered)),
+    })
+}
+
+fn value(json: Json) -> Value {
+    match json {
+        Json::Null => Value::from(()),
+        Json::Bool(truth) => truth.into(),
+        Json::Number(number) => number.as_u64().map_or(number.as_f64().into(), Value::from),
+        Json::String(text) => text.into(),
+        Json::Array(items) => items.into_iter().map(value).collect(),
+        Json::Object(fields) => {
+            Value::from_pairs(fields.into_iter().map(|(name, field)| (name, value(field))))
+        }
+    }
+}
