@@ -52,9 +52,14 @@ pub fn blame(query: &Analyzed, optimizer: &Optimizer) -> Option<&'static str> {
             return steps.last().map(|step| step.rule);
         };
         let answer = |plan| {
-            let rows = crate::reference::interpret(plan, &query.columns, optimized.names.count())
-                .rows
-                .ok()?;
+            let rows = crate::reference::interpret(
+                plan,
+                &query.columns,
+                optimized.names.count(),
+                u64::MAX,
+            )
+            .rows
+            .ok()?;
             Some(itertools::sorted(rows.into_iter().map(roughly)).collect::<Vec<_>>())
         };
         let right = answer(&query.plan);

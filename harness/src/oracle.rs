@@ -37,6 +37,8 @@ pub(crate) enum Verdict {
     Disputed(Box<Expected>, Rows),
     /// Our engine cannot make sense of the case, and says why.
     Invalid(String),
+    /// Nested loops would take far longer on it than its data warrants.
+    TooHeavy,
 }
 
 /// The answer that a target has to give.
@@ -126,7 +128,7 @@ impl Oracle {
         let interpreted = loaded.database.as_ref().map_err(Failure::clone).and_then(|database| {
             guarded(|| {
                 let analyzed = internals::analyze(database, &case.tree)?;
-                Ok((internals::interpret(&analyzed), analyzed))
+                Ok((internals::interpret(&analyzed, row_budget(&case.setup)), analyzed))
             })
         });
         let (interpretation, analyzed) = match interpreted {
@@ -136,6 +138,7 @@ impl Oracle {
         let rows = match interpretation.rows {
             Ok(rows) => Some(rows),
             Err(error) if error.kind() == ErrorKind::Data => None,
+            Err(error) if error.kind() == ErrorKind::Limit => return Verdict::TooHeavy,
             Err(error) => return Verdict::Invalid(error.to_string()),
         };
         let doubts = interpretation.doubts;
@@ -167,6 +170,13 @@ impl Oracle {
         });
         ready.then(|| sqlite.run(case.query()).ok())?
     }
+}
+
+/// How many rows the reference interpreter may look at. Joins of CTEs that are joins themselves
+/// can make billions out of six, and one such case would hold up a run for minutes.
+fn row_budget(setup: &Setup) -> u64 {
+    let rows: u64 = setup.tables.iter().map(|table| table.rows.len() as u64).sum();
+    rows.saturating_pow(2).saturating_mul(1000).saturating_add(1_000_000)
 }
 
 impl Latitude {

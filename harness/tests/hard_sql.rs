@@ -171,7 +171,9 @@ fn both_ways_agree(database: &Database, sql: &str) -> bool {
         !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Internal),
         "{sql}: {outcome:?}"
     );
-    let Ok(reference) = bound.map(|query| internals::interpret(&query)) else { return false };
+    let Ok(reference) = bound.map(|query| internals::interpret(&query, u64::MAX)) else {
+        return false;
+    };
     if !reference.doubts.is_disjoint(Doubt::UNIVERSAL) {
         return false;
     }

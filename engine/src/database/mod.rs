@@ -21,7 +21,7 @@ use crate::limits::with_stack_for;
 use crate::parse::parse;
 use crate::plan::Analyzed;
 use crate::reference::{self, Interpretation};
-use crate::rewrite::{Optimized, Optimizer};
+use crate::rewrite::Optimizer;
 use crate::types::arrays::Batch;
 use crate::{exec, limits};
 
@@ -126,7 +126,7 @@ impl Database {
         limits::with_stack(query.stack_levels, move || match executor {
             Executor::Optimized => run(&query, &self.optimizer),
             Executor::Reference => {
-                let rows = interpret(&query).rows?;
+                let rows = interpret(&query, u64::MAX).rows?;
                 let batch =
                     |rows| Batch::from_rows(query.fields.iter().map(|field| field.ty), rows);
                 Ok(Output::of(query.fields.clone(), rows.chunks(Batch::ROWS).map(batch).collect()))
@@ -146,16 +146,10 @@ pub fn run(query: &Analyzed, optimizer: &Optimizer) -> Result<Output> {
     })
 }
 
-/// Runs a query, as it was bound, on the reference interpreter.
-pub fn interpret(query: &Analyzed) -> Interpretation {
-    query.with_stack(|| reference::interpret(&query.plan, &query.columns, query.names.count()))
-}
-
-impl Optimized {
-    /// Runs the rewritten plan on the reference interpreter.
-    pub fn interpret(&self) -> Interpretation {
-        limits::with_stack(self.stack_levels, || {
-            reference::interpret(&self.plan, &self.columns, self.names.count())
-        })
-    }
+/// Runs a query, as it was bound, on the reference interpreter, which looks at no more than
+/// `budget` rows.
+pub fn interpret(query: &Analyzed, budget: u64) -> Interpretation {
+    query.with_stack(|| {
+        reference::interpret(&query.plan, &query.columns, query.names.count(), budget)
+    })
 }

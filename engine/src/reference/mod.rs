@@ -38,13 +38,15 @@ pub struct Interpretation {
     pub doubts: EnumSet<Doubt>,
 }
 
-/// Runs a plan whose column ids go up to `last_id`, and gives its `output` columns.
-pub fn interpret(plan: &Plan, output: &[Column], last_id: usize) -> Interpretation {
+/// Runs a plan whose column ids go up to `last_id`, and gives its `output` columns. It looks at no
+/// more than `budget` rows.
+pub fn interpret(plan: &Plan, output: &[Column], last_id: usize, budget: u64) -> Interpretation {
     let mut interpreter = Interpreter {
         current: vec![Value::Null; last_id + 1],
         scanned: Vec::new(),
         shared: Vec::new(),
         steps: 0,
+        budget: budget.min(REFERENCE_STEPS),
         doubts: Doubts::default(),
         demanded: doubt::demanded(plan, output),
         final_order: order::final_order(plan),
@@ -62,6 +64,7 @@ struct Interpreter<'a> {
     /// The definition of each enclosing [`Op::With`], and what it gave.
     shared: Vec<(u32, &'a Plan, Result<Rows>)>,
     steps: u64,
+    budget: u64,
     doubts: Doubts,
     /// The expressions that every engine has to evaluate, so that their errors are due.
     demanded: Vec<&'a Expr>,
@@ -153,9 +156,10 @@ impl<'a> Interpreter<'a> {
     /// Makes one of the plan's rows the row at hand.
     fn load(&mut self, plan: &Plan, row: &[Value]) -> Result<()> {
         self.steps += 1;
-        if self.steps > REFERENCE_STEPS {
+        if self.steps > self.budget {
             return Err(Error::limit(format!(
-                "the reference interpreter looks at no more than {REFERENCE_STEPS} rows in a query"
+                "the reference interpreter looks at no more than {} rows in a query",
+                self.budget
             )));
         }
         for (column, value) in plan.columns().iter().zip(row) {

@@ -35,7 +35,7 @@ impl Tally {
             Fate::Failed(_) => one.errors = 1,
             Fate::Unconfirmed => one.unconfirmed = 1,
             Fate::Refused(_) => one.unsupported = 1,
-            Fate::LeftOut => one.skipped = 1,
+            Fate::LeftOut | Fate::TooHeavy => one.skipped = 1,
             Fate::Ambiguous => one.ambiguous = 1,
             Fate::Disputed | Fate::Invalid(_) => one.disputed = 1,
         }

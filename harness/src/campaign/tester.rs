@@ -29,6 +29,8 @@ pub(super) enum Fate {
     Disputed,
     /// The reference interpreter cannot run it, and says why.
     Invalid(String),
+    /// The reference interpreter gave up on it.
+    TooHeavy,
 }
 
 /// A case, and the wrong reply that the target gave.
@@ -51,6 +53,7 @@ impl Tester {
         let expected = match self.oracle.judge(case) {
             Verdict::Decided(expected) => expected,
             Verdict::Ambiguous => return Ok(Fate::Ambiguous),
+            Verdict::TooHeavy => return Ok(Fate::TooHeavy),
             Verdict::Disputed(..) => return Ok(Fate::Disputed),
             Verdict::Invalid(cause) => return Ok(Fate::Invalid(cause)),
         };
@@ -79,6 +82,7 @@ impl Fate {
             Self::Unconfirmed => "it failed, but not again on a fresh database".to_owned(),
             Self::Refused(message) => format!("the engine refuses it: {message}"),
             Self::Ambiguous => "SQL or the engine's dialect allows more than one answer".to_owned(),
+            Self::TooHeavy => "it is too much work for the reference interpreter".to_owned(),
             Self::Disputed => "SQLite and the reference interpreter disagree on it".to_owned(),
             Self::Invalid(message) => format!("recount cannot work out the answer: {message}"),
         })
