@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Decimal128Array, ListArray};
 use arrow::datatypes::Int32Type;
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterPropertiesBuilder, WriterVersion};
 use recount_engine::ErrorKind;
 
@@ -126,5 +126,33 @@ fn no_change_to_a_page_causes_a_panic() {
     ] {
         let file = file(properties);
         assert!(mutate(&file, 4..footer(&file).start, 700) > 100);
+    }
+}
+
+#[test]
+fn no_count_in_a_page_exhausts_memory() {
+    let deltas = || in_groups_of(4).set_dictionary_enabled(false);
+    for properties in [
+        in_groups_of(4),
+        deltas().set_encoding(Encoding::DELTA_LENGTH_BYTE_ARRAY),
+        deltas().set_encoding(Encoding::DELTA_BYTE_ARRAY),
+        deltas().set_writer_version(WriterVersion::PARQUET_2_0),
+    ] {
+        let original =
+            encode(vec![("a", texts(&["a", "ab", "a rather long text", ""]))], properties);
+        let folder = Folder::new();
+        folder.put("t.parquet", &original);
+        assert_eq!(folder.rows("SELECT MAX(LENGTH(a)) FROM t"), "18");
+        let is_refused_for_a_count = |at: &usize| {
+            // Two thousand million as a count of Thrift's, and far more as one of a delta list.
+            let huge = [&[0xfe, 0xff, 0xff, 0xff, 0x0f][..], &[0xff, 0xff, 0xff, 0xff, 0xff, 0x7f]];
+            huge.into_iter().any(|count| {
+                folder.put("t.parquet", [&original[..*at], count, &original[at + 1..]].concat());
+                let error = folder.try_rows("SELECT a FROM t").err();
+                error
+                    .is_some_and(|error| error.to_string().contains("more values than it can have"))
+            })
+        };
+        assert!((4..footer(&original).start).filter(is_refused_for_a_count).count() > 0);
     }
 }

@@ -10,6 +10,7 @@ mod footer;
 mod hive;
 mod layout;
 mod listing;
+mod pages;
 mod scan;
 mod schema;
 mod thrift;

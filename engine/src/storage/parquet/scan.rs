@@ -1,30 +1,26 @@
 //! Reads the pages of one row group, with the parquet crate's decoders.
 
 use std::cell::Cell;
-use std::fs::File;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray};
 use arrow::datatypes::{DataType, Field as ArrowField, TimeUnit};
-use bytes::Bytes;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
-use parquet::basic::{Compression, LogicalType, Type as Physical};
+use parquet::basic::{LogicalType, Type as Physical};
 use parquet::column::page::{PageIterator, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type as physical;
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::metadata::{
-    ColumnChunkMetaData, FileMetaData, ParquetMetaData, RowGroupMetaData,
-};
-use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::file::metadata::{FileMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type as ParquetType};
 
 use super::convert::widen;
 use super::fault::{self, Cause};
-use super::file::{DataFile, read_range};
-use super::footer::{Chunk, Chunks};
+use super::file::DataFile;
+use super::footer::Chunks;
 use super::layout::{FileColumn, Stored};
+use super::pages::read_pages;
 use super::schema::Origin;
 use crate::catalog::Field;
 use crate::error::Result;
@@ -110,31 +106,6 @@ impl Iterator for RowGroupReader {
 
 fn in_column<T>(file: &DataFile, name: &str, read: impl FnOnce() -> Result<T, Cause>) -> Result<T> {
     fault::contain(read).map_err(|cause| fault::at(&file.path, format!("column {name}: {cause}")))
-}
-
-fn read_pages(
-    file: &File,
-    leaf: &ColumnDescPtr,
-    chunk: &Chunk,
-    rows: u64,
-) -> Result<Box<dyn PageReader>, Cause> {
-    let compression = match chunk.codec {
-        0 => Compression::UNCOMPRESSED,
-        1 => Compression::SNAPPY,
-        2 => Compression::GZIP(Default::default()),
-        3 => return Err("LZO compression is not supported".into()),
-        4 => Compression::BROTLI(Default::default()),
-        5 => Compression::LZ4,
-        6 => Compression::ZSTD(Default::default()),
-        7 => Compression::LZ4_RAW,
-        other => return Err(format!("unknown compression codec {other}").into()),
-    };
-    let bytes = Bytes::from(read_range(file, chunk.pages.clone())?);
-    let metadata = ColumnChunkMetaData::builder(leaf.clone())
-        .set_compression(compression)
-        .set_total_compressed_size(bytes.len() as i64)
-        .build()?;
-    Ok(Box::new(SerializedPageReader::new(Arc::new(bytes), &metadata, rows as usize, None)?))
 }
 
 fn constant(value: &Value, ty: Type, batch_rows: usize) -> ColumnReader {

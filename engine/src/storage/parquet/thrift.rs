@@ -32,11 +32,11 @@ impl<'a> Cursor<'a> {
         self.rest.split_off_first().copied()
     }
 
-    fn take(&mut self, length: u64) -> Option<&'a [u8]> {
+    pub fn take(&mut self, length: u64) -> Option<&'a [u8]> {
         self.rest.split_off(..usize::try_from(length).ok()?)
     }
 
-    fn varint(&mut self) -> Option<u64> {
+    pub fn varint(&mut self) -> Option<u64> {
         let (mut value, mut shift) = (0, 0);
         loop {
             let byte = self.byte()?;
