@@ -4,6 +4,7 @@ mod commands;
 mod external;
 mod fuzz;
 mod fuzz_external;
+mod fuzz_parquet;
 mod hard_sql;
 mod library;
 mod many_batches;

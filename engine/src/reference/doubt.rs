@@ -40,7 +40,7 @@ pub enum Doubt {
     FinalNullOrder,
     /// LIKE would have answered otherwise without regard to case.
     LikeCase,
-    /// A NaN was compared or computed.
+    /// A NaN was ordered, compared with a NaN, or computed.
     NaN,
     /// A scalar subquery had a second row.
     ScalarManyRows,
@@ -77,7 +77,8 @@ impl Doubts {
     pub fn equality(&mut self, a: &Value, b: &Value) {
         match (a, b) {
             (Value::Double(a), Value::Double(b)) => {
-                self.note(Doubt::NaN, a.is_nan() || b.is_nan());
+                // No engine takes NaN to equal a number.
+                self.note(Doubt::NaN, a.is_nan() && b.is_nan());
                 self.note(Doubt::FloatRounding, are_near(*a, *b) && (a != b || self.rounded_twice));
             }
             (Value::Text(a), Value::Text(b)) => {
@@ -91,6 +92,9 @@ impl Doubts {
     /// The answer depends on which of these two is greater.
     pub fn order(&mut self, a: &Value, b: &Value) {
         self.equality(a, b);
+        if let (Value::Double(a), Value::Double(b)) = (a, b) {
+            self.note(Doubt::NaN, a.is_nan() || b.is_nan());
+        }
         if let (Value::Text(a), Value::Text(b)) = (a, b) {
             let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
             self.note(Doubt::Collation, a != b && !a.chars().chain(b.chars()).all(plain));

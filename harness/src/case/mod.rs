@@ -152,7 +152,7 @@ impl Setup {
             if let Some(files) = &table.files {
                 let folder = folder.join(&table.name);
                 std::fs::create_dir_all(&folder)?;
-                files.write(table, &folder)?;
+                files.write(&folder)?;
             }
         }
         Ok(())
@@ -160,7 +160,7 @@ impl Setup {
 
     /// What is notable about the Parquet files, in order and without repeats.
     pub fn file_traits(&self) -> BTreeSet<&'static str> {
-        let traits = |table: &Table| Some(table.files.as_ref()?.traits(table));
+        let traits = |table: &Table| Some(table.files.as_ref()?.traits());
         self.tables.iter().filter_map(traits).flatten().collect()
     }
 }

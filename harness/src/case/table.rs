@@ -9,6 +9,7 @@ use itertools::Itertools;
 use recount_engine::{Type, Value};
 
 use super::Storage;
+use crate::generate::Dice;
 
 /// Keeps each INSERT of a user's large table within every engine's limits.
 const ROWS_PER_INSERT: usize = 500;
@@ -37,16 +38,19 @@ pub(crate) struct Column {
 /// The layout of a table's rows in Parquet files. Its `Debug` text is part of a finding's id.
 pub(crate) trait ParquetFiles: fmt::Debug + Send + Sync {
     /// Writes the table's rows into an empty folder.
-    fn write(&self, table: &Table, folder: &Path) -> Result<()>;
+    fn write(&self, folder: &Path) -> Result<()>;
 
     /// Tables with fewer rows, columns or oddities of layout, the boldest step first.
-    fn simpler(&self, table: &Table) -> Vec<Table>;
+    fn simpler(&self) -> Vec<Table>;
+
+    /// A table with the same oddities of layout, and a row more or a value changed.
+    fn varied(&self, dice: &mut Dice) -> Table;
 
     /// How complicated the layout is. A shrinking step has to lower this or the table's size.
     fn weight(&self) -> usize;
 
     /// What is notable about the files. A run counts these, and groups findings by them.
-    fn traits(&self, table: &Table) -> Vec<&'static str>;
+    fn traits(&self) -> Vec<&'static str>;
 
     /// Whether the files differ in their columns, which not every engine allows.
     fn mixes_schemas(&self) -> bool;

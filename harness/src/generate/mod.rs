@@ -2,6 +2,7 @@
 
 mod dice;
 pub(crate) mod files;
+mod parquet;
 mod strategy;
 mod subquery;
 
@@ -26,6 +27,8 @@ pub enum Profile {
     /// Subqueries, mostly correlated, on tiny tables.
     #[default]
     Subquery,
+    /// Counts, minima and maxima over Parquet files with awkward statistics.
+    Parquet,
 }
 
 /// A database and the [`STRETCH`] queries on it.
@@ -40,6 +43,7 @@ impl Profile {
         let dice = Dice::new(seed, "cases", index);
         match self {
             Self::Subquery => subquery::stretch(dice),
+            Self::Parquet => parquet::stretch(dice),
         }
     }
 }

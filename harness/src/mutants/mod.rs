@@ -7,6 +7,7 @@ mod aggregates;
 mod bindings;
 mod filters;
 mod membership;
+mod parquet;
 mod surgery;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use recount_engine::internals::plan::Plan;
+use recount_engine::internals::trust::Trust;
 use recount_engine::internals::{self, Analyzed, Context, Optimizer};
 
 use crate::generate::Profile;
@@ -35,12 +37,21 @@ pub(crate) struct Mutant {
 enum Plant {
     /// Runs in the place of the named rule, which still runs wherever this gives nothing.
     Rule(&'static str, fn(&mut Site) -> Option<Plan>),
+    /// Changes what Parquet statistics are taken to prove, which shows in no plan.
+    Trust(fn(&mut Trust)),
 }
 
 /// Every mutant. Of those that explain a wrong answer the first is named, so the narrow come first.
 pub(crate) fn all() -> &'static [Mutant] {
     static ALL: LazyLock<Vec<Mutant>> = LazyLock::new(|| {
-        [aggregates::MUTANTS, membership::MUTANTS, bindings::MUTANTS, filters::MUTANTS].concat()
+        [
+            aggregates::MUTANTS,
+            membership::MUTANTS,
+            bindings::MUTANTS,
+            filters::MUTANTS,
+            parquet::MUTANTS,
+        ]
+        .concat()
     });
     &ALL
 }
@@ -57,6 +68,10 @@ impl Mutant {
         bug: fn(&mut Site) -> Option<Plan>,
     ) -> Mutant {
         Mutant { name, symptom, profile: Profile::Subquery, plant: Plant::Rule(rule, bug) }
+    }
+
+    const fn of_trust(name: &'static str, symptom: &'static str, bug: fn(&mut Trust)) -> Mutant {
+        Mutant { name, symptom, profile: Profile::Parquet, plant: Plant::Trust(bug) }
     }
 
     pub fn optimizer(&self) -> Optimizer {
@@ -82,6 +97,7 @@ impl Mutant {
                 };
                 optimizer.replace(rule, Arc::new(mutated)).expect("the rule was just found");
             }
+            Plant::Trust(bug) => bug(&mut optimizer.trust),
         }
         optimizer
     }

@@ -100,11 +100,7 @@ pub(super) fn drop_rows(case: &Case, site: usize) -> Option<Vec<Draft>> {
         return Some(vec![edited(setup, index, |table| drop(table.rows.drain(cut)))]);
     };
     Some(
-        files
-            .simpler(table)
-            .into_iter()
-            .map(|table| edited(setup, index, |old| *old = table))
-            .collect(),
+        files.simpler().into_iter().map(|table| edited(setup, index, |old| *old = table)).collect(),
     )
 }
 

@@ -63,7 +63,7 @@ pub(crate) fn vary(dice: &mut Dice, setup: &Setup) -> Setup {
     let mut setup = setup.clone();
     for table in &mut setup.tables {
         if let Some(files) = &table.files {
-            *table = dice.choose(files.simpler(table).iter()).unwrap_or(table).clone();
+            *table = files.varied(dice);
         } else if dice.chance(80) {
             let count = if dice.chance(10) { 0 } else { row_count(dice) };
             table.rows = rows(dice, &table.columns, count);

@@ -1,0 +1,24 @@
+//! The Parquet profile: counts, minima and maxima over real files with awkward statistics.
+//!
+//! The oracle gets the rows as an ordinary table, and never sees a file. Every file is valid:
+//! a footer may say little, but nothing that it says is false.
+
+mod data;
+mod kind;
+mod layout;
+mod query;
+mod simplify;
+mod statistics;
+mod write;
+
+use std::sync::Arc;
+
+use super::{Dice, STRETCH, Stretch};
+use crate::case::Setup;
+
+pub(super) fn stretch(mut dice: Dice) -> Stretch {
+    let sheet = data::sheet(&mut dice);
+    let mut writer = query::Writer { dice, sheet: &sheet };
+    let queries = (0..STRETCH).map(|_| writer.query()).collect();
+    Stretch { queries, setup: Arc::new(Setup { tables: vec![sheet.table()], ..Setup::default() }) }
+}
