@@ -30,27 +30,54 @@ pub(super) fn files(folder: Option<&Path>) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// The causes of the files' queries that still fail. One that passes is a fixed bug, and must
-/// not hide a new one that looks like it.
-pub(super) fn causes(files: &[PathBuf], tester: &mut Tester) -> Result<Vec<Cause>> {
-    let mut causes = Vec::new();
-    for file in files {
-        let text = files::read_text(file)?;
-        let stated =
-            text.lines().filter_map(|line| line.strip_prefix("# ")?.strip_prefix(CAUSE_PREFIX));
-        let stated: Vec<Cause> =
-            stated.filter_map(|json| serde_json::from_str(json).ok()).collect();
-        for_each_case(file, &tester.target.spec().labels(), |_, case| {
-            if let Fate::Failed(failing) = tester.test(&case)? {
-                causes.extend(stated.iter().cloned());
-                // A file may be handwritten, or from a release with other mutants. But one
-                // that reads Parquet no longer tells what is notable about its files.
+/// The bugs that a user knows of.
+#[derive(Default)]
+pub(super) struct Known(Vec<Bug>);
+
+struct Bug {
+    cause: Cause,
+    /// The features of its shrunk case, if it is a wrong result.
+    features: Option<Cause>,
+}
+
+impl Known {
+    /// The bugs of the files' queries that still fail. One that passes is fixed, and must not
+    /// hide a new one that looks like it.
+    pub fn read(files: &[PathBuf], tester: &mut Tester) -> Result<Self> {
+        let mut bugs = Vec::new();
+        for file in files {
+            let text = files::read_text(file)?;
+            let stated =
+                text.lines().filter_map(|line| line.strip_prefix("# ")?.strip_prefix(CAUSE_PREFIX));
+            let stated: Vec<Cause> =
+                stated.filter_map(|json| serde_json::from_str(json).ok()).collect();
+            for_each_case(file, &tester.target.spec().labels(), |_, case| {
+                let Fate::Failed(failing) = tester.test(&case)? else { return Ok(()) };
+                bugs.extend(
+                    stated.iter().map(|cause| Bug { cause: cause.clone(), features: None }),
+                );
+                // A file may be handwritten, or from a release with other mutants. But one that
+                // reads Parquet no longer tells what is notable about its files.
                 if stated.is_empty() || !case.setup.reads_parquet() {
-                    causes.push(tester.find_cause(failing)?.1);
+                    let (failing, cause) = tester.find_cause(failing)?;
+                    let features = failing.reply.is_ok().then(|| tester.features_of(&failing));
+                    bugs.push(Bug { cause, features });
                 }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            })?;
+        }
+        Ok(Self(bugs))
     }
-    Ok(causes)
+
+    /// Whether a finding with this cause, and these features once shrunk, is one of them.
+    pub fn has(&self, cause: &Cause, features: &Cause) -> bool {
+        self.0.iter().any(|bug| match (&bug.cause, cause) {
+            (Cause::Mutants(known), Cause::Mutants(new)) => !known.is_disjoint(new),
+            // A mutant may explain some cases of a bug and not others.
+            (Cause::Mutants(_), Cause::Features(_)) | (Cause::Features(_), Cause::Mutants(_)) => {
+                bug.features.as_ref().is_some_and(|known| known.covers(features))
+            }
+            _ => bug.cause.covers(cause),
+        })
+    }
 }

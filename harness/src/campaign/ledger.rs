@@ -6,19 +6,20 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::finding::Draft;
+use super::known::Known;
 use super::tally::Tally;
 use super::tester::{Fate, Tester};
 use super::{Event, Folder, Observer, disputes};
 use crate::case::Case;
 use crate::interrupt;
-use crate::summary::{Cause, Groups, Member, Summary};
+use crate::summary::{Groups, Member, Summary};
 
 const MOST_DISPUTES_SAVED: usize = 25;
 
 pub(super) struct Ledger<'a> {
     /// Says which run this is, and has no counts or findings.
     blank: Summary,
-    known: Vec<Cause>,
+    known: Known,
     observer: Observer<'a>,
     began: Instant,
     state: Mutex<State>,
@@ -35,7 +36,7 @@ impl<'a> Ledger<'a> {
     pub fn open(
         blank: Summary,
         folder: Option<Folder>,
-        known: Vec<Cause>,
+        known: Known,
         observer: Observer<'a>,
     ) -> Result<Self> {
         let state =
@@ -73,7 +74,10 @@ impl<'a> Ledger<'a> {
                 if state.groups.would_show(&cause, rank) {
                     drop(state);
                     let failing = tester.minimize(failing, &cause)?;
-                    self.enter(tester.describe(failing, cause, rank)?)?;
+                    let known = self.known.has(&cause, &tester.features_of(&failing));
+                    let mut draft = tester.describe(failing, cause, rank)?;
+                    draft.finding.known = known;
+                    self.enter(draft)?;
                 }
             }
             Fate::Disputed | Fate::Invalid(_) => {
@@ -109,8 +113,7 @@ impl<'a> Ledger<'a> {
             }
             None => drop(draft.file_as(&id, &self.blank)?),
         }
-        let mut finding = draft.finding;
-        finding.known = self.known.iter().any(|known| known.resembles(&finding.cause));
+        let finding = draft.finding;
         let displaced = state.groups.offer(finding.clone());
         self.save(&state, true)?;
         if displaced.is_empty() {

@@ -29,6 +29,7 @@ use crate::interrupt;
 use crate::summary::{self, Cause, Counts, Finding, ProbeOutcome, Shard, Summary};
 pub(crate) use disputes::FOLDER as DISPUTED;
 pub(crate) use folder::Folder;
+use known::Known;
 use ledger::Ledger;
 use probe::Probe;
 use tally::Tally;
@@ -102,7 +103,7 @@ impl Campaign {
         let folder = self.out.as_deref().map(Folder::open).transpose()?;
         let probe = Probe::of_profile(&mut target, self.profile)?;
         let mut tester = Tester::new(target, probe.latitude)?;
-        let known = known::causes(&known_files, &mut tester)?;
+        let known = Known::read(&known_files, &mut tester)?;
         let summary = Summary {
             profile: self.profile.to_string(),
             planned_cases: if let Limit::Cases(count) = self.limit { Some(count) } else { None },
@@ -135,7 +136,7 @@ impl Campaign {
         let mut tester = Tester::new(target, probe.latitude)?;
         let summary =
             Summary { profile: "script".to_owned(), ..self.blank_summary(&tester, &probe) };
-        let ledger = Ledger::open(summary, folder, Vec::new(), observer)?;
+        let ledger = Ledger::open(summary, folder, Known::default(), observer)?;
         let mut numbers = 0..;
         let outcome = for_each_case(path, &self.spec.labels(), |place, case| {
             let fate = tester.test(&case)?;

@@ -36,13 +36,18 @@ impl Tester {
                 return Ok((failing, Cause::Mutants(mutants)));
             }
         }
+        let cause = self.features_of(&failing);
+        Ok((failing, cause))
+    }
+
+    /// The cause of a wrong result that no mutant explains.
+    pub(super) fn features_of(&self, failing: &Failing) -> Cause {
         let case = &failing.case;
         // Whether a table may be empty hangs on the rest of the query, and not on the bug.
         let features = (case.features().all - Feature::EmptyTable).iter().map(Feature::name);
-        let marks = features.chain(case.setup.file_traits()).chain(self.blame(&failing));
+        let marks = features.chain(case.setup.file_traits()).chain(self.blame(failing));
         let error_due = failing.expected.rows.is_none().then_some("an error is due");
-        let cause = Cause::Features(marks.chain(error_due).map(String::from).collect());
-        Ok((failing, cause))
+        Cause::Features(marks.chain(error_due).map(String::from).collect())
     }
 
     /// Shrinks a case in full, within its cause.

@@ -60,14 +60,6 @@ impl Cause {
             _ => self == other,
         }
     }
-
-    /// Whether the two may well be one bug, as seen by two runs.
-    pub fn resembles(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Mutants(own), Self::Mutants(other)) => !own.is_disjoint(other),
-            _ => self.covers(other) || other.covers(self),
-        }
-    }
 }
 
 #[cfg(test)]
