@@ -15,6 +15,7 @@ clean_run() {
   out=$(mktemp -d -p "$SCRATCH")
   "$RECOUNT" fuzz --out "$out" "$@"
   [ ! -e "$out/disputed" ] || fail "disputed: $(cat "$out"/disputed/*)"
-  holds "$out" 'cases + ambiguous == generated and ambiguous < 0.02 * generated'
+  holds "$out" 'disputed == unsupported == unconfirmed == 0 and skipped <= generated / 5000'
+  holds "$out" 'ambiguous < 0.02 * generated'
   holds "$out" 'correlated >= 0.7 * generated and sqlite_votes >= generated / 2 and empty <= cases / 2'
 }

@@ -50,7 +50,11 @@ fn our_engine_passes_cases_that_are_worth_running() {
 
 #[test]
 fn each_count_bug_is_found_shrunk_and_explained() {
-    for mutant in ["count-bug-filter", "count-bug-select", "count-bug-null-check"] {
+    for (mutant, rule) in [
+        ("count-bug-filter", "lift_subqueries"),
+        ("count-bug-select", "lift_subqueries"),
+        ("count-bug-null-check", "pull_up_correlated_predicates"),
+    ] {
         let (dir, engine) = (Workspace::new(), format!("mutant:{mutant}"));
         fuzz(&dir, &engine, "--seed 2 --cases 1000 --out out").expect(1, "wrong result");
         let findings = findings(&dir, "out");
@@ -61,7 +65,7 @@ fn each_count_bug_is_found_shrunk_and_explained() {
                 "{finding}"
             );
             assert_ne!(finding["expected"], finding["got"]);
-            assert!(finding["rule"].as_str().unwrap().contains("subquer"), "{finding}");
+            assert_eq!(finding["rule"], rule);
             assert!(
                 finding["diagnosis"].as_str().unwrap().contains("It behaves as if"),
                 "{finding}"
@@ -108,8 +112,8 @@ fn a_handwritten_file_makes_a_bug_known() {
     let dir = Workspace::new();
     dir.write(
         "known/mine.slt",
-        "statement ok\nCREATE TABLE t (x INTEGER)\n\nstatement ok\nINSERT INTO t VALUES (5)\n\n\
-         query I\nSELECT (SELECT COUNT(*) FROM t AS u WHERE u.x = t.x + 1) FROM t\n----\n0\n",
+        "statement ok\nCREATE TABLE t (x INTEGER)\n\nstatement ok\nINSERT INTO t VALUES (NULL)\n\n\
+         query I\nSELECT (SELECT COUNT(*) FROM t AS u WHERE u.x = t.x) FROM t\n----\n0\n",
     );
     fuzz(&dir, "mutant:count-bug-select", "--seed 5 --cases 500 --known known")
         .expect(0, "known wrong result");

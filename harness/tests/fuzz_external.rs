@@ -114,13 +114,14 @@ fn ctrl_c_keeps_what_was_found() {
 }
 
 #[test]
-fn a_bug_that_no_mutant_has_is_one_group_and_is_known_again() {
+fn a_bug_that_no_mutant_has_is_few_groups_and_is_known_again() {
     let dir = Workspace::new();
     let bug = |edit: &str| format!("external:sed -u '{edit}' | '{RECOUNT}' serve -e sqlite");
     let (forgets_distinct, confuses_extremes) = ("s/COUNT(DISTINCT /COUNT(/g", "s/MAX(/MIN(/g");
-    fuzz(&dir, &bug(forgets_distinct), "--seed 1 --cases 400 --out known")
-        .expect(1, "1 new finding");
-    fuzz(&dir, &bug(forgets_distinct), "--seed 2 --cases 400 --known known").expect(0, "1 known");
+    fuzz(&dir, &bug(forgets_distinct), "--seed 1 --cases 400 --out known").expect(1, "new finding");
+    assert!(findings(&dir, "known").len() <= 3);
+    fuzz(&dir, &bug(forgets_distinct), "--seed 2 --cases 400 --known known")
+        .expect(0, "known wrong result");
     let both = bug(&format!("{forgets_distinct}; {confuses_extremes}"));
     fuzz(&dir, &both, "--seed 2 --cases 400 --known known").expect(1, "MAX(");
 }

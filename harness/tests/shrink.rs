@@ -34,10 +34,10 @@ fn a_script_shrinks_however_it_was_saved() {
 
 #[test]
 fn a_large_table_shrinks_to_the_row_that_matters() {
-    let rows: Vec<_> = (0..600).map(|n| format!("({n})")).collect();
+    let rows: Vec<_> = (0..600).map(|n| format!("({n}, {})", n + 1)).collect();
     let script = format!(
-        "CREATE TABLE t (a INTEGER); INSERT INTO t VALUES {};\n\
-         SELECT (SELECT COUNT(*) FROM t AS u WHERE u.a = t.a + 1) FROM t",
+        "CREATE TABLE t (a INTEGER, b INTEGER); INSERT INTO t VALUES {};\n\
+         SELECT (SELECT COUNT(*) FROM t AS u WHERE u.a = t.b) FROM t",
         rows.join(", ")
     );
     let dir = Workspace::new();

@@ -114,12 +114,20 @@ impl Draft {
             }
             file.statement(sql);
         }
-        statements.iter().for_each(|sql| _ = file.statement(sql));
-        if !expected.seconded && !spec.is_sqlite() {
+        let beyond_sqlite = !expected.seconded && !spec.is_sqlite();
+        let only_tables = !case.setup.has_files() && case.setup.statements.is_empty();
+        let around = |file: &mut Writer, sql: &String| {
+            if beyond_sqlite && !only_tables {
+                file.skip_if("sqlite");
+            }
+            file.statement(sql);
+        };
+        statements.iter().for_each(|sql| around(&mut file, sql));
+        if beyond_sqlite {
             file.skip_if("sqlite");
         }
         expected.write(case, &mut file);
-        case.setup.teardown().iter().for_each(|sql| _ = file.statement(sql));
+        case.setup.teardown().iter().for_each(|sql| around(&mut file, sql));
         Ok(file.finish())
     }
 }

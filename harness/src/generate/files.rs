@@ -48,8 +48,9 @@ pub(crate) fn write(profile: Profile, seed: u64, count: u64, out: &Path) -> Resu
                 "The answers are the reference interpreter's, and SQLite's unless it is skipped.",
             );
             file.blank_line();
+            let beyond_sqlite = answered.iter().all(|(_, expected)| !expected.seconded);
             let around = |file: &mut Writer, sql: &String| {
-                if setup.has_files() {
+                if beyond_sqlite {
                     file.skip_if("sqlite");
                 }
                 file.statement(sql);

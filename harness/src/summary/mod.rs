@@ -76,7 +76,7 @@ pub(crate) struct Counts {
     pub disputed: u64,
     /// All of them.
     pub generated: u64,
-    /// Not sent, because the probe found that the target lacks one of their features.
+    /// Not sent: the target lacks one of their features, or the oracle gave up on them.
     pub skipped: u64,
     /// Compared, and with no rows due.
     pub empty: u64,
