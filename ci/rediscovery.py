@@ -72,7 +72,9 @@ def main(recount: str, museum: Path, runs: Path, time: str) -> None:
         for release in releases:
             replay(recount, release, findings)
         for bug in bugs:
-            alike = [case for case in findings if bug.wrong <= case.wrong and bug.right <= case.right]
+            alike = [
+                case for case in findings if bug.wrong <= case.wrong and bug.right <= case.right
+            ]
             best = max(alike, key=bug.likeness, default=None)
             print(f"| {bug.path.stem} | `{bug.query}` | {f'`{best.query}`' if best else 'none'} |")
             total += 1

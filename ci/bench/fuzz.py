@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-import apsw  # type: ignore[import-not-found]
+import apsw
 
 SEED = "1"
 SQLITE_CASES = 20_000
