@@ -146,7 +146,8 @@ impl Oracle {
             return Verdict::Ambiguous;
         }
         let types = analyzed.fields.iter().map(|field| field.ty).collect();
-        let ordered = interpretation.ordered;
+        // The plan looks the same if the ORDER BY is a derived table's, which promises nothing.
+        let ordered = interpretation.ordered && case.tree.order_by.is_some();
         Verdict::Decided(Box::new(Expected {
             rows,
             types,

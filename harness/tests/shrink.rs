@@ -62,3 +62,11 @@ fn a_file_that_cannot_be_judged_says_why() {
     }
     Workspace::new().run(&["shrink", "missing.sql"]).expect(2, "missing.sql");
 }
+
+#[test]
+fn the_order_of_a_derived_table_binds_no_engine() {
+    // Our engine gives the matched row first.
+    let script = "CREATE TABLE s (a INTEGER); INSERT INTO s VALUES (1), (2);
+        SELECT (SELECT 1 FROM s WHERE s.a + 1 = w.a) FROM (SELECT a FROM s ORDER BY a) AS w";
+    Workspace::new().write("a.sql", script).run(&["shrink", "a.sql"]).expect(0, "No findings");
+}

@@ -33,7 +33,7 @@ type Rows = Rc<Vec<Row>>;
 #[derive(Debug, Clone)]
 pub struct Interpretation {
     pub rows: Result<Vec<Vec<Value>>>,
-    /// Whether the query allows its rows in this order alone.
+    /// Whether the plan's last sort allows the rows in this order alone.
     pub ordered: bool,
     pub doubts: EnumSet<Doubt>,
 }

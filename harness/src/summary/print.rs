@@ -51,7 +51,10 @@ impl fmt::Display for Counts {
         let others = [
             (self.errors, "met with a crash, a hang or an internal error"),
             (self.unsupported, "refused by the engine"),
-            (self.skipped, "left out: the engine lacks a feature, or the oracle would take too long"),
+            (
+                self.skipped,
+                "left out: the engine lacks a feature, or the oracle would take too long",
+            ),
             (self.ambiguous, "ambiguous: SQL allows more than one answer"),
             (self.disputed, "disputed: recount's oracles disagree, see disputed/"),
             (self.unconfirmed, "failed, but not again on a fresh database"),

@@ -35,18 +35,21 @@ pub fn join_back(Apply { kind, left, right, on, guard }: &Apply, names: &mut Nam
     let kind = if right.matches_at_most_once(&on) { JoinKind::Left } else { JoinKind::Single };
     let nulls: Vec<_> =
         right.columns().iter().map(|column| (*column, Expr::null(column.ty))).collect();
-    let (right, value) =
-        if unmatched.is_null_constant() && value.substituted(&nulls).folded().is_null_constant() {
-            (right.clone(), value)
-        } else {
-            let matched = names.column("matched", Type::Boolean);
-            let unmatched =
-                guard.iter().fold(unmatched, |unmatched, guard| unmatched.only_if((*guard).into()));
-            (
-                right.extend(vec![(matched, Expr::literal(true))]),
-                Expr::if_else(Expr::is_null(matched), unmatched, value),
-            )
-        };
+    // A filter on a value that ignores the match could pass beneath the join, and hide its error.
+    let is_plain = unmatched.is_null_constant()
+        && value.substituted(&nulls).folded().is_null_constant()
+        && (kind == JoinKind::Left || value.columns().intersects(right.produced()));
+    let (right, value) = if is_plain {
+        (right.clone(), value)
+    } else {
+        let matched = names.column("matched", Type::Boolean);
+        let unmatched =
+            guard.iter().fold(unmatched, |unmatched, guard| unmatched.only_if((*guard).into()));
+        (
+            right.extend(vec![(matched, Expr::literal(true))]),
+            Expr::if_else(Expr::is_null(matched), unmatched, value),
+        )
+    };
     let items = left.columns().iter().copied().map(pass).chain([(output, value)]);
     left.join(kind, &right, on).project(items.collect())
 }
