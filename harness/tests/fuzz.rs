@@ -71,6 +71,7 @@ fn each_count_bug_is_found_shrunk_and_explained() {
                 "{finding}"
             );
             let file = format!("out/{}", finding["file"].as_str().unwrap());
+            assert_eq!(file, format!("out/{}.slt", finding["id"].as_str().unwrap()));
             assert!(dir.read(&file).contains("--seed 2"));
             dir.run(&["run", &file, "-e", &engine]).expect(1, "1 failed");
             dir.run(&["run", &file, "-e", "recount"]).expect(0, "0 failed, 0 skipped");

@@ -59,6 +59,10 @@ impl Folder {
             if is_there && (data.exists() || !setup.has_files()) {
                 return Ok(file);
             }
+            // Another case of the same cause has shrunk to the same one, with the same files.
+            if self.own.contains(&name) {
+                return files::write_atomically(&file, text).map(|()| file);
+            }
             if file.symlink_metadata().is_ok() || data.symlink_metadata().is_ok() {
                 continue;
             }
@@ -82,5 +86,24 @@ impl Folder {
             finding.folder.iter().try_for_each(|data| fs::remove_dir_all(self.path.join(data)))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_replaces_its_own_files_and_no_others() {
+        let out = tempfile::tempdir().unwrap();
+        let add = |folder: &mut Folder, text: &str| {
+            let file = folder.add("a", &Setup::default(), |_| Ok(text.to_owned())).unwrap();
+            file.file_name().unwrap().to_owned()
+        };
+        let mut first = Folder::open(out.path()).unwrap();
+        assert_eq!([add(&mut first, "1"), add(&mut first, "2")], ["a.slt", "a.slt"]);
+        let mut second = Folder::open(out.path()).unwrap();
+        assert_eq!([add(&mut second, "2"), add(&mut second, "3")], ["a.slt", "a-2.slt"]);
+        assert_eq!(fs::read_to_string(out.path().join("a.slt")).unwrap(), "2");
     }
 }
