@@ -44,10 +44,15 @@ impl Tester {
     pub(super) fn features_of(&self, failing: &Failing) -> Cause {
         let case = &failing.case;
         // Whether a table may be empty hangs on the rest of the query, and not on the bug.
-        let features = (case.features().all - Feature::EmptyTable).iter().map(Feature::name);
+        let used = case.features().all - Feature::EmptyTable;
+        let features = used.iter().map(Feature::name);
+        // Engines plan the two apart, so a bug in the one explains nothing about the other.
+        let has_subquery = Feature::KINDS.iter().any(|&kind| used.contains(kind));
+        let uncorrelated =
+            (has_subquery && !used.contains(Feature::Correlated)).then_some("uncorrelated");
         let marks = features.chain(case.setup.file_traits()).chain(self.blame(failing));
         let error_due = failing.expected.rows.is_none().then_some("an error is due");
-        Cause::Features(marks.chain(error_due).map(String::from).collect())
+        Cause::Features(marks.chain(uncorrelated).chain(error_due).map(String::from).collect())
     }
 
     /// Shrinks a case in full, within its cause.

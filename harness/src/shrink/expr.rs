@@ -6,7 +6,8 @@ use sqlparser::ast::{
     InTarget, ObjectName, Query, SetExpr, Value, WindowSpec, WindowType,
 };
 
-use super::query::drop_column;
+use super::query::{drop_column, sort_keys};
+use super::select::group_keys;
 use super::sites::Forms;
 use super::walk::{Step, walk};
 use crate::syntax;
@@ -76,13 +77,25 @@ pub(super) fn number(value: usize) -> Expr {
     Expr::value(Value::Number(value.to_string(), false))
 }
 
-/// Engines differ on whether the total row of `ROLLUP (1)` shows the constant or NULL.
-pub(super) fn has_constant_grouping_set(query: &mut Query) -> bool {
+/// Engines differ on whether the total row of `ROLLUP (1)` shows the constant or NULL, and
+/// PostgreSQL refuses `GROUP BY true` and `ORDER BY true`.
+pub(super) fn has_unportable_key(query: &mut Query) -> bool {
+    let is_boolean =
+        |key: &Expr| matches!(key, Expr::Value(key) if matches!(key.value, Value::Boolean(_)));
     let mut found = false;
     walk(query, |step| {
-        if let Step::Expr(Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets)) = step {
-            found |= sets.iter().flatten().any(|key| matches!(key, Expr::Value(_)));
-        }
+        found |= match step {
+            Step::Expr(Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets)) => {
+                sets.iter().flatten().any(|key| matches!(key, Expr::Value(_)))
+            }
+            Step::Select(select) => {
+                group_keys(select).is_some_and(|keys| keys.iter().any(is_boolean))
+            }
+            Step::Query(query) => {
+                sort_keys(query).is_some_and(|keys| keys.iter().any(|key| is_boolean(&key.expr)))
+            }
+            _ => false,
+        };
     });
     found
 }

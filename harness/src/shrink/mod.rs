@@ -167,7 +167,7 @@ impl Shrinker {
             return Some(self.best.on(setup)).filter(|case| size(case) < self.best_size);
         };
         parentheses::normalize(&mut query);
-        if expr::has_constant_grouping_set(&mut query) {
+        if expr::has_unportable_key(&mut query) {
             return None;
         }
         let sql = query.to_string();

@@ -87,7 +87,7 @@ fn simpler_bodies(body: &SetExpr) -> Vec<SetExpr> {
     forms.all
 }
 
-fn sort_keys(query: &mut Query) -> Option<&mut Vec<OrderByExpr>> {
+pub(super) fn sort_keys(query: &mut Query) -> Option<&mut Vec<OrderByExpr>> {
     match &mut query.order_by.as_mut()?.kind {
         OrderByKind::Expressions(keys) => Some(keys),
         OrderByKind::All(_) => None,

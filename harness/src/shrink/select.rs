@@ -47,7 +47,7 @@ pub(super) fn simpler(select: &Select) -> Vec<Select> {
     forms.all
 }
 
-fn group_keys(select: &mut Select) -> Option<&mut Vec<Expr>> {
+pub(super) fn group_keys(select: &mut Select) -> Option<&mut Vec<Expr>> {
     match &mut select.group_by {
         GroupByExpr::Expressions(keys, _) => Some(keys),
         GroupByExpr::All(_) => None,
