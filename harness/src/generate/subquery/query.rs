@@ -192,7 +192,7 @@ impl Writer {
         conditions.extend(self.conditions(&rows, correlated, places.contains(IN_WHERE)));
         let distinct = self.wants(Distinct, 25);
 
-        let bare = alone && role == Role::Exists && items == "1" && !distinct;
+        let bare = alone && role == Role::Exists && items == "1" && !distinct && groups.is_none();
         let mut sql =
             format!("SELECT {}{items} FROM {from}", if distinct { "DISTINCT " } else { "" });
         if !conditions.is_empty() {
