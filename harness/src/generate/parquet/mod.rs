@@ -19,6 +19,10 @@ use crate::case::Setup;
 pub(super) fn stretch(mut dice: Dice) -> Stretch {
     let sheet = data::sheet(&mut dice);
     let mut writer = query::Writer { dice, sheet: &sheet };
-    let queries = (0..STRETCH).map(|_| writer.query()).collect();
+    let mut queries: Vec<_> = (0..STRETCH).map(|_| writer.query()).collect();
+    // No other query shows a zero's sign, so this one is not left to chance.
+    if let Some(sign) = writer.sign_of("MIN") {
+        queries[0] = sign;
+    }
     Stretch { queries, setup: Arc::new(Setup { tables: vec![sheet.table()], ..Setup::default() }) }
 }

@@ -49,7 +49,7 @@ impl Writer<'_> {
     }
 
     /// The two zeros compare as equal, so only text shows which of them an engine gives.
-    fn sign_of(&self, extreme: &str) -> Option<String> {
+    pub fn sign_of(&self, extreme: &str) -> Option<String> {
         let has_one_zero = |column: &usize| {
             let signs = self.sheet.rows().filter_map(|row| match row[*column] {
                 Value::Double(zero @ 0.0) => Some(zero.is_sign_negative()),
