@@ -33,7 +33,7 @@ impl Writer {
     }
 
     fn join_kind(&mut self, due: bool) -> Option<Feature> {
-        let kinds = [(25, Join), (30, LeftJoin), (12, RightJoin), (14, FullJoin)];
+        let kinds = [(25, Join), (30, LeftJoin), (12, RightJoin), (22, FullJoin)];
         match due {
             true => Some(self.dice.weighted(&kinds)),
             false => self.one_of(90, kinds),
@@ -177,12 +177,20 @@ impl Writer {
         let (name, names) = (self.fresh_name("d"), self.fresh_names(items.len()));
         let (items, types): (Vec<_>, Vec<_>) = items.into_iter().unzip();
         let mut body = format!("SELECT {} FROM {table}", named(items, &names));
-        let filter = self.dice.chance(45).then(|| self.correlation(&scope)).flatten();
+        let filter = self.dice.chance(55).then(|| self.correlation(&scope)).flatten();
         body.extend(filter.map(|filter| format!(" WHERE {filter}")));
         if kind == ThroughLimit {
             body += &(self.order_by(None, names.len()) + &self.limit(false));
         }
-        let mut columns = Relation::of_query(name.clone(), names, types).columns_as(&name);
+        let relation = Relation::of_query(name.clone(), names, types);
+        if self.dice.chance(60) {
+            // A filter right above, which an engine would like to move beneath.
+            let inner = self.fresh_name("d");
+            let filter =
+                self.plain_predicate(&Scope::new(&relation.columns_as(&inner)[..kept.len()], None));
+            body = format!("SELECT * FROM ({body}) AS {inner} WHERE {filter}");
+        }
+        let mut columns = relation.columns_as(&name);
         if kind == ThroughWindow {
             // The window's column is repeated, so that the block is likely to use it.
             let window = columns[columns.len() - 1].clone();

@@ -121,7 +121,7 @@ impl Writer {
     fn set_operator(&mut self, plain: usize) -> Option<&'static str> {
         let options = [
             (9, Union),
-            (10, UnionAll),
+            (18, UnionAll),
             (7, Intersect),
             (4, IntersectAll),
             (8, Except),
