@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 use sqlparser::ast::{
-    BinaryOperator as Op, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments,
-    GroupByExpr, Ident, InTarget, ObjectName, OrderByKind, Query, Select, SetExpr, Value,
-    WindowSpec, WindowType,
+    BinaryOperator as Op, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
+    InTarget, ObjectName, Query, SetExpr, Value, WindowSpec, WindowType,
 };
 
 use super::query::{drop_column, sort_keys};
@@ -78,24 +77,25 @@ pub(super) fn number(value: usize) -> Expr {
     Expr::value(Value::Number(value.to_string(), false))
 }
 
-/// Whether a constant other than an ordinal is a key, which PostgreSQL refuses, or any constant is
-/// in a grouping set: engines differ on whether the total row of `ROLLUP (1)` shows it or NULL.
-pub(super) fn has_constant_key(query: &mut Query) -> bool {
-    let constant = |key: &Expr| matches!(key, Expr::Value(_));
-    let no_ordinal = |key: &Expr| constant(key) && key.to_string().parse::<u32>().is_err();
+/// Engines differ on whether the total row of `ROLLUP (1)` shows the constant or NULL, and
+/// PostgreSQL refuses `GROUP BY true` and `ORDER BY true`.
+pub(super) fn has_unportable_key(query: &mut Query) -> bool {
+    let is_boolean =
+        |key: &Expr| matches!(key, Expr::Value(key) if matches!(key.value, Value::Boolean(_)));
     let mut found = false;
     walk(query, |step| {
         found |= match step {
             Step::Expr(Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets)) => {
-                sets.iter().flatten().any(constant)
+                sets.iter().flatten().any(|key| matches!(key, Expr::Value(_)))
             }
-            Step::Select(Select { group_by: GroupByExpr::Expressions(keys, _), .. }) => {
-                keys.iter().any(no_ordinal)
+            Step::Select(select) => {
+                group_keys(select).is_some_and(|keys| keys.iter().any(is_boolean))
             }
-            Step::Query(Query { order_by: Some(order), .. }) => matches!(&order.kind,
-                OrderByKind::Expressions(keys) if keys.iter().any(|key| no_ordinal(&key.expr))),
+            Step::Query(query) => {
+                sort_keys(query).is_some_and(|keys| keys.iter().any(|key| is_boolean(&key.expr)))
+            }
             _ => false,
-        }
+        };
     });
     found
 }
