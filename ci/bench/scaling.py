@@ -49,8 +49,9 @@ def growth(binary: str, scratch: Path) -> float:
     """Prints each query's times, less that of starting the program, and gives the worst growth."""
     tables = [make_tables(scratch / str(rows), rows) for rows in SIZES]
     startup = on_recount(binary, [], "SELECT 1", RUNS).seconds
-    print(f"| Query | {SIZES[0]:,} rows, ms | {SIZES[1]:,} rows, ms | Growth | DuckDB's growth |")
-    print("|---|--:|--:|--:|--:|")
+    sizes = " | ".join(f"{rows:,} rows, ms" for rows in SIZES)
+    print(f"| Query | {sizes} | Growth | On one thread | DuckDB's growth |")
+    print("|---|--:|--:|--:|--:|--:|")
     worst = 0.0
     for name, sql in QUERIES.items():
         ours = [on_recount(binary, files, sql, RUNS) for files in tables]
@@ -59,7 +60,10 @@ def growth(binary: str, scratch: Path) -> float:
             check_rows(name, our_run, their_run)
         small, large = (run.seconds - startup for run in ours)
         worst = max(worst, large / small)
-        ratios = f"{large / small:.1f} | {theirs[1].seconds / theirs[0].seconds:.1f}"
+        # The small tables are one row group each, so a second thread helps the large ones more.
+        alone = [on_recount(binary, files, sql, RUNS, 1).seconds - startup for files in tables]
+        growths = (large / small, alone[1] / alone[0], theirs[1].seconds / theirs[0].seconds)
+        ratios = " | ".join(f"{ratio:.1f}" for ratio in growths)
         print(f"| {name} | {small * 1000:.1f} | {large * 1000:.1f} | {ratios} |", flush=True)
     return worst
 

@@ -28,11 +28,13 @@ class Measurement:
     peak_megabytes: float = 0.0
 
 
-def on_recount(binary: str, tables: Sequence[Path], sql: str, runs: int) -> Measurement:
+def on_recount(
+    binary: str, tables: Sequence[Path], sql: str, runs: int, threads: int = THREADS
+) -> Measurement:
     """Each run is a new process, which opens the tables and prints the rows."""
     command = [binary, "sql", "--format", "csv", "-c", sql]
     command += [f"--table={table.stem}={table}" for table in tables]
-    environment = os.environ | {"RAYON_NUM_THREADS": str(THREADS)}
+    environment = os.environ | {"RAYON_NUM_THREADS": str(threads)}
     times, peak, output = [], 0.0, ""
     for _ in range(runs):
         start = time.perf_counter()

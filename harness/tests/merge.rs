@@ -49,6 +49,13 @@ fn merged_shards_equal_one_run() {
 }
 
 #[test]
+fn merged_findings_keep_their_parquet_files() {
+    assert_merges_into_one_run(
+        "fuzz --profile parquet --engine mutant:parquet-missing-bounds --seed 5 --cases 100 --jobs 1",
+    );
+}
+
+#[test]
 fn shards_without_findings_merge_into_a_pass() {
     let workspace = in_three_shards("fuzz --seed 5 --cases 100 --jobs 1");
     run(&workspace, "merge s0 s1 s2 --out merged").expect(0, "100 cases");
