@@ -7,12 +7,14 @@ use anyhow::Result;
 use enumset::{EnumSet, enum_set};
 use recount_engine::internals::{self, Analyzed, Doubt, Executor};
 use recount_engine::{Database, ErrorKind, Type};
+use sqlparser::ast::{Expr, SetExpr};
 
 use crate::case::{Case, Setup, Storage};
 use crate::compare::{Rows, same_answer};
 use crate::engines::{Answer, EngineOptions, EngineSpec, Failure, Session};
 use crate::features::Feature;
 use crate::slt::Writer;
+use crate::syntax;
 
 /// Constructs that SQLite accepts and reads in its own way.
 const SQLITE_DEVIATES: EnumSet<Feature> =
@@ -192,10 +194,21 @@ impl Latitude {
         // Engines that follow SQLite on a scalar subquery follow it on precedence too.
         let follows_sqlite = self.differs.contains(Doubt::ScalarManyRows);
         // Only a second row of a scalar subquery is an error in every standard dialect.
-        (fails && !doubts.contains(Doubt::ScalarManyRows))
+        (fails && !(doubts.contains(Doubt::ScalarManyRows) && returns_its_only_scalar(case)))
             || (features.contains(Feature::SpecialFloat) && self.differs.contains(Doubt::NaN))
             || (features.contains(Feature::IntersectPrecedence) && follows_sqlite)
     }
+}
+
+/// Whether the one scalar subquery is a column of the result. Anywhere else an engine may prove
+/// that no value of it would matter, as DuckDB does from its statistics, and never run it.
+fn returns_its_only_scalar(case: &Case) -> bool {
+    let SetExpr::Select(select) = &*case.tree.body else { return false };
+    let mut items = select.projection.iter().filter_map(syntax::item_expr);
+    let features = case.features();
+    features.scalars == 1
+        && !features.all.contains(Feature::View)
+        && items.any(|item| matches!(item, Expr::Subquery(_)))
 }
 
 impl Loaded {

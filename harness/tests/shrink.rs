@@ -1,7 +1,7 @@
 //! `recount shrink`, on users' own files.
 
 use crate::fuzz::{findings, row_count};
-use crate::workspace::Workspace;
+use crate::workspace::{RECOUNT, Workspace};
 
 const MUTANT: &str = "mutant:count-bug-select";
 
@@ -69,4 +69,22 @@ fn the_order_of_a_derived_table_binds_no_engine() {
     let script = "CREATE TABLE s (a INTEGER); INSERT INTO s VALUES (1), (2);
         SELECT (SELECT 1 FROM s WHERE s.a + 1 = w.a) FROM (SELECT a FROM s ORDER BY a) AS w";
     Workspace::new().write("a.sql", script).run(&["shrink", "a.sql"]).expect(0, "No findings");
+}
+
+#[test]
+fn another_engine_owes_an_error_only_for_a_subquery_that_it_cannot_skip() {
+    let table = "CREATE TABLE r (a INTEGER); INSERT INTO r VALUES (1), (1);";
+    let engine = format!("external:'{RECOUNT}' serve -e mutant:scalar-joins-every-row");
+    for (query, status, words) in [
+        ("SELECT (SELECT s.a FROM r AS s WHERE s.a = r.a) FROM r", 1, "Expected: an error"),
+        (
+            "SELECT 1 FROM r WHERE (SELECT 1 FROM r AS s WHERE s.a = r.a) <> 1",
+            2,
+            "more than one answer",
+        ),
+    ] {
+        let dir = Workspace::new();
+        dir.write("a.sql", [table, query].concat());
+        dir.run(&["shrink", "a.sql", "-e", &engine]).expect(status, words);
+    }
 }
