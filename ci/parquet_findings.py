@@ -1,6 +1,7 @@
 """Checks a Parquet run on DuckDB or DataFusion for false alarms, in the engine's own client.
 
 The engine has to be wrong on a finding's files, and right on the rows that pyarrow reads from them.
+If it is wrong on those too, its bug is not about Parquet, and the other engine has to be right.
 usage: parquet_findings.py OUT
 """
 
@@ -80,9 +81,11 @@ def main(out: Path) -> bool:
     alarms = 0
     for finding in findings:
         reproduces = not all(is_right(engine, finding, out, False) for _ in range(TRIES))
-        confirmed = is_right(engine, finding, out, True)
-        print(f"{finding['file']}: wrong on files: {reproduces}, right in memory: {confirmed}")
-        alarms += not (reproduces and confirmed)
+        other = "datafusion" if engine == "duckdb" else "duckdb"
+        judges = ((engine, finding), (other, finding | {"setup": []}))
+        judge = next((name for name, case in judges if is_right(name, case, out, True)), None)
+        print(f"{finding['file']}: wrong on files: {reproduces}, right in memory on: {judge}")
+        alarms += not (reproduces and judge)
     return alarms == 0 and any(finding["kind"] == "wrong-result" for finding in findings)
 
 
