@@ -104,7 +104,10 @@ impl Engine for Threaded {
 
     fn set_base_dir(&mut self, dir: &Path) {
         let dir = dir.to_owned();
-        _ = self.call(move |engine| engine.set_base_dir(&dir));
+        // Jobs run in order, so there is no need to wait, and no time limit to overrun.
+        if let Some(jobs) = &self.jobs {
+            _ = jobs.send(Box::new(move |engine| engine.set_base_dir(&dir)));
+        }
     }
 
     fn version(&self) -> Option<String> {

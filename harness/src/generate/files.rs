@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use enumset::{EnumSet, enum_set};
 use recount_engine::internals::Doubt;
+use recount_engine::internals::plan::{Expr, Op, Plan, Subquery};
 
 use super::Profile;
 use crate::campaign::Folder;
@@ -71,10 +72,30 @@ pub(crate) fn write(profile: Profile, seed: u64, count: u64, out: &Path) -> Resu
 
 fn portable(oracle: &mut Oracle, case: Case) -> Option<(Case, Box<Expected>)> {
     let expected = oracle.decide(&case).filter(|_| case.features().all.is_disjoint(UNPORTABLE))?;
+    if risks_a_second_row(&expected.analyzed.plan) {
+        return None;
+    }
     // A Parquet case is about the very values that it returns.
     if expected.types.iter().all(|&ty| prints_alike(ty)) || case.setup.has_files() {
         return Some((case, expected));
     }
     let plain = with_plain_results(&case, &expected.types)?;
     oracle.decide(&plain).map(|expected| (plain, expected))
+}
+
+/// Whether a scalar subquery that could have two rows is anywhere but a column of the result. An
+/// engine may evaluate it there for a row that we drop first, and rightly fail.
+fn risks_a_second_row(query: &Plan) -> bool {
+    let may_have_two = |expr: &Expr| match expr {
+        Expr::Subquery(Subquery::Scalar(_), rows) => !rows.matches_at_most_once(&[]),
+        _ => false,
+    };
+    query.contains(&mut |plan| {
+        let is_result = plan == query && matches!(plan.op(), Op::Project { .. });
+        let mut risks = false;
+        plan.for_each_expr(|expr| {
+            risks |= !(is_result && may_have_two(expr)) && expr.contains(&mut |e| may_have_two(e));
+        });
+        risks
+    })
 }
