@@ -9,6 +9,7 @@ mod hard_sql;
 mod library;
 mod many_batches;
 mod merge;
+mod nothing_lost;
 mod plans;
 mod report;
 mod runaway;

@@ -24,14 +24,14 @@ pub struct Dialect {
     /// Where the engine may rightly answer otherwise than ours. A case that raises one of
     /// these doubts, or one of [`Doubt::UNIVERSAL`], is ambiguous.
     pub differs: EnumSet<Doubt>,
-    /// Whether `differs` is complete. If not, the probe adds `LikeCase` and `ScalarManyRows`
-    /// where it sees them.
+    /// Whether `differs` is complete. If not, the probe adds `LikeCase`, `ScalarManyRows` and
+    /// `NaN` where it sees them.
     pub documented: bool,
     /// Whether it reads `CREATE EXTERNAL TABLE … STORED AS PARQUET`.
     pub parquet: bool,
     /// Whether the files of one Parquet table may differ in their columns.
     pub merges_schemas: bool,
-    /// Whether it answers so much more slowly than the oracle that choosing its cases pays.
+    /// Whether it answers so much more slowly than the oracle that shrinking has to be sparing.
     pub slow: bool,
     /// The words before a query that make the engine print its plan.
     pub explain: Option<&'static str>,

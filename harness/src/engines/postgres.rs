@@ -6,18 +6,22 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use enumset::enum_set;
 use postgres::error::SqlState;
 use postgres::types::Type;
 use postgres::{Client, Config, NoTls, SimpleQueryMessage};
 use recount_engine::Value;
+use recount_engine::internals::Doubt;
 
 use super::answer::{parse_boolean, parse_date, parse_number};
 use super::threaded::Threaded;
 use super::{Answer, Dialect, Engine, Failure, FailureKind, tables};
 use crate::interrupt;
 
-/// Other servers speak this protocol too, so nothing is assumed of their semantics.
+/// Other servers speak this protocol too, so nothing is assumed of their semantics but
+/// PostgreSQL's order of NaN, which the probe checks.
 pub(super) const DIALECT: Dialect = Dialect {
+    differs: Dialect::unknown_but(enum_set!(Doubt::NaN)),
     parquet: false,
     explain: Some("EXPLAIN"),
     settings: &[

@@ -25,9 +25,7 @@ pub(super) const MUTANTS: &[Mutant] = &[
         "count-bug-null-check",
         "an expression without COUNT, such as SUM(x) IS NULL, were NULL over no rows",
         PULL_UP,
-        |site| {
-            site.spoil(|op| Scalar::repaired(op).filter(|scalar| !scalar.counts())?.forget_repair())
-        },
+        null_over_no_rows,
     ),
     Mutant::of_rule(
         "count-bug-having",
@@ -177,6 +175,24 @@ fn lose_zero(site: &mut Site) -> Option<Plan> {
         let pulled = rule(PULL_UP)(part, context)?;
         edited(&pulled, |op| Scalar::repaired(op).filter(Scalar::counts)?.forget_repair())
     })
+}
+
+/// Groups an aggregate without COUNT as if no rows could give nothing but NULL.
+fn null_over_no_rows(site: &mut Site) -> Option<Plan> {
+    let Op::Apply(apply @ Apply { kind: ApplyKind::Scalar { .. }, .. }) = site.plan.op() else {
+        return None;
+    };
+    require(!apply.right.outer().is_empty())?;
+    let grouped = |body: &Plan| {
+        let Op::ScalarAggregate { input, calls } = body.op() else { return None };
+        require(calls.iter().all(|call| call.function != Aggregate::Count))?;
+        Some(input.aggregate(Vec::new(), calls.clone()))
+    };
+    let right = under_projections(&apply.right, |body| match body.op() {
+        Op::Filter { input, .. } => Some(body.with_children([grouped(input)?])),
+        _ => grouped(body),
+    })?;
+    Some(Plan::new(Op::Apply(Apply { right, ..apply.clone() })))
 }
 
 fn having_before_join(site: &mut Site) -> Option<Plan> {

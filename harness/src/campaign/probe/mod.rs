@@ -12,7 +12,7 @@ use recount_engine::internals;
 
 use super::target::{Reply, Target};
 use crate::case::{Case, Column, Setup, Table};
-use crate::engines::{EngineSpec, Failure, FailureKind};
+use crate::engines::{Dialect, EngineSpec, Failure, FailureKind};
 use crate::features::{Feature, Features};
 use crate::generate::{Dice, Profile};
 use crate::oracle::Latitude;
@@ -103,8 +103,9 @@ impl Probe {
     }
 
     pub fn outcome(&self) -> ProbeOutcome {
-        let ways =
-            queries::DIALECT.iter().filter(|(doubt, ..)| self.latitude.differs.contains(*doubt));
+        // What any engine may do in its own way is not worth telling.
+        let notable = self.latitude.differs - Dialect::UNKNOWN.differs;
+        let ways = queries::DIALECT.iter().filter(|(doubt, ..)| notable.contains(*doubt));
         ProbeOutcome {
             left_out: Features { all: self.refused.all | self.forbidden, ..self.refused }.names(),
             dialect: ways.map(|(_, phrase, _)| phrase.to_string()).dedup().collect(),
