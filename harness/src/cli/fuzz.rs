@@ -8,9 +8,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::progress::Progress;
-use super::{EngineArgs, Status};
+use super::{CaseArgs, EngineArgs, Status};
 use crate::campaign::{Campaign, Limit};
-use crate::generate::Profile;
 use crate::summary::{Shard, Summary};
 use crate::{interrupt, report};
 
@@ -27,13 +26,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The family of cases to generate
-    #[arg(long, value_enum, default_value_t)]
-    profile: Profile,
-
-    /// The seed that decides the cases [default: a random one]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    #[command(flatten)]
+    source: CaseArgs,
 
     /// How many cases to generate, over all shards
     #[arg(long, value_name = "N", conflicts_with = "time")]
@@ -66,8 +60,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     let campaign = Campaign {
         spec: args.engine.spec()?,
-        profile: args.profile,
-        seed: args.seed.unwrap_or_else(random_seed),
+        profile: args.source.profile,
+        seed: args.source.into_seed(),
         limit: args.cases.map_or(Limit::Time(args.time), |cases| Limit::Cases(cases.get())),
         jobs: args.jobs.map_or_else(super::default_jobs, |jobs| jobs.get().into()),
         shard: args.shard.unwrap_or_default(),

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Status, fuzz};
-use crate::generate::{self, Profile};
+use super::{CaseArgs, Status};
+use crate::generate;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -17,13 +17,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The family of cases to generate
-    #[arg(long, value_enum, default_value_t)]
-    profile: Profile,
-
-    /// The seed that decides the cases [default: a random one]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    #[command(flatten)]
+    source: CaseArgs,
 
     /// How many cases to write
     #[arg(long, value_name = "N", default_value = "1000")]
@@ -34,8 +29,8 @@ pub struct Args {
     out: PathBuf,
 }
 
-pub fn run(Args { profile, seed, cases, out }: Args) -> Result<Status> {
-    let seed = seed.unwrap_or_else(fuzz::random_seed);
+pub fn run(Args { source, cases, out }: Args) -> Result<Status> {
+    let (profile, seed) = (source.profile, source.into_seed());
     let files = generate::files::write(profile, seed, cases.get(), &out)?;
     writeln!(
         io::stdout(),

@@ -1,5 +1,6 @@
 //! The command line, with one file for each subcommand.
 
+mod case_args;
 mod engine_args;
 mod explain;
 mod formats;
@@ -22,6 +23,7 @@ use std::time::Duration;
 use clap::{Parser, Subcommand};
 use console::style;
 
+use self::case_args::CaseArgs;
 use self::engine_args::EngineArgs;
 use crate::interrupt;
 

@@ -3,7 +3,7 @@
 use recount_engine::internals::plan::*;
 
 use super::Mutant;
-use super::surgery::{Site, edited, require, rule, under_projections};
+use super::surgery::{Site, change_join, edited, require, rule, under_exists, under_projections};
 
 const PULL_UP: &str = "pull_up_correlated_predicates";
 const DOMAIN: &str = "push_domain_through_scalar_aggregate";
@@ -88,13 +88,13 @@ pub(super) const MUTANTS: &[Mutant] = &[
         "aggregate-loses-row",
         "an aggregate without GROUP BY gave no row from none",
         DOMAIN,
-        |site| site.spoil(left_join_as_inner),
+        |site| site.spoil(change_join(JoinKind::Left, JoinKind::Inner)),
     ),
     Mutant::of_rule(
         "rollup-loses-total",
         "ROLLUP gave no total over no rows",
         "expand_grouping_sets",
-        |site| site.spoil(left_join_as_inner),
+        |site| site.spoil(change_join(JoinKind::Left, JoinKind::Inner)),
     ),
     Mutant::of_rule(
         "inequality-through-aggregate",
@@ -118,13 +118,7 @@ pub(super) const MUTANTS: &[Mutant] = &[
         "scalar-joins-every-row",
         "a scalar subquery with two rows were a join, not an error",
         "rewrite_correlated_scalar_subquery",
-        |site| {
-            site.spoil(|op| {
-                let Op::Join(Join { kind: kind @ JoinKind::Single, .. }) = op else { return None };
-                *kind = JoinKind::Left;
-                Some(())
-            })
-        },
+        |site| site.spoil(change_join(JoinKind::Single, JoinKind::Left)),
     ),
 ];
 
@@ -221,21 +215,12 @@ fn count_stays_null(site: &mut Site) -> Option<Plan> {
 }
 
 fn exists_over_aggregate(site: &mut Site) -> Option<Plan> {
-    use JoinKind::{Anti, Mark, Semi};
     let Op::Apply(apply) = site.plan.op() else { return None };
-    require(matches!(apply.kind, ApplyKind::Join(Semi | Anti | Mark { test: None, .. })))?;
-    require(apply.on.is_empty() && !apply.right.outer().is_empty())?;
-    let right = under_projections(&apply.right, |body| match body.op() {
+    require(!apply.right.outer().is_empty())?;
+    under_exists(site.plan, |body| match body.op() {
         Op::ScalarAggregate { input, calls } => Some(input.aggregate(Vec::new(), calls.clone())),
         _ => None,
-    })?;
-    Some(Plan::new(Op::Apply(Apply { right, ..apply.clone() })))
-}
-
-fn left_join_as_inner(op: &mut Op) -> Option<()> {
-    let Op::Join(Join { kind: kind @ JoinKind::Left, .. }) = op else { return None };
-    *kind = JoinKind::Inner;
-    Some(())
+    })
 }
 
 /// Unnests as if an inequality were an equality, and then joins on the inequality.

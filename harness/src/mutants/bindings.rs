@@ -3,7 +3,7 @@
 use recount_engine::internals::plan::*;
 
 use super::Mutant;
-use super::surgery::{Site, edited, forget_null_safety, require};
+use super::surgery::{Site, change_join, edited, forget_null_safety, require};
 
 const LIMIT: &str = "push_domain_through_limit";
 const JOIN: &str = "push_domain_through_join";
@@ -90,13 +90,7 @@ pub(super) const MUTANTS: &[Mutant] = &[
         "full-join-loses-right-rows",
         "a full join in a subquery lost its unmatched right rows",
         "push_domain_through_full_join",
-        |site| {
-            site.spoil(|op| {
-                let Op::Join(Join { kind: kind @ JoinKind::Full, .. }) = op else { return None };
-                *kind = JoinKind::Left;
-                Some(())
-            })
-        },
+        |site| site.spoil(change_join(JoinKind::Full, JoinKind::Left)),
     ),
     Mutant::of_rule(
         "uncorrelated-arm-lost",

@@ -5,7 +5,7 @@ use recount_engine::internals::Context;
 use recount_engine::internals::plan::*;
 
 use super::Mutant;
-use super::surgery::{Site, forget_null_safety, require, under_projections};
+use super::surgery::{Site, change_join, forget_null_safety, require, under_exists};
 
 const LIFT: &str = "lift_subqueries";
 const PULL_UP: &str = "pull_up_correlated_predicates";
@@ -100,16 +100,7 @@ pub(super) const MUTANTS: &[Mutant] = &[
         "semi-join-as-inner",
         "EXISTS or IN kept a row once for each match",
         SEMI_JOIN,
-        |site| {
-            site.spoil(|op| {
-                let Op::Apply(Apply { kind: ApplyKind::Join(kind @ JoinKind::Semi), .. }) = op
-                else {
-                    return None;
-                };
-                *kind = JoinKind::Inner;
-                Some(())
-            })
-        },
+        |site| site.spoil(change_join(JoinKind::Semi, JoinKind::Inner)),
     ),
 ];
 
@@ -158,15 +149,10 @@ fn not_in_as_anti_join(site: &mut Site) -> Option<Plan> {
 }
 
 fn exists_ignores_limit(site: &mut Site) -> Option<Plan> {
-    use JoinKind::{Anti, Mark, Semi};
-    let Op::Apply(apply) = site.plan.op() else { return None };
-    require(matches!(apply.kind, ApplyKind::Join(Semi | Anti | Mark { test: None, .. })))?;
-    require(apply.on.is_empty())?;
-    let right = under_projections(&apply.right, |body| match body.op() {
+    under_exists(site.plan, |body| match body.op() {
         Op::Limit { input, offset: 1.., .. } | Op::Limit { input, count: Some(0), .. } => {
             Some(input.clone())
         }
         _ => None,
-    })?;
-    Some(Plan::new(Op::Apply(Apply { right, ..apply.clone() })))
+    })
 }

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use recount_engine::internals::plan::{Comparison, Expr, Op, Plan};
+use recount_engine::internals::plan::{
+    Apply, ApplyKind, Comparison, Expr, Join, JoinKind, Op, Plan,
+};
 use recount_engine::internals::{Context, Optimizer, Rule};
 
 /// One place where the optimizer tries the mutated rule.
@@ -96,6 +98,29 @@ pub(super) fn under_projections(
         Op::Project { input, .. } => Some(plan.with_children([under_projections(input, replace)?])),
         _ => replace(plan),
     }
+}
+
+/// The edit that makes a join, or a subquery's `Apply`, of one kind into another.
+pub(super) fn change_join(from: JoinKind, to: JoinKind) -> impl Fn(&mut Op) -> Option<()> {
+    move |op| match op {
+        Op::Join(Join { kind, .. }) | Op::Apply(Apply { kind: ApplyKind::Join(kind), .. }) => {
+            (*kind == from).then(|| *kind = to.clone())
+        }
+        _ => None,
+    }
+}
+
+/// Replaces the first operator beneath the projections of a plain EXISTS.
+pub(super) fn under_exists(
+    plan: &Plan,
+    replace: impl FnOnce(&Plan) -> Option<Plan>,
+) -> Option<Plan> {
+    use JoinKind::{Anti, Mark, Semi};
+    let Op::Apply(apply) = plan.op() else { return None };
+    require(matches!(apply.kind, ApplyKind::Join(Semi | Anti | Mark { test: None, .. })))?;
+    require(apply.on.is_empty())?;
+    let right = under_projections(&apply.right, replace)?;
+    Some(Plan::new(Op::Apply(Apply { right, ..apply.clone() })))
 }
 
 /// Makes plain comparisons of the null-safe ones, if there are any.
