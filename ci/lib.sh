@@ -31,24 +31,25 @@ expect_exit() {
 
 # Runs one of the server's programs, which refuse to run as root.
 postgres_tool() {
-  local tool
-  tool=$(command -v "$1" || printf '%s\n' /usr/lib/postgresql/*/bin/"$1" | sort -V | tail -n 1)
-  [ -x "$tool" ] || fail "PostgreSQL's $1 is missing; run ci/install"
+  local tool=$POSTGRES_DIR/program/bin/$1
   shift
   if [ "$(id -u)" = 0 ]; then
-    (cd / && runuser -u postgres -- "$tool" "$@")
+    (cd / && runuser -u nobody -- "$tool" "$@")
   else
     "$tool" "$@"
   fi
 }
 
 # Starts a server on loopback that lasts until the script ends, and sets POSTGRES_URL.
+# Debian's is too old: 15 fails slt/sql/rollup-keys.slt.
 start_postgres() {
   local port password="pw$RANDOM$RANDOM"
   port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
   POSTGRES_DIR=$(mktemp -d)
+  micromamba create --quiet --yes --prefix "$POSTGRES_DIR/program" --channel conda-forge \
+    postgresql=18.6 >&2 || fail "cannot install PostgreSQL, which takes micromamba"
   echo "$password" >"$POSTGRES_DIR/password"
-  [ "$(id -u)" != 0 ] || chown -R postgres "$POSTGRES_DIR"
+  [ "$(id -u)" != 0 ] || chown nobody "$POSTGRES_DIR" "$POSTGRES_DIR/password"
   postgres_tool initdb --pgdata "$POSTGRES_DIR/data" --username recount --auth scram-sha-256 \
     --pwfile "$POSTGRES_DIR/password" --encoding UTF8 --locale C --no-sync >/dev/null
   postgres_tool pg_ctl start --silent --wait --pgdata "$POSTGRES_DIR/data" --log "$POSTGRES_DIR/log" \

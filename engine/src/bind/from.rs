@@ -11,7 +11,7 @@ use super::{Binder, Output, name, operator, refuse, unsupported};
 use crate::catalog::{Relation, Table, View};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::plan::{ApplyKind, Comparison, Expr, JoinKind, Op, Plan, Scan};
+use crate::plan::{ApplyKind, ColumnSet, Comparison, Expr, JoinKind, Op, Plan, Scan};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
@@ -177,7 +177,7 @@ impl Binder<'_> {
             }
             _ => return Err(unsupported("in FROM,", factor)),
         };
-        let Output { plan, columns: mut own } = output;
+        let Output { plan, columns: mut own } = self.without_repeats(output);
         if let Some(alias) = alias {
             rename(own.iter_mut().map(|(name, _)| name), alias)?;
         }
@@ -196,6 +196,20 @@ impl Binder<'_> {
             return Err(super::too_many_columns());
         }
         Ok(plan)
+    }
+
+    /// Gives each column an id of its own. `SELECT a AS x, a AS y` has one for both, but a grouping
+    /// set above it may have `x` and lack `y`.
+    fn without_repeats(&mut self, Output { plan, mut columns }: Output) -> Output {
+        let (mut seen, mut copies) = (ColumnSet::default(), Vec::new());
+        for (_, column) in &mut columns {
+            if seen.contains(*column) {
+                let original = std::mem::replace(column, self.names.copy(*column));
+                copies.push((*column, original.into()));
+            }
+            seen.insert(*column);
+        }
+        Output { plan: plan.extend(copies), columns }
     }
 
     fn named_relation(&mut self, ident: &Ident) -> Result<Output> {
