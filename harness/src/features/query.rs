@@ -82,7 +82,7 @@ impl<'q> Scan<'q> {
         self.note(when(!keys.is_empty(), OrderBy));
         self.below(when(limited, ThroughLimit), |scan| {
             for cte in query.with.iter().flat_map(|with| &with.cte_tables) {
-                scan.note(Cte);
+                scan.note(Cte | when(cte.materialized.is_some(), Materialized));
                 scan.below(ThroughCte, |scan| scan.query(&cte.query));
             }
             scan.body(&query.body, keys);
@@ -309,6 +309,10 @@ fn of_node(expr: &Expr) -> Set {
                 | when(constant(expr), ConstantIn)
         }
         Expr::In { .. } => InList.into(),
+        Expr::Exists { negated: true, .. } | Expr::UnaryOp { op: UnaryOperator::Not, .. } => {
+            Negation.into()
+        }
+        Expr::IsNull(_) | Expr::IsNotNull(_) => NullTest.into(),
         Expr::IsDistinctFrom(..) | Expr::IsNotDistinctFrom(..) => DistinctFrom.into(),
         Expr::IsTrue(_) | Expr::IsNotTrue(_) | Expr::IsFalse(_) | Expr::IsNotFalse(_) => {
             TruthTest.into()
@@ -339,6 +343,7 @@ fn of_node(expr: &Expr) -> Set {
                 | Aggregate
         }
         Expr::Function(f) if syntax::is_named(f, &["COALESCE", "NULLIF"]) => Coalesce.into(),
+        Expr::Function(f) if syntax::is_named(f, &["GROUPING"]) => GroupingFunction.into(),
         Expr::Function(_) => Function.into(),
         _ => Set::empty(),
     }

@@ -24,6 +24,10 @@ pub(super) fn simpler(query: &Query) -> Vec<Query> {
         let ctes = query.with.take().map(|with| with.cte_tables).unwrap_or_default();
         ctes.iter().rev().for_each(|cte| relations::inline(query, &cte.alias.name, &cte.query));
     });
+    forms.add(|query| {
+        let ctes = query.with.iter_mut().flat_map(|with| &mut with.cte_tables);
+        ctes.for_each(|cte| cte.materialized = None);
+    });
     forms.add(|query| (query.order_by, query.limit_clause) = (None, None));
     forms.add(|query| query.limit_clause = None);
     forms.add(|query| query.order_by = None);

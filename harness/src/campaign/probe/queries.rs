@@ -36,7 +36,7 @@ pub(super) const DEFINITIONS: [(Feature, &str); 11] = [
 ];
 
 #[rustfmt::skip]
-pub(super) const CONSTRUCTS: [(Feature, &str); 45] = [
+pub(super) const CONSTRUCTS: [(Feature, &str); 47] = [
     (RowIn, "SELECT r.a FROM r WHERE (r.a, r.b) IN (SELECT s.a, s.b FROM s)"),
     (Join, "SELECT r.a FROM r JOIN s ON r.a = s.a"),
     (LeftJoin, "SELECT r.a FROM r LEFT JOIN s ON r.a = s.a"),
@@ -48,6 +48,7 @@ pub(super) const CONSTRUCTS: [(Feature, &str); 45] = [
     (Derived, "SELECT d.v FROM (SELECT r.a AS v FROM r) AS d"),
     (Values, "SELECT d.v FROM (VALUES (1, 2)) AS d (v, w)"),
     (Cte, "WITH w AS (SELECT r.a AS v FROM r) SELECT w.v FROM w"),
+    (Materialized, "WITH w AS MATERIALIZED (SELECT r.a AS v FROM r) SELECT w.v FROM w"),
     (NoFrom, "SELECT 1"),
     (GroupBy, "SELECT r.a FROM r GROUP BY r.a"),
     (Having, "SELECT r.a FROM r GROUP BY r.a HAVING COUNT(*) > 0"),
@@ -70,6 +71,7 @@ pub(super) const CONSTRUCTS: [(Feature, &str); 45] = [
     (FilteredAggregate, "SELECT COUNT(*) FILTER (WHERE r.a = 1) FROM r"),
     (RegrCount, "SELECT REGR_COUNT(r.a, r.b) FROM r"),
     (First, "SELECT FIRST(r.a) FROM r"),
+    (GroupingFunction, "SELECT GROUPING(r.a) FROM r GROUP BY ROLLUP (r.a)"),
     (Window, "SELECT RANK() OVER (PARTITION BY r.a ORDER BY r.b NULLS LAST) FROM r"),
     (DistinctFrom, "SELECT r.a FROM r WHERE (r.a IS NOT DISTINCT FROM r.b)"),
     (TruthTest, "SELECT r.a FROM r WHERE (r.a = 1) IS NOT FALSE"),

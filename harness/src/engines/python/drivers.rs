@@ -36,6 +36,9 @@ const DUCKDB: Driver = Driver {
             "SET threads = 4",
             "SET perfect_ht_threshold = 0",
             "SET prefer_range_joins = true",
+            // Tables this small would otherwise never see a range join.
+            "SET nested_loop_join_threshold = 0",
+            "SET merge_join_threshold = 0",
             "SET preserve_insertion_order = false",
         ],
         parquet_settings: &["SET threads = 4", "SET parquet_metadata_cache = true"],

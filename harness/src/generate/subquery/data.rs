@@ -48,8 +48,12 @@ fn table(dice: &mut Dice, name: &str, mut columns: Vec<Column>, keys: bool) -> T
         columns[0].constraints.extend(dice.chance(75).then(|| key.to_owned()));
         columns[1].constraints.extend(dice.chance(30).then(|| "NOT NULL".to_owned()));
     }
-    // The first table is never empty, so that most queries have outer rows.
-    let count = if name != "r" && dice.chance(10) { 0 } else { row_count(dice) };
+    let count = match name {
+        // The first table is long, so that most queries have many outer rows.
+        "r" => row_count(dice).max(5),
+        _ if dice.chance(10) => 0,
+        _ => row_count(dice),
+    };
     let rows = rows(dice, &columns, count);
     Table::new(name, columns, rows)
 }

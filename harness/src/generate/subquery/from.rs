@@ -11,6 +11,8 @@ use crate::features::Feature::{self, *};
 /// A part of a FROM clause, and the columns that it brings.
 type Source = (String, Vec<Column>);
 
+const TOP_ROWS: [&str; 4] = ["= 1", "= 1", "<= 2", "< 2"];
+
 impl Writer {
     pub(super) fn from(&mut self, outer: Option<&Scope>, places: Places) -> Source {
         let mut from = self.source(outer);
@@ -22,10 +24,12 @@ impl Writer {
             }
         }
         if places.contains(Lateral) {
-            return self.lateral(from, outer);
+            from = self.lateral(from, outer);
+            let again = self.has_room() && self.dice.chance(20);
+            return if again { self.lateral_after_comma(from, outer) } else { from };
         }
         // A comma comes last, because engines differ on how tightly it binds.
-        if from.1.len() < 6 && self.wants(Join, 12) {
+        if from.1.len() < 6 && self.has_room_for_a_join() && self.wants(Join, 12) {
             let (table, columns) = self.source(outer);
             from = (format!("{}, {table}", from.0), [from.1, columns].concat());
         }
@@ -36,7 +40,8 @@ impl Writer {
         let kinds = [(25, Join), (30, LeftJoin), (12, RightJoin), (22, FullJoin)];
         match due {
             true => Some(self.dice.weighted(&kinds)),
-            false => self.one_of(90, kinds),
+            false if self.has_room_for_a_join() => self.one_of(90, kinds),
+            false => None,
         }
     }
 
@@ -48,7 +53,7 @@ impl Writer {
         subquery: bool,
     ) -> Source {
         let mut right = self.source(outer);
-        if self.wants(NestedJoin, 20) {
+        if self.has_room_for_a_join() && self.wants(NestedJoin, 20) {
             let kind = self.dice.pick(&[Join, LeftJoin]);
             right = self.join(right, kind, outer, false);
             right.0 = format!("({})", right.0);
@@ -113,11 +118,19 @@ impl Writer {
         (left.0 + &join, [left.1, columns.clone(), columns].concat())
     }
 
-    fn lateral_join(&mut self, left: &[Column], outer: Option<&Scope>, comma: bool) -> Source {
+    fn lateral_after_comma(&mut self, left: Source, outer: Option<&Scope>) -> Source {
+        let (lateral, columns) = self.lateral_subquery(&left.1, outer);
+        (format!("{}, {lateral}", left.0), [left.1, columns].concat())
+    }
+
+    fn lateral_subquery(&mut self, left: &[Column], outer: Option<&Scope>) -> Source {
         let name = self.fresh_name("d");
         let (relation, body) = self.relation_query(name.clone(), Some(&Scope::new(left, outer)));
-        let columns = relation.columns_as(&name);
-        let lateral = format!("LATERAL ({body}) AS {name}");
+        (format!("LATERAL ({body}) AS {name}"), relation.columns_as(&name))
+    }
+
+    fn lateral_join(&mut self, left: &[Column], outer: Option<&Scope>, comma: bool) -> Source {
+        let (lateral, columns) = self.lateral_subquery(left, outer);
         let on = match self.dice.chance(60) {
             true => "TRUE".to_owned(),
             // In a parenthesised join, ON sees only the nearest relation.
@@ -186,8 +199,12 @@ impl Writer {
         if self.dice.chance(60) {
             // A filter right above, which an engine would like to move beneath.
             let inner = self.fresh_name("d");
-            let filter =
-                self.plain_predicate(&Scope::new(&relation.columns_as(&inner)[..kept.len()], None));
+            let columns = relation.columns_as(&inner);
+            let filter = match columns.get(kept.len()).filter(|_| self.dice.chance(30)) {
+                // Engines have shortcuts for the first rows of each partition.
+                Some(window) => format!("{} {}", window.sql, self.dice.pick(&TOP_ROWS)),
+                None => self.plain_predicate(&Scope::new(&columns[..kept.len()], None)),
+            };
             body = format!("SELECT * FROM ({body}) AS {inner} WHERE {filter}");
         }
         let mut columns = relation.columns_as(&name);
@@ -218,11 +235,12 @@ impl Writer {
         self.aliased(&relation)
     }
 
-    /// A view or CTE is likelier than a table, and an outermost block avoids empty tables.
+    /// A view or CTE is likelier than a table. An outermost block prefers long tables, since each
+    /// of its rows tries the subquery once more.
     fn relation(&mut self, outer: Option<&Scope>) -> Relation {
         let weight = |relation: &Relation| match relation {
             Relation { is_table: false, .. } => 40,
-            Relation { is_empty: true, .. } if outer.is_none() => 1,
+            Relation { row_count, .. } if outer.is_none() => 1 + row_count * row_count * 5 / 8,
             _ if self.statement.unaliased.contains(&relation.name) => 5,
             _ => 10,
         };
@@ -231,6 +249,7 @@ impl Writer {
     }
 
     fn aliased(&mut self, relation: &Relation) -> Source {
+        self.statement.tables += relation.tables;
         if !self.statement.unaliased.contains(&relation.name) {
             self.statement.unaliased.push(relation.name.clone());
             return (relation.name.clone(), relation.columns_as(&relation.name));

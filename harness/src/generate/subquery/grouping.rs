@@ -97,6 +97,13 @@ impl Writer {
 
     /// An aggregate, often inside an expression that is not NULL over no rows.
     pub(super) fn aggregate_value(&mut self, groups: &Scope, ty: Type) -> String {
+        if ty == Type::Integer
+            && !groups.columns.is_empty()
+            && self.enabled.contains(Rollup)
+            && self.wants(GroupingFunction, 20)
+        {
+            return format!("GROUPING({})", self.dice.pick(groups.columns).sql);
+        }
         let aggregate = self.aggregate(groups, ty, false);
         match self.dice.below(20) {
             0 | 1 | 8 => format!("COALESCE({aggregate}, {})", self.constant(ty)),

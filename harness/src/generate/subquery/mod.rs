@@ -10,6 +10,7 @@ mod predicate;
 mod query;
 mod scope;
 mod theme;
+mod twin;
 mod value;
 
 use std::sync::Arc;
@@ -27,6 +28,9 @@ pub(crate) use data::{nudge, vary};
 
 /// How many queries in a row draw on one subset of the features.
 const QUERIES_PER_SUBSET: u64 = 5;
+/// A statement that reads this many tables gets no more joins than it needs, since each one
+/// multiplies the oracle's work.
+const MANY_TABLES: usize = 8;
 
 pub(super) fn stretch(mut dice: Dice) -> Stretch {
     let mut setup = data::database(&mut dice);
@@ -60,6 +64,8 @@ struct Writer {
 #[derive(Default)]
 struct Progress {
     blocks: usize,
+    /// The tables read, also through views and CTEs.
+    tables: usize,
     names: usize,
     outer_references: usize,
     /// Outer joins, limits and windows in FROM, which a filter above must not simply pass.
@@ -84,6 +90,7 @@ impl Writer {
 
     /// Whether to use a feature here: never if it is off, and otherwise by chance.
     fn wants(&mut self, feature: Feature, percent: usize) -> bool {
+        let percent = if self.theme.insists { percent.max(80.min(3 * percent)) } else { percent };
         self.enabled.contains(feature) && self.dice.chance(percent)
     }
 
@@ -93,8 +100,9 @@ impl Writer {
         plain: usize,
         options: [(usize, Feature); N],
     ) -> Option<Feature> {
+        let boost = if self.theme.insists { 6 } else { 1 };
         let options = options.map(|(weight, feature)| {
-            (if self.enabled.contains(feature) { weight } else { 0 }, feature)
+            (if self.enabled.contains(feature) { boost * weight } else { 0 }, feature)
         });
         let total: usize = options.iter().map(|(weight, _)| weight).sum();
         (total > 0 && self.dice.below(plain + total) >= plain).then(|| self.dice.weighted(&options))
@@ -103,6 +111,10 @@ impl Writer {
     /// Whether the statement may grow by another query block.
     fn has_room(&self) -> bool {
         self.statement.blocks < self.theme.blocks
+    }
+
+    fn has_room_for_a_join(&self) -> bool {
+        self.statement.tables < MANY_TABLES
     }
 
     fn fresh_name(&mut self, stem: &str) -> String {

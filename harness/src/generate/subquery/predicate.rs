@@ -27,6 +27,9 @@ impl Writer {
         }
         if subquery {
             conditions.push(self.subquery_predicate(scope));
+            if self.has_room() && self.dice.chance(15) {
+                conditions.push(self.subquery_predicate(scope));
+            }
         }
         if self.dice.chance(if scope.parent.is_some() { 16 } else { 10 }) {
             let at = self.dice.below(conditions.len() + 1);
@@ -164,11 +167,13 @@ impl Writer {
             }
             Some(_) => match self.dice.below(6) {
                 0 | 1 => self.null_test(&format!("({test})")),
+                2 if self.dice.chance(40) => format!("({test} OR NOT ({}))", self.twin(&test)),
                 2 if self.has_room() => format!("({test} OR {})", self.subquery_test(scope)),
                 2 | 3 => format!("({test} OR {})", self.plain_predicate(scope)),
                 _ => format!("({} OR {test})", self.plain_predicate(scope)),
             },
             None if self.dice.chance(8) => format!("NOT ({test})"),
+            None if self.dice.chance(3) => format!("{test} AND {}", self.twin(&test)),
             None => test,
         }
     }

@@ -69,8 +69,10 @@ impl Writer {
             types.push(self.any_type());
         }
         let names = self.fresh_names(types.len());
+        let before = self.statement.tables;
         let body = self.query(Request { role: Role::Rows, types: &types, names: &names, outer });
-        (Relation::of_query(name, names, types), body)
+        let tables = self.statement.tables - before;
+        (Relation { tables, ..Relation::of_query(name, names, types) }, body)
     }
 
     pub(super) fn subquery(&mut self, scope: &Scope, role: Role, types: &[Type]) -> String {
@@ -91,7 +93,8 @@ impl Writer {
         self.relations.push(cte);
         let body = self.body(request);
         self.relations.pop();
-        format!("WITH {name} AS ({definition}) {body}")
+        let hint = if self.wants(Materialized, 30) { "MATERIALIZED " } else { "" };
+        format!("WITH {name} AS {hint}({definition}) {body}")
     }
 
     fn body(&mut self, request: Request) -> String {
@@ -104,8 +107,7 @@ impl Writer {
         let role = if lazy || request.role == Role::Statement { request.role } else { Role::Rows };
         let mut sql = self.operand(Request { role, ..request });
         let later = Request { role: if lazy { role } else { Role::Rows }, ..request };
-        // Engines look for parts of a plan that they need run only once.
-        let second = if self.dice.chance(6) { sql.clone() } else { self.operand(later) };
+        let second = if self.dice.chance(10) { self.twin(&sql) } else { self.operand(later) };
         sql += &format!(" {operator} {second}");
         if let Some(operator) = self.has_room().then(|| self.set_operator(100)).flatten() {
             sql += &format!(" {operator} {}", self.operand(later));
@@ -246,6 +248,9 @@ impl Writer {
                 self.subquery_value(scope, ty)
             }
             _ if needs_aggregate && index == 0 => self.aggregate_value(scope, ty),
+            _ if places.contains(InSelect) && self.has_room() && self.dice.chance(12) => {
+                self.subquery_value(scope, ty)
+            }
             _ if scope.is_grouped() && self.dice.chance(if last == 0 { 80 } else { 50 }) => {
                 self.aggregate_value(scope, ty)
             }

@@ -14,19 +14,28 @@ pub(super) struct Relation {
     pub name: String,
     /// The first is always an integer.
     pub columns: Rc<[(String, Type)]>,
-    pub is_empty: bool,
+    /// Of a table.
+    pub row_count: usize,
     pub is_table: bool,
+    /// How many tables it reads.
+    pub tables: usize,
 }
 
 impl Relation {
     pub fn of_table(table: &Table) -> Self {
         let columns = table.columns.iter().map(|c| (c.name.clone(), c.ty)).collect();
-        Self { name: table.name.clone(), columns, is_empty: table.rows.is_empty(), is_table: true }
+        Self {
+            name: table.name.clone(),
+            columns,
+            row_count: table.rows.len(),
+            is_table: true,
+            tables: 1,
+        }
     }
 
     pub fn of_query(name: String, names: Vec<String>, types: Vec<Type>) -> Self {
         let columns = names.into_iter().zip(types).collect();
-        Self { name, columns, is_empty: false, is_table: false }
+        Self { name, columns, row_count: 0, is_table: false, tables: 0 }
     }
 
     pub fn columns_as(&self, alias: &str) -> Vec<Column> {

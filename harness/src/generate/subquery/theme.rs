@@ -17,6 +17,8 @@ pub(super) struct Theme {
     pub blocks: usize,
     /// How many subqueries in a hundred are scalar ones, whatever else was drawn.
     pub scalars: usize,
+    /// Whether a feature that is on is used at most chances, so that a few meet in a plain query.
+    pub insists: bool,
 }
 
 #[rustfmt::skip]
@@ -35,18 +37,21 @@ const PREDICATES: EnumSet<Feature> = enum_set!(
 const OPERATORS: EnumSet<Feature> = enum_set!(
     ThroughLimit | ThroughWindow | ThroughDerived | Derived | Window | Cte | Lateral | FromOn
         | Join | LeftJoin | RightJoin | FullJoin | NestedJoin | Union | UnionAll | Intersect
-        | Except | GroupBy | Rollup
+        | Except | GroupBy | Rollup | GroupingFunction | Materialized
 );
 
 const ALL: EnumSet<Feature> = EnumSet::all();
 
 /// Each theme, with its weight.
-pub(super) const THEMES: [(usize, Theme); 7] = [
-    (23, Theme { features: AGGREGATES, percent: 40, blocks: 2, scalars: 85 }),
-    (19, Theme { features: PREDICATES, percent: 38, blocks: 2, scalars: 0 }),
-    (16, Theme { features: OPERATORS, percent: 37, blocks: 3, scalars: 0 }),
-    (7, Theme { features: ALL, percent: 15, blocks: 2, scalars: 0 }),
-    (17, Theme { features: ALL, percent: 30, blocks: 3, scalars: 0 }),
-    (13, Theme { features: ALL, percent: 45, blocks: 4, scalars: 0 }),
-    (5, Theme { features: ALL, percent: 70, blocks: 6, scalars: 0 }),
+pub(super) const THEMES: [(usize, Theme); 10] = [
+    (19, Theme { features: AGGREGATES, percent: 40, blocks: 2, scalars: 85, insists: false }),
+    (10, Theme { features: PREDICATES, percent: 38, blocks: 2, scalars: 0, insists: false }),
+    (9, Theme { features: PREDICATES, percent: 18, blocks: 2, scalars: 0, insists: true }),
+    (9, Theme { features: OPERATORS, percent: 37, blocks: 3, scalars: 0, insists: false }),
+    (8, Theme { features: OPERATORS, percent: 25, blocks: 2, scalars: 70, insists: true }),
+    (8, Theme { features: ALL, percent: 6, blocks: 2, scalars: 0, insists: true }),
+    (11, Theme { features: ALL, percent: 11, blocks: 3, scalars: 0, insists: true }),
+    (10, Theme { features: ALL, percent: 30, blocks: 3, scalars: 0, insists: false }),
+    (10, Theme { features: ALL, percent: 45, blocks: 4, scalars: 0, insists: false }),
+    (6, Theme { features: ALL, percent: 70, blocks: 6, scalars: 0, insists: false }),
 ];

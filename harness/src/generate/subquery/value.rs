@@ -138,6 +138,9 @@ impl Writer {
                 };
                 self.case(scope, &test, &subquery, ty)
             }
+            None if is_number(ty) && self.dice.chance(5) => {
+                format!("({subquery} + {})", self.twin(&subquery))
+            }
             None => subquery,
         }
     }
