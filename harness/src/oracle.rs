@@ -29,6 +29,7 @@ const SQLITE_LACKS: EnumSet<Feature> = enum_set!(
         | Feature::Rollup
         | Feature::Cube
         | Feature::GroupingSets
+        | Feature::GroupingFunction
 );
 
 pub(crate) enum Verdict {
@@ -99,10 +100,23 @@ impl Oracle {
     }
 
     pub fn judge(&mut self, case: &Case) -> Verdict {
-        let mut expected = match self.interpret(case) {
-            Verdict::Decided(expected) => expected,
-            other => return other,
-        };
+        let opinion = self.interpret(case);
+        self.put_to_the_vote(case, opinion)
+    }
+
+    /// Judges cases that share a database. One voter takes them all before the other does, which
+    /// keeps its code in the processor's cache.
+    pub fn judge_all(&mut self, cases: &[&Case]) -> Vec<Verdict> {
+        let opinions: Vec<_> = cases.iter().map(|case| self.interpret(case)).collect();
+        cases
+            .iter()
+            .zip(opinions)
+            .map(|(case, opinion)| self.put_to_the_vote(case, opinion))
+            .collect()
+    }
+
+    fn put_to_the_vote(&mut self, case: &Case, opinion: Verdict) -> Verdict {
+        let Verdict::Decided(mut expected) = opinion else { return opinion };
         match self.ask_sqlite(case, &expected) {
             Some(answer) if !expected.accepts(&answer) => {
                 return Verdict::Disputed(expected, answer.rows);
