@@ -47,6 +47,27 @@ fn a_hang_is_a_finding() {
 }
 
 #[test]
+fn many_hangs_are_one_finding_that_outlasts_the_full_time_limit() {
+    let dir = Workspace::new();
+    let engine = stand_in(&dir, "*'AS v1'*'NOT EXISTS'*", "sleep 600");
+    fuzz(&dir, engine, "--seed 1 --cases 100 --timeout 2s").expect(1, "1 new finding");
+    let finding = &findings(&dir, OUT)[0];
+    assert_eq!(finding["message"], "no answer within 2s");
+    assert!(finding["duplicates"].as_u64() > Some(0), "{finding}");
+    assert!(summary(&dir, OUT)["cases"].as_u64() > Some(60));
+}
+
+#[test]
+fn a_slow_answer_after_one_stall_is_no_hang() {
+    let dir = Workspace::new();
+    let stalls =
+        r#"if mkdir once 2>&-; then sleep 600; else sleep 1; printf '%s\n' "$request"; fi"#;
+    let engine = stand_in(&dir, "*trouble*", stalls);
+    dir.write("a.slt", "query T\nSELECT 'trouble'\n----\ntrouble\n\n".repeat(3));
+    dir.run(&["shrink", "a.slt", "-e", engine, "--timeout", "4s"]).expect(0, "No findings");
+}
+
+#[test]
 fn an_engine_that_refuses_everything_does_not_pass() {
     for pattern in ["*", "*SELECT*"] {
         let dir = Workspace::new();
@@ -118,10 +139,42 @@ fn a_bug_that_no_mutant_has_is_few_groups_and_is_known_again() {
     let dir = Workspace::new();
     let bug = |edit: &str| format!("external:sed -u '{edit}' | '{RECOUNT}' serve -e sqlite");
     let (forgets_distinct, confuses_extremes) = ("s/COUNT(DISTINCT /COUNT(/g", "s/MAX(/MIN(/g");
-    fuzz(&dir, &bug(forgets_distinct), "--seed 1 --cases 400 --out known").expect(1, "new finding");
+    fuzz(&dir, &bug(forgets_distinct), "--seed 1 --cases 1500 --out known")
+        .expect(1, "new finding");
     assert!(findings(&dir, "known").len() <= 3);
-    fuzz(&dir, &bug(forgets_distinct), "--seed 2 --cases 400 --known known")
+    fuzz(&dir, &bug(forgets_distinct), "--seed 2 --cases 1500 --known known")
         .expect(0, "known wrong result");
     let both = bug(&format!("{forgets_distinct}; {confuses_extremes}"));
-    fuzz(&dir, &both, "--seed 2 --cases 400 --known known").expect(1, "MAX(");
+    fuzz(&dir, &both, "--seed 2 --cases 1500 --known known").expect(1, "MAX(");
+}
+
+#[test]
+fn two_bugs_that_one_mutant_explains_are_two_findings() {
+    let dir = Workspace::new();
+    // Each of these skips the NULLs of NOT IN, in one narrow case.
+    dir.write("constant.sed", r"s/[0-9] NOT IN (SELECT s.a FROM s/& WHERE s.a IS NOT NULL/");
+    dir.write(
+        "correlated.sed",
+        r"s/r.a NOT IN (SELECT s.a FROM s WHERE s.b = r.b/& AND s.a IS NOT NULL/",
+    );
+    let engine = format!("external:sed -u -f constant.sed -f correlated.sed | '{RECOUNT}' serve");
+    let statements = [
+        "CREATE TABLE r (a INTEGER, b INTEGER)",
+        "CREATE TABLE s (a INTEGER, b INTEGER)",
+        "INSERT INTO r VALUES (1, 1)",
+        "INSERT INTO s VALUES (NULL, 1)",
+    ];
+    let queries = [
+        "SELECT 1 FROM r WHERE 1 NOT IN (SELECT s.a FROM s)",
+        "SELECT 1 FROM r WHERE r.a NOT IN (SELECT s.a FROM s WHERE s.b = r.b)",
+    ];
+    let statements = statements.map(|sql| format!("statement ok\n{sql}\n\n")).concat();
+    dir.write(
+        "a.slt",
+        statements + &queries.map(|sql| format!("query I\n{sql}\n----\n\n")).concat(),
+    );
+    dir.run(&["shrink", "a.slt", "-e", &engine]).expect(1, "2 new findings");
+    for finding in findings(&dir, OUT) {
+        assert!(finding["diagnosis"].as_str().unwrap().contains("in-skips-null-rows"), "{finding}");
+    }
 }

@@ -33,6 +33,31 @@ fn a_script_shrinks_however_it_was_saved() {
 }
 
 #[test]
+fn one_bug_in_other_words_shrinks_to_the_same_query() {
+    let tables = "CREATE TABLE r (a INTEGER); CREATE TABLE s (a INTEGER);
+        INSERT INTO r VALUES (1); INSERT INTO s VALUES (NULL);";
+    for (mutant, query, shrunk) in [
+        ("not-in-as-anti-join", "r WHERE NOT (r.a IN (SELECT s.a FROM s))", " NOT IN "),
+        (
+            "exists-over-aggregate",
+            "r WHERE EXISTS (SELECT MAX(1) FROM (SELECT * FROM s WHERE s.a = r.a) AS d)",
+            "(SELECT MAX(1) FROM s WHERE ",
+        ),
+        (
+            "rollup-loses-total",
+            "s WHERE s.a = 1 GROUP BY GROUPING SETS ((s.a), ())",
+            "GROUP BY ROLLUP (s.a)",
+        ),
+    ] {
+        let dir = Workspace::new();
+        dir.write("a.sql", format!("{tables} SELECT 1 FROM {query}"));
+        dir.run(&["shrink", "a.sql", "-e", &format!("mutant:{mutant}")]).expect(1, "1 new finding");
+        let finding = &findings(&dir, "recount-out")[0];
+        assert!(finding["query"].as_str().unwrap().contains(shrunk), "{finding}");
+    }
+}
+
+#[test]
 fn a_large_table_shrinks_to_the_row_that_matters() {
     let rows: Vec<_> = (0..600).map(|n| format!("({n}, {})", n + 1)).collect();
     let script = format!(

@@ -1,7 +1,7 @@
 //! Explains a wrong result by the mutants that give it too.
 
+use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ use crate::case::Case;
 use crate::compare::same_answer;
 use crate::engines::{EngineOptions, EngineSpec};
 use crate::generate::{self, Dice, Profile};
-use crate::mutants;
+use crate::mutants::{self, Mutant};
 use crate::oracle::Expected;
 
 /// On how many variations of the data a mutant has to give the target's answer.
@@ -20,6 +20,15 @@ const VARIATIONS: usize = 5;
 const HARMLESS_VARIATIONS: usize = 1;
 /// How many variations are drawn to find them. The first half have new rows throughout.
 const DRAWS: usize = 48;
+
+/// The mutants that answer as the target does, on a case and on variations of its data.
+#[derive(Default)]
+pub(super) struct Diagnosis {
+    /// The narrowest first.
+    pub suspects: Vec<&'static Mutant>,
+    /// Whether they went wrong on a variation too, so that the likeness is no chance.
+    pub is_telling: bool,
+}
 
 /// Connections to the mutants and to the engine that they are made from, by `--engine` name.
 #[derive(Default)]
@@ -44,14 +53,14 @@ impl Mutants {
         Ok(self.ask("recount".to_owned(), case, expected)?.0 == Grade::Right)
     }
 
-    pub fn is_wrong(&mut self, name: &str, case: &Case, expected: &Expected) -> Result<bool> {
-        Ok(matches!(self.ask(format!("mutant:{name}"), case, expected)?, (Grade::Wrong, Ok(_))))
+    pub fn is_wrong(&mut self, mutant: &Mutant, case: &Case, expected: &Expected) -> Result<bool> {
+        Ok(matches!(self.ask(mutant.engine(), case, expected)?, (Grade::Wrong, Ok(_))))
     }
 
     /// Whether the mutant gives the rows that the target gave.
-    pub fn agrees(&mut self, name: &str, target: &Failing) -> Result<bool> {
+    pub fn agrees(&mut self, mutant: &Mutant, target: &Failing) -> Result<bool> {
         let Failing { case, expected, reply } = target;
-        Ok(match (self.ask(format!("mutant:{name}"), case, expected)?.1, reply) {
+        Ok(match (self.ask(mutant.engine(), case, expected)?.1, reply) {
             (Ok(own), Ok(answer)) => same_answer(&own.rows, answer, expected.ordered),
             _ => false,
         })
@@ -59,26 +68,24 @@ impl Mutants {
 
     fn keep_agreeing(
         &mut self,
-        names: Vec<&'static str>,
+        mutants: impl IntoIterator<Item = &'static Mutant>,
         target: &Failing,
-    ) -> Result<Vec<&'static str>> {
+    ) -> Result<Vec<&'static Mutant>> {
         let agreeing =
-            |name| self.agrees(name, target).map(|agrees| agrees.then_some(name)).transpose();
-        names.into_iter().filter_map(agreeing).collect()
+            |mutant| self.agrees(mutant, target).map(|agrees| agrees.then_some(mutant)).transpose();
+        mutants.into_iter().filter_map(agreeing).collect()
     }
 }
 
 impl Tester {
-    /// The mutants that answer as the target does, on the case and on variations of its data.
-    pub(super) fn diagnose(&mut self, failing: &Failing) -> Result<BTreeSet<String>> {
+    pub(super) fn diagnose(&mut self, failing: &Failing) -> Result<Diagnosis> {
         let Failing { case, expected, .. } = failing;
         if !self.mutants.original_is_right(case, expected)? {
-            return Ok(BTreeSet::new());
+            return Ok(Diagnosis::default());
         }
-        let fitting =
-            |m: &&mutants::Mutant| m.profile == Profile::Subquery || case.setup.reads_parquet();
-        let names = mutants::all().iter().filter(fitting).map(|mutant| mutant.name).collect();
-        let mut suspects = self.mutants.keep_agreeing(names, failing)?;
+        let fits = |m: &&Mutant| m.profile == Profile::Subquery || case.setup.reads_parquet();
+        let mut suspects =
+            self.mutants.keep_agreeing(mutants::all().iter().filter(fits), failing)?;
         let mut dice = Dice::new(0, "diagnosis", 0);
         let (mut harmless, mut telling) = (0, 0);
         for draw in 0..DRAWS {
@@ -99,12 +106,6 @@ impl Tester {
                 *(if tells { &mut telling } else { &mut harmless }) += 1;
             }
         }
-        Ok(suspects.into_iter().filter(|_| telling > 0).map(String::from).collect())
+        Ok(Diagnosis { suspects, is_telling: telling > 0 })
     }
-}
-
-/// The sentence that a finding says about its mutants.
-pub(super) fn sentence(names: &BTreeSet<String>) -> Option<String> {
-    let mutant = mutants::all().iter().find(|mutant| names.contains(mutant.name))?;
-    Some(format!("It behaves as if {} (mutant:{}).", mutant.symptom, mutant.name))
 }

@@ -6,15 +6,15 @@ use anyhow::Result;
 use itertools::Itertools;
 use recount_engine::Value;
 
-use super::diagnosis;
 use super::known::CAUSE_PREFIX;
 use super::target::Grade;
 use super::tester::{Failing, Tester};
+use super::triage::Triaged;
 use crate::case::{Setup, Storage};
 use crate::compare::{self, Rows};
 use crate::engines::EngineSpec;
 use crate::slt::{self, Writer};
-use crate::summary::{Cause, Finding, Kind, Summary};
+use crate::summary::{Finding, Kind, Summary};
 
 /// A finding whose file has no name yet.
 pub(super) struct Draft {
@@ -24,12 +24,8 @@ pub(super) struct Draft {
 }
 
 impl Tester {
-    pub(super) fn describe(
-        &mut self,
-        failing: Failing,
-        cause: Cause,
-        rank: (u64, u64),
-    ) -> Result<Draft> {
+    pub(super) fn describe(&mut self, triaged: Triaged, rank: (u64, u64)) -> Result<Draft> {
+        let Triaged { failing, cause, mutant } = triaged;
         let Failing { case, expected, reply } = &failing;
         let print = |rows: &Rows| {
             let cell = |(index, value): (usize, &Value)| match expected.types.get(index) {
@@ -44,8 +40,7 @@ impl Tester {
         };
         let rule = self.blame(&failing);
         let blamed = rule.map(|rule| format!("The rule {rule} is the first to change the answer."));
-        let explained =
-            if let Cause::Mutants(names) = &cause { diagnosis::sentence(names) } else { None };
+        let explained = mutant.map(|m| format!("It behaves as if {} ({}).", m.symptom, m.engine()));
         let hangs = failing.kind() == Kind::Hang;
         let finding = Finding {
             id: case.id(&serde_json::to_string(&cause)?),
@@ -57,7 +52,7 @@ impl Tester {
             diagnosis: explained.into_iter().chain(blamed).reduce(|a, b| format!("{a} {b}")),
             ordered: expected.ordered,
             plan: if hangs { None } else { self.target.explain(case) },
-            fails_unoptimized: self.fails_unoptimized(&failing)?,
+            fails_unoptimized: if hangs { None } else { self.fails_unoptimized(&failing)? },
             rule: rule.map(String::from),
             cause,
             rank,

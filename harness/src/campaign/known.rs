@@ -1,5 +1,6 @@
 //! `--known`: the causes of findings that a user has seen before.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -7,6 +8,7 @@ use walkdir::WalkDir;
 
 use super::disputes;
 use super::tester::{Fate, Tester};
+use super::triage::Triaged;
 use crate::case::for_each_case;
 use crate::summary::Cause;
 use crate::{files, slt};
@@ -37,7 +39,7 @@ pub(super) struct Known(Vec<Bug>);
 struct Bug {
     cause: Cause,
     /// The features of its shrunk case, if it is a wrong result.
-    features: Option<Cause>,
+    features: Option<BTreeSet<String>>,
 }
 
 impl Known {
@@ -59,7 +61,7 @@ impl Known {
                 // A file may be handwritten, or from a release with other mutants. But one that
                 // reads Parquet no longer tells what is notable about its files.
                 if stated.is_empty() || !case.setup.reads_parquet() {
-                    let (failing, cause) = tester.find_cause(failing)?;
+                    let Triaged { failing, cause, .. } = tester.triage(failing)?;
                     let features = failing.reply.is_ok().then(|| tester.features_of(&failing));
                     bugs.push(Bug { cause, features });
                 }
@@ -70,14 +72,15 @@ impl Known {
     }
 
     /// Whether a finding with this cause, and these features once shrunk, is one of them.
-    pub fn has(&self, cause: &Cause, features: &Cause) -> bool {
+    pub fn has(&self, cause: &Cause, features: &BTreeSet<String>) -> bool {
         self.0.iter().any(|bug| match (&bug.cause, cause) {
             (Cause::Mutants(known), Cause::Mutants(new)) => !known.is_disjoint(new),
+            (_, Cause::Message(..)) => bug.cause == *cause,
             // A mutant may explain some cases of a bug and not others.
-            (Cause::Mutants(_), Cause::Features(_)) | (Cause::Features(_), Cause::Mutants(_)) => {
-                bug.features.as_ref().is_some_and(|known| known.covers(features))
+            _ => {
+                bug.cause.covers(cause)
+                    || bug.features.as_ref().is_some_and(|known| known.is_subset(features))
             }
-            _ => bug.cause.covers(cause),
         })
     }
 }

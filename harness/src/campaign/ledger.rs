@@ -67,15 +67,15 @@ impl<'a> Ledger<'a> {
     ) -> Result<()> {
         match fate {
             Fate::Failed(failing) => {
-                let (failing, cause) = tester.find_cause(failing)?;
-                let rank = failing.rank(number);
+                let triaged = tester.triage(failing)?;
+                let (cause, rank) = (triaged.cause.clone(), triaged.failing.rank(number));
                 let mut state = self.state();
                 state.groups.count(Member { cause: cause.clone(), first_case: number, count: 1 });
                 if state.groups.would_show(&cause, rank) {
                     drop(state);
-                    let failing = tester.minimize(failing, &cause)?;
-                    let known = self.known.has(&cause, &tester.features_of(&failing));
-                    let mut draft = tester.describe(failing, cause, rank)?;
+                    let triaged = tester.minimize(triaged)?;
+                    let known = self.known.has(&cause, &tester.features_of(&triaged.failing));
+                    let mut draft = tester.describe(triaged, rank)?;
                     draft.finding.known = known;
                     self.enter(draft)?;
                 }

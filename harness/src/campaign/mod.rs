@@ -6,12 +6,15 @@ mod finding;
 mod folder;
 mod known;
 mod ledger;
+mod minimize;
 pub(crate) mod mutation;
+mod pace;
 mod probe;
 mod tally;
 mod target;
 mod tester;
 mod triage;
+mod witnesses;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -35,6 +38,7 @@ use probe::Probe;
 use tally::Tally;
 use target::Target;
 use tester::{Fate, Tester};
+use triage::Triaged;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
 /// With less, the engine would map a new stack for most queries.
@@ -163,7 +167,8 @@ impl Campaign {
             Fate::Failed(failing) => failing,
             fate => return Ok(Ok(matches!(fate, Fate::Passed(_)))),
         };
-        let finding = tester.describe(failing, Cause::default(), (0, 0))?.finding;
+        let triaged = Triaged { failing, cause: Cause::default(), mutant: None };
+        let finding = tester.describe(triaged, (0, 0))?.finding;
         Ok(Err(format!("{}\n{}", finding.kind, finding.verdict().join("\n"))))
     }
 
@@ -225,17 +230,23 @@ impl Run<'_> {
         let index = numbers.start / STRETCH;
         let mut stretch = profile.stretch(seed, index);
         Arc::make_mut(&mut stretch.setup).settings = self.probe.settings_for(seed, index);
-        for (number, case) in numbers.zip(stretch.cases()).take_while(|_| !self.is_over()) {
-            let case = match case {
-                Ok(case) => case,
+        let mut cases = Vec::new();
+        for (number, case) in numbers.zip(stretch.cases()) {
+            match case {
+                Ok(case) => cases.push((number, self.probe.admits(&case, number), case)),
                 Err(error) => {
                     tally.counts += Counts { generated: 1, disputed: 1, ..Counts::default() };
                     self.ledger.note(&format!("case {number}: {error:#}"));
-                    continue;
                 }
+            }
+        }
+        let admitted: Vec<_> = cases.iter().filter(|(_, sent, _)| *sent).map(|(.., c)| c).collect();
+        let mut verdicts = tester.oracle.judge_all(&admitted).into_iter();
+        for (number, sent, case) in cases.into_iter().take_while(|_| !self.is_over()) {
+            let fate = match sent.then(|| verdicts.next()).flatten() {
+                Some(verdict) => tester.test_against(&case, verdict)?,
+                None => Fate::LeftOut,
             };
-            let sent = self.probe.admits(&case, number);
-            let fate = if sent { tester.test(&case)? } else { Fate::LeftOut };
             // Ctrl-C may have ended the target too.
             if interrupt::requested() {
                 break;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::tester::{Failing, Fate, Tester};
+use super::triage::Triaged;
 use super::{Campaign, Folder, Probe};
 use crate::engines::{EngineOptions, EngineSpec};
 use crate::generate::STRETCH;
@@ -13,14 +14,19 @@ use crate::summary::{Cause, Kind, Summary};
 
 /// How a mutant fared.
 pub(crate) struct Trial {
-    /// Whether its planted bug changed any plan.
+    /// Whether its planted bug changed any plan, or how a Parquet file was read.
     pub fired: bool,
     /// The number of the first case that got wrong rows, and that case's shrunk file.
     pub caught: Option<(u64, PathBuf)>,
 }
 
-pub(crate) fn hunt(mutant: &Mutant, seed: u64, cases: u64, out: &mut Folder) -> Result<Trial> {
-    let spec = EngineSpec::parse(&format!("mutant:{}", mutant.name), EngineOptions::default())?;
+pub(crate) fn hunt(
+    mutant: &'static Mutant,
+    seed: u64,
+    cases: u64,
+    out: &mut Folder,
+) -> Result<Trial> {
+    let spec = EngineSpec::parse(&mutant.engine(), EngineOptions::default())?;
     let probe = Probe::trusting(&spec);
     let mut tester = Tester::connect(&spec, probe.latitude)?;
     let blank = Campaign { seed, ..Campaign::new(spec) }.blank_summary(&tester, &probe);
@@ -28,13 +34,14 @@ pub(crate) fn hunt(mutant: &Mutant, seed: u64, cases: u64, out: &mut Folder) -> 
     let stretches = (0..cases.div_ceil(STRETCH)).map(|index| mutant.profile.stretch(seed, index));
     let mut fired = false;
     for (number, case) in (0..cases).zip(stretches.flat_map(|stretch| stretch.cases())) {
-        match tester.test(&case?)? {
-            Fate::Passed(expected) => fired = fired || mutant.fired(&expected.analyzed),
+        let case = case?;
+        match tester.test(&case)? {
+            Fate::Passed(expected) => fired = fired || mutant.fired(&case, &expected.analyzed)?,
             Fate::Failed(failing) if is_catch(&mut tester, &failing)? => {
                 let (cause, rank) =
                     (Cause::Mutants([mutant.name.to_owned()].into()), failing.rank(number));
-                let failing = tester.minimize(failing, &cause)?;
-                let mut draft = tester.describe(failing, cause, rank)?;
+                let triaged = tester.minimize(Triaged { failing, cause, mutant: Some(mutant) })?;
+                let mut draft = tester.describe(triaged, rank)?;
                 let file =
                     out.add(mutant.name, &draft.setup(), |stem| draft.file_as(stem, &run))?;
                 return Ok(Trial { fired: true, caught: Some((number, file)) });

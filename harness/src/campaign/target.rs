@@ -7,6 +7,7 @@ use recount_engine::internals::{self, Optimizer};
 use regex::Regex;
 use tempfile::TempDir;
 
+use super::pace::Pace;
 use crate::case::{Case, Setup, Storage};
 use crate::engines::{Answer, EngineSpec, Failure, FailureKind, Session};
 use crate::interrupt;
@@ -15,7 +16,7 @@ use crate::oracle::{Expected, guarded};
 /// What a statement costs on a slow engine, and one that ends in a crash or a hang on any.
 const SLOW_COST: u64 = 40;
 const CRASH_COST: u64 = 300;
-const HANG_COST: u64 = 5000;
+const HANG_COST: u64 = 2000;
 
 pub(super) type Reply = Result<Answer, Failure>;
 
@@ -32,6 +33,7 @@ pub(super) struct Target {
     /// Our own engine's rules, which can run a query that the oracle has already bound.
     optimizer: Option<Optimizer>,
     loaded: Option<Loaded>,
+    pace: Pace,
     /// What its replies have cost so far, in statements on an engine in this process.
     pub cost: u64,
 }
@@ -45,7 +47,13 @@ struct Loaded {
 impl Target {
     pub fn connect(spec: &EngineSpec) -> Result<Self> {
         let optimizer = spec.optimizer().filter(|_| spec.init().is_empty());
-        Ok(Self { session: spec.connect()?, optimizer, loaded: None, cost: 0 })
+        Ok(Self {
+            session: spec.connect()?,
+            optimizer,
+            loaded: None,
+            pace: Pace::default(),
+            cost: 0,
+        })
     }
 
     pub fn spec(&self) -> &EngineSpec {
@@ -68,10 +76,13 @@ impl Target {
         }
     }
 
-    /// The reply on a fresh database, as a finding's file would get it.
+    /// The reply on a fresh database and within the full time limit, as a finding's file would get it.
     pub fn ask_afresh(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
         self.loaded = None;
-        self.ask_session(case, expected)
+        self.pace.is_patient = true;
+        let reply = self.ask_session(case, expected);
+        self.pace.is_patient = false;
+        reply
     }
 
     fn ask_session(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
@@ -123,7 +134,7 @@ impl Target {
     }
 
     fn run(&mut self, sql: &str) -> Reply {
-        let reply = self.session.run(sql);
+        let reply = self.pace.run(&mut self.session, sql);
         self.cost += match reply.as_ref().map_err(|failure| failure.kind) {
             Err(FailureKind::Hang) => HANG_COST,
             Err(FailureKind::Crash) => CRASH_COST,

@@ -1,5 +1,7 @@
 //! Decides what becomes of one case.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 
 use super::diagnosis::Mutants;
@@ -14,6 +16,10 @@ pub(super) struct Tester {
     pub oracle: Oracle,
     pub target: Target,
     pub mutants: Mutants,
+    /// For each mutant that has come up, whether the target has its whole bug.
+    pub whole_bugs: HashMap<&'static str, bool>,
+    /// Whether the target has outlasted its full time limit on a fresh database.
+    has_hung: bool,
 }
 
 pub(super) enum Fate {
@@ -42,7 +48,8 @@ pub(super) struct Failing {
 
 impl Tester {
     pub fn new(target: Target, latitude: Latitude) -> Result<Self> {
-        Ok(Self { oracle: Oracle::new(latitude)?, target, mutants: Mutants::default() })
+        let (mutants, whole_bugs, has_hung) = Default::default();
+        Ok(Self { oracle: Oracle::new(latitude)?, target, mutants, whole_bugs, has_hung })
     }
 
     pub fn connect(spec: &EngineSpec, latitude: Latitude) -> Result<Self> {
@@ -50,7 +57,13 @@ impl Tester {
     }
 
     pub fn test(&mut self, case: &Case) -> Result<Fate> {
-        let expected = match self.oracle.judge(case) {
+        let verdict = self.oracle.judge(case);
+        self.test_against(case, verdict)
+    }
+
+    /// Tests a case that the oracle has judged.
+    pub fn test_against(&mut self, case: &Case, verdict: Verdict) -> Result<Fate> {
+        let expected = match verdict {
             Verdict::Decided(expected) => expected,
             Verdict::Ambiguous => return Ok(Fate::Ambiguous),
             Verdict::TooHeavy => return Ok(Fate::TooHeavy),
@@ -59,6 +72,10 @@ impl Tester {
         };
         let reply = self.target.ask(case, &expected)?;
         Ok(match (self.target.grade(&reply, &expected), reply) {
+            // All hangs are one group, so a later one is only counted.
+            (_, Err(failure)) if failure.kind == FailureKind::Hang && self.has_hung => {
+                Fate::Failed(Failing { case: case.clone(), expected, reply: Err(failure) })
+            }
             (Grade::Wrong, _) => {
                 self.confirm(case, expected)?.map_or(Fate::Unconfirmed, Fate::Failed)
             }
@@ -71,7 +88,9 @@ impl Tester {
     pub fn confirm(&mut self, case: &Case, expected: Box<Expected>) -> Result<Option<Failing>> {
         let reply = self.target.ask_afresh(case, &expected)?;
         let wrong = self.target.grade(&reply, &expected) == Grade::Wrong;
-        Ok(wrong.then(|| Failing { case: case.clone(), expected, reply }))
+        let failing = Failing { case: case.clone(), expected, reply };
+        self.has_hung |= failing.kind() == Kind::Hang;
+        Ok(wrong.then_some(failing))
     }
 }
 

@@ -15,6 +15,11 @@ pub struct CaseArgs {
 
 impl CaseArgs {
     pub fn into_seed(self) -> u64 {
-        self.seed.unwrap_or_else(super::fuzz::random_seed)
+        self.seed.unwrap_or_else(random_seed)
     }
+}
+
+/// Short enough to type, and for any JSON reader to hold exactly.
+pub(super) fn random_seed() -> u64 {
+    fastrand::u64(..1_000_000_000)
 }

@@ -75,11 +75,6 @@ pub fn run(args: Args) -> Result<Status> {
     finish(&summary?, &args.out)
 }
 
-/// Short enough to type, and for any JSON reader to hold exactly.
-pub(super) fn random_seed() -> u64 {
-    fastrand::u64(..1_000_000_000)
-}
-
 /// Prints the summary of a run whose files are in `out`, adds its report, and says how the
 /// command ends.
 pub(super) fn finish(summary: &Summary, out: &Path) -> Result<Status> {

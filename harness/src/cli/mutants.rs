@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Status, fuzz};
+use super::{Status, case_args, fuzz};
 use crate::campaign::Folder;
 use crate::campaign::mutation::{self, Trial};
 use crate::mutants;
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub fn run(Args { seed, cases, out }: Args) -> Result<Status> {
-    let seed = seed.unwrap_or_else(fuzz::random_seed);
+    let seed = seed.unwrap_or_else(case_args::random_seed);
     let mut folder = Folder::beside_summary(&out)?;
     let width = mutants::all().iter().map(|mutant| mutant.name.len()).max().unwrap_or_default();
     let mut cases_needed = Vec::new();

@@ -1,6 +1,7 @@
 //! What an engine has to do for the harness.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::Answer;
 
@@ -18,6 +19,10 @@ pub trait Engine {
     /// For our own engine, which resolves Parquet locations itself. Others get absolute ones.
     #[doc(hidden)]
     fn set_base_dir(&mut self, _dir: &Path) {}
+
+    /// For our adapters of engines in a child process, which can be ended at any time.
+    #[doc(hidden)]
+    fn set_time_limit(&mut self, _limit: Duration) {}
 
     /// The engine's release, if it can tell.
     fn version(&self) -> Option<String> {
@@ -98,7 +103,7 @@ impl Failure {
         Self::crash(format!("panicked: {}", message.unwrap_or("(no message)")))
     }
 
-    pub(crate) fn hang(limit: std::time::Duration) -> Self {
+    pub(crate) fn hang(limit: Duration) -> Self {
         Self::new(FailureKind::Hang, format!("no answer within {limit:?}"))
     }
 

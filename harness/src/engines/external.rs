@@ -44,6 +44,10 @@ impl Engine for External {
             }
         }
     }
+
+    fn set_time_limit(&mut self, limit: Duration) {
+        self.time_limit = limit;
+    }
 }
 
 impl Drop for External {

@@ -1,6 +1,7 @@
 //! A connection that outlives crashes and hands out empty databases.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
@@ -65,6 +66,12 @@ impl Session {
             engine.set_base_dir(dir);
         }
         self.base_dir = Some(dir.to_owned());
+    }
+
+    /// Sets the time allowed for a statement, until the engine is next started. Only an engine
+    /// in a child process heeds it.
+    pub fn set_time_limit(&mut self, limit: Duration) {
+        self.engine.iter_mut().for_each(|engine| engine.set_time_limit(limit));
     }
 
     /// Runs one statement. After a crash or a hang every statement fails until

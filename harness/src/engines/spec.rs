@@ -101,6 +101,14 @@ impl EngineSpec {
         self.options.time_limit = Some(limit);
     }
 
+    /// The time allowed for one statement.
+    pub fn time_limit(&self) -> Duration {
+        self.options.time_limit.or(self.patience).unwrap_or(match &self.kind {
+            Kind::Python(package) => package.driver.time_limit,
+            _ => DEFAULT_TIME_LIMIT,
+        })
+    }
+
     /// Adds a statement to those sent to each fresh database.
     pub fn add_init(&mut self, sql: String) {
         self.options.init.push(sql);
@@ -190,10 +198,7 @@ impl EngineSpec {
     }
 
     fn start_kind(&self) -> Result<Box<dyn Engine>> {
-        let limit = self.options.time_limit.or(self.patience).unwrap_or(match &self.kind {
-            Kind::Python(package) => package.driver.time_limit,
-            _ => DEFAULT_TIME_LIMIT,
-        });
+        let limit = self.time_limit();
         Ok(match &self.kind {
             Kind::Optimizing(rules) => self.start_ours(Executor::Optimized, rules.clone())?,
             Kind::Reference => self.start_ours(Executor::Reference, Optimizer::default())?,

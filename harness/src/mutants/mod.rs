@@ -15,10 +15,12 @@ mod tests;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
+use anyhow::Result;
 use recount_engine::internals::plan::Plan;
 use recount_engine::internals::trust::Trust;
 use recount_engine::internals::{self, Analyzed, Context, Optimizer};
 
+use crate::case::Case;
 use crate::generate::Profile;
 use surgery::Site;
 
@@ -74,15 +76,23 @@ impl Mutant {
         Mutant { name, symptom, profile: Profile::Parquet, plant: Plant::Trust(bug) }
     }
 
+    /// Its `--engine` argument.
+    pub fn engine(&self) -> String {
+        format!("mutant:{}", self.name)
+    }
+
     pub fn optimizer(&self) -> Optimizer {
         self.planted(Arc::default())
     }
 
-    /// Whether the bug changes the query's plan.
-    pub fn fired(&self, query: &Analyzed) -> bool {
+    /// Whether the bug changes the query's plan, or how it reads the case's Parquet files.
+    pub fn fired(&self, case: &Case, query: &Analyzed) -> Result<bool> {
+        if let Plant::Trust(_) = self.plant {
+            return parquet::reads_otherwise(case, self.optimizer());
+        }
         let fired = Arc::new(AtomicBool::new(false));
         _ = internals::optimize(query, &self.planted(fired.clone()));
-        fired.load(Ordering::Relaxed)
+        Ok(fired.load(Ordering::Relaxed))
     }
 
     fn planted(&self, fired: Arc<AtomicBool>) -> Optimizer {

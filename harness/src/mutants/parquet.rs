@@ -1,12 +1,16 @@
 //! Mutants that each believe too much of a Parquet footer.
 
 use ::parquet::schema::types::SchemaDescriptor;
-use recount_engine::internals::Stored;
+use anyhow::Result;
 use recount_engine::internals::trust::{
     Claims, Extreme, Facts, Order, Reason, Statistics, Trust, WrittenBound,
 };
+use recount_engine::internals::{self, Optimizer, Stored};
+use recount_engine::{Database, ExplainOptions};
+use tempfile::TempDir;
 
 use super::Mutant;
+use crate::case::{Case, Storage};
 
 pub(super) const MUTANTS: &[Mutant] = &[
     Mutant::of_trust("parquet-zero-bound", "a bound of zero had the right sign", |trust| {
@@ -49,6 +53,21 @@ pub(super) const MUTANTS: &[Mutant] = &[
         |trust| trust.witness = first_namesake,
     ),
 ];
+
+/// Whether a mutant skips, trusts or scans other row groups than our engine does.
+pub(super) fn reads_otherwise(case: &Case, mutated: Optimizer) -> Result<bool> {
+    let folder = TempDir::with_prefix("recount-")?;
+    case.setup.write_files(folder.path())?;
+    let report = |optimizer| {
+        let mut database = Database::new();
+        internals::set_optimizer(&mut database, optimizer);
+        for sql in case.setup.sql(Storage::Folder(&folder.path().to_string_lossy())) {
+            database.execute(&sql).ok()?;
+        }
+        database.explain(case.query(), ExplainOptions::default().analyze(true)).ok()
+    };
+    Ok(report(mutated) != report(Optimizer::default()))
+}
 
 fn facts(claims: Claims) -> Facts {
     (Trust::default().facts)(claims)

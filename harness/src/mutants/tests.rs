@@ -3,6 +3,8 @@ use std::path::Path;
 use itertools::Itertools;
 
 use crate::engines::{EngineOptions, EngineSpec};
+use crate::generate::Profile;
+use crate::oracle::{Latitude, Oracle};
 use crate::slt::{self, RunOptions};
 
 /// Whether the mutant gives wrong rows, and not just an error, somewhere in these parts of `slt/`.
@@ -34,4 +36,16 @@ fn each_count_bug_fails_its_own_file_and_no_other() {
         let caught = is_caught(&format!("count-bug-{bug}"), &[&format!("count-bugs/{file}.slt")]);
         assert_eq!(caught, *bug == file, "count-bug-{bug} on {file}.slt");
     }
+}
+
+#[test]
+fn a_parquet_mutant_fires_only_where_its_statistic_is_used() {
+    let cases = (0..8).flat_map(|index| Profile::Parquet.stretch(1, index).cases());
+    let mut oracle = Oracle::new(Latitude::default()).unwrap();
+    let mutant = super::find("parquet-null-count").unwrap();
+    let fired = cases
+        .map(Result::unwrap)
+        .filter_map(|case| Some(mutant.fired(&case, &oracle.decide(&case)?.analyzed).unwrap()));
+    let counts = fired.counts();
+    assert!(counts[&true] < counts[&false], "{counts:?}");
 }

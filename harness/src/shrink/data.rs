@@ -51,7 +51,7 @@ pub(super) fn drop_unused(case: &Case, site: usize) -> Option<Vec<Draft>> {
                 }
             }
         }
-        vec![bare.into(), lean.into()]
+        [bare, lean].map(|setup| Draft { changes_data: false, ..setup.into() }).into()
     })
 }
 
@@ -122,21 +122,30 @@ pub(super) fn drop_definitions(case: &Case, site: usize) -> Option<Vec<Draft>> {
                 relations::inline(&mut query, name, &view.query);
             }
         }
-        return Some(vec![Draft { setup: Some(setup), query: Some(query) }]);
+        return Some(vec![Draft { query: Some(query), ..setup.into() }]);
     }
     Some(vec![setup.into()])
 }
 
-pub(super) fn simplify_columns(case: &Case, site: usize) -> Option<Vec<Draft>> {
-    let setup = &*case.setup;
+/// The positions of a table and of one of its columns.
+fn nth_column(setup: &Setup, site: usize) -> Option<(usize, usize)> {
     let columns =
         |(index, table): (usize, &Table)| (0..table.columns.len()).map(move |c| (index, c));
-    let (index, column) = plain_tables(setup).flat_map(columns).nth(site)?;
+    plain_tables(setup).flat_map(columns).nth(site)
+}
+
+pub(super) fn drop_columns(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    let (index, column) = nth_column(&case.setup, site)?;
+    let without = || edited(&case.setup, index, |table| drop_column(table, column));
+    Some((case.setup.tables[index].columns.len() > 1).then(without).into_iter().collect())
+}
+
+/// Drops constraints, and makes other types into integers.
+pub(super) fn simplify_columns(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    let setup = &*case.setup;
+    let (index, column) = nth_column(setup, site)?;
     let table = &setup.tables[index];
     let mut drafts = Vec::new();
-    if table.columns.len() > 1 {
-        drafts.push(edited(setup, index, |table| drop_column(table, column)));
-    }
     drafts.push(edited(setup, index, |table| table.constraints.clear()));
     drafts.push(edited(setup, index, |table| table.columns[column].constraints.clear()));
     if table.columns[column].ty != Type::Integer {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use sqlparser::ast::{
     BinaryOperator as Op, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
-    InTarget, ObjectName, Query, SetExpr, Value, WindowSpec, WindowType,
+    InTarget, ObjectName, Query, SetExpr, UnaryOperator, Value, WindowSpec, WindowType,
 };
 
 use super::query::{drop_column, sort_keys};
@@ -32,6 +32,15 @@ pub(super) fn simpler(expr: &Expr) -> Vec<Expr> {
         Expr::Between { negated, .. } | Expr::Like { negated, .. } => *negated = false,
         Expr::IsNotNull(operand) => *expr = Expr::IsNull(operand.clone()),
         Expr::Case { else_result, .. } => *else_result = None,
+        Expr::UnaryOp { op: UnaryOperator::Not, expr: operand } => {
+            let Expr::Nested(inner) = &mut **operand else { return };
+            let (Expr::In { negated, .. } | Expr::Exists { negated, .. }) = &mut **inner else {
+                return;
+            };
+            *negated = !*negated;
+            *expr = Expr::clone(inner);
+        }
+        Expr::GroupingSets(sets) => *expr = Expr::Rollup(sets[..sets.len().min(1)].to_vec()),
         Expr::AnyOp { left, right, .. } | Expr::AllOp { left, right, .. } => {
             let Expr::Subquery(query) = &**right else { return };
             let target = InTarget::Subquery(query.clone());

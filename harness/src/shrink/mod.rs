@@ -13,7 +13,6 @@ mod sites;
 mod walk;
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::Arc;
 
 use enumset::{EnumSet, enum_set};
 use recount_engine::Type;
@@ -45,8 +44,8 @@ type Pass = fn(&Case, usize) -> Option<Vec<Draft>>;
 /// How much of a case is shrunk.
 #[derive(Clone, Copy)]
 pub(crate) enum Extent {
-    /// Cheap, since a target need not load a database for a step on the query.
-    Query,
+    /// All that decides its features. Cheap, since few of these steps need a new database.
+    Shape,
     Rows,
     Whole,
 }
@@ -54,7 +53,13 @@ pub(crate) enum Extent {
 impl Extent {
     fn passes(self) -> &'static [Pass] {
         match self {
-            Self::Query => &[edit_query, data::drop_unused],
+            Self::Shape => &[
+                edit_query,
+                data::drop_unused,
+                data::drop_definitions,
+                edit_statements,
+                data::simplify_columns,
+            ],
             Self::Rows => &[data::drop_unused, data::drop_rows],
             // A step on the query is likelier to keep the failure while the data is rich.
             Self::Whole => &[
@@ -63,6 +68,7 @@ impl Extent {
                 data::drop_rows,
                 data::drop_definitions,
                 edit_statements,
+                data::drop_columns,
                 data::simplify_columns,
                 data::simplify_values,
             ],
@@ -74,17 +80,20 @@ impl Extent {
 struct Draft {
     setup: Option<Setup>,
     query: Option<Query>,
+    /// Whether the query could tell the new setup from the old one.
+    changes_data: bool,
 }
 
 impl From<Setup> for Draft {
     fn from(setup: Setup) -> Self {
-        Self { setup: Some(setup), query: None }
+        Self { setup: Some(setup), query: None, changes_data: true }
     }
 }
 
 fn edit_query(case: &Case, site: usize) -> Option<Vec<Draft>> {
     let queries = sites::edits(&*case.tree, site)?;
-    Some(queries.into_iter().map(|query| Draft { setup: None, query: Some(query) }).collect())
+    let draft = |query| Draft { setup: None, query: Some(query), changes_data: false };
+    Some(queries.into_iter().map(draft).collect())
 }
 
 fn edit_statements(case: &Case, site: usize) -> Option<Vec<Draft>> {
@@ -105,7 +114,12 @@ pub(crate) struct Shrinker {
     pending: VecDeque<Draft>,
     /// Whether this round of the passes has made the case smaller.
     progressed: bool,
+    /// The candidates so far. One with a new query alone is held as its text.
     proposed: HashSet<String>,
+    /// How many times the data has changed, after which a rejected query may do.
+    data_changes: usize,
+    /// Whether the last candidate has data that the query can tell from the best case's.
+    changes_data: bool,
 }
 
 impl Shrinker {
@@ -120,6 +134,8 @@ impl Shrinker {
             pending,
             progressed: false,
             proposed,
+            data_changes: 0,
+            changes_data: false,
         }
     }
 
@@ -131,10 +147,9 @@ impl Shrinker {
     pub fn propose(&mut self) -> Option<Case> {
         while self.proposed.len() < MAX_CANDIDATES {
             if let Some(draft) = self.pending.pop_front() {
-                let candidate =
-                    self.complete(draft).filter(|case| self.proposed.insert(case.id("")));
-                if candidate.is_some() {
-                    return candidate;
+                self.changes_data = draft.changes_data;
+                if let Some(candidate) = self.complete(draft) {
+                    return Some(candidate);
                 }
             } else if let Some(pass) = self.passes.get(self.pass) {
                 match pass(&self.best, self.next_site) {
@@ -156,15 +171,17 @@ impl Shrinker {
     pub fn accept(&mut self, candidate: Case) {
         self.best_size = size(&candidate);
         self.best = candidate;
+        self.data_changes += usize::from(self.changes_data);
         self.pending.clear();
         self.next_site = self.next_site.saturating_sub(1);
         self.progressed = true;
     }
 
-    fn complete(&self, draft: Draft) -> Option<Case> {
-        let setup = draft.setup.map_or_else(|| self.best.setup.clone(), Arc::new);
+    fn complete(&mut self, draft: Draft) -> Option<Case> {
         let Some(mut query) = draft.query else {
-            return Some(self.best.on(setup)).filter(|case| size(case) < self.best_size);
+            let case = self.best.on(draft.setup?);
+            let is_new = size(&case) < self.best_size && self.proposed.insert(case.id(""));
+            return is_new.then_some(case);
         };
         parentheses::normalize(&mut query);
         if expr::has_unportable_key(&mut query) {
@@ -172,8 +189,16 @@ impl Shrinker {
         }
         let sql = query.to_string();
         // Parsing the text again makes sure that every engine is asked what the tree says.
-        let smaller = setup_size(&setup) + text_size(&sql) < self.best_size;
-        let case = smaller.then(|| Case::new(setup, sql).ok())??;
+        let case = match draft.setup {
+            Some(setup) => Case::new(setup.into(), sql)
+                .ok()
+                .filter(|case| size(case) < self.best_size && self.proposed.insert(case.id("")))?,
+            None => {
+                let is_new = text_size(&sql) < text_size(self.best.query())
+                    && self.proposed.insert(format!("{} {sql}", self.data_changes));
+                is_new.then(|| Case::new(self.best.setup.clone(), sql).ok())??
+            }
+        };
         (case.features().all - self.best.features().all).is_disjoint(ODDITIES).then_some(case)
     }
 }

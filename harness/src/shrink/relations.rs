@@ -1,7 +1,8 @@
 //! Steps on a FROM clause, which have to mend the references to its columns.
 
 use sqlparser::ast::{
-    Expr, Ident, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins,
+    BinaryOperator, Expr, Ident, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor,
+    TableWithJoins, VisitMut,
 };
 
 use super::expr::{columns, number};
@@ -31,6 +32,7 @@ pub(super) fn simplify(select: &Select, forms: &mut Forms<Select>) {
             }
             TableFactor::Derived { subquery, .. } => {
                 forms.add(|select| flatten(select, name, subquery));
+                forms.add(|select| flatten_with_filter(select, name, subquery));
                 forms.add(|select| {
                     replace(select, name, |relation| {
                         if let TableFactor::Derived { lateral, .. } = relation {
@@ -87,6 +89,21 @@ fn flatten(select: &mut Select, name: &Ident, body: &Query) {
     });
 }
 
+/// As `flatten`, and moves the derived table's WHERE into the block.
+fn flatten_with_filter(select: &mut Select, name: &Ident, body: &Query) {
+    let SetExpr::Select(inner) = &*body.body else { return };
+    let source = syntax::relations(&inner.from).first().and_then(|source| relation_name(source));
+    let (Some(source), Some(mut filter)) = (source, inner.selection.clone()) else { return };
+    flatten(select, name, body);
+    redirect(&mut filter, source, |column| qualified(name, column));
+    select.selection = Some(match select.selection.take() {
+        Some(own) => {
+            Expr::BinaryOp { left: own.into(), op: BinaryOperator::And, right: filter.into() }
+        }
+        None => filter,
+    });
+}
+
 /// Replaces each use of a view or CTE by its body.
 pub(super) fn inline(query: &mut Query, name: &Ident, body: &Query) {
     walk(query, |step| {
@@ -112,8 +129,8 @@ fn replace(select: &mut Select, name: &Ident, mut edit: impl FnMut(&mut TableFac
 }
 
 /// Replaces each reference to a column of the relation.
-fn redirect(select: &mut Select, relation: &Ident, to: impl Fn(&Ident) -> Expr) {
-    walk(select, |step| {
+fn redirect(tree: &mut impl VisitMut, relation: &Ident, to: impl Fn(&Ident) -> Expr) {
+    walk(tree, |step| {
         if let Step::AfterExpr(expr) = step
             && let Expr::CompoundIdentifier(parts) = expr
             && let [qualifier, column] = &parts[..]

@@ -15,9 +15,9 @@ const MESSAGE_WORDS: usize = 16;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Cause {
-    /// The mutants that give the same wrong answers.
+    /// The mutants that give the same wrong answers, on this case and on others.
     Mutants(BTreeSet<String>),
-    /// The features that a wrong result still has once it is shrunk.
+    /// The features that any other wrong result still has once it is shrunk.
     Features(BTreeSet<String>),
     /// The kind of failure, and its message without names and numbers.
     Message(Kind, String),

@@ -73,7 +73,8 @@ impl Package {
         std::fs::write(scratch.path().join("protocol.py"), PROTOCOL)?;
 
         let mut command = Command::new(&interpreter);
-        command.arg(script);
+        // A backtrace takes longer than a hundred queries, and crowds the panic out of a report.
+        command.arg(script).env("RUST_BACKTRACE", "0");
         if self.release.is_some() {
             // Each of these could put another release in place of the pinned one.
             command.env_remove("PYTHONPATH").env_remove("SPARK_HOME");
@@ -207,6 +208,10 @@ impl Engine for Python {
     fn reset(&mut self) -> bool {
         let reply = self.child.ask(&Request::Reset, self.time_limit.max(self.driver.time_limit));
         matches!(reply, Ok(Reply::Ready { .. }))
+    }
+
+    fn set_time_limit(&mut self, limit: Duration) {
+        self.time_limit = limit;
     }
 
     fn version(&self) -> Option<String> {
