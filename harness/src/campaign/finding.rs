@@ -61,7 +61,7 @@ impl Tester {
         Ok(Draft { finding, failing, spec: self.target.spec().clone() })
     }
 
-    fn fails_unoptimized(
+    pub(super) fn fails_unoptimized(
         &mut self,
         Failing { case, expected, .. }: &Failing,
     ) -> Result<Option<bool>> {

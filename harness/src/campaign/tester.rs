@@ -16,8 +16,8 @@ pub(super) struct Tester {
     pub oracle: Oracle,
     pub target: Target,
     pub mutants: Mutants,
-    /// For each mutant that has come up, whether the target has its whole bug.
-    pub whole_bugs: HashMap<&'static str, bool>,
+    /// For each mutant that has come up, whether the target passes for it.
+    pub likenesses: HashMap<&'static str, bool>,
     /// Whether the target has outlasted its full time limit on a fresh database.
     has_hung: bool,
 }
@@ -48,8 +48,8 @@ pub(super) struct Failing {
 
 impl Tester {
     pub fn new(target: Target, latitude: Latitude) -> Result<Self> {
-        let (mutants, whole_bugs, has_hung) = Default::default();
-        Ok(Self { oracle: Oracle::new(latitude)?, target, mutants, whole_bugs, has_hung })
+        let (mutants, likenesses, has_hung) = Default::default();
+        Ok(Self { oracle: Oracle::new(latitude)?, target, mutants, likenesses, has_hung })
     }
 
     pub fn connect(spec: &EngineSpec, latitude: Latitude) -> Result<Self> {

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use enumset::{EnumSet, enum_set};
 use recount_engine::internals;
 
 use super::tester::{Failing, Tester};
@@ -17,6 +18,8 @@ use crate::summary::{Cause, Kind};
 
 /// With more rows than this, the nested loops of the oracle make steps on the query slow.
 const MANY_ROWS: usize = 100;
+/// Features that shrinking brings in by taking something away, and that no bug can be said to need.
+const LACKS: EnumSet<Feature> = enum_set!(Feature::EmptyTable | Feature::Unaggregated);
 /// In a rank, a feature outweighs the rows that are yet to be shrunk away.
 const FEATURE_SIZE: usize = 2000;
 
@@ -41,12 +44,12 @@ impl Tester {
         for extent in [Extent::Shape, Extent::Whole] {
             failing = self.shrink(failing, extent, mutant)?;
             let diagnosis = self.diagnose(&failing)?;
-            let mut whole_bugs: Vec<&Mutant> = Vec::new();
+            let mut doubles: Vec<&Mutant> = Vec::new();
             for &suspect in &diagnosis.suspects {
-                whole_bugs.extend(self.has_whole_bug_of(suspect)?.then_some(suspect));
+                doubles.extend(self.passes_for(suspect)?.then_some(suspect));
             }
-            if let Some(&first) = whole_bugs.first() {
-                let names = whole_bugs.iter().map(|mutant| mutant.name.to_owned()).collect();
+            if let Some(&first) = doubles.first() {
+                let names = doubles.iter().map(|mutant| mutant.name.to_owned()).collect();
                 return Ok(Triaged { failing, cause: Cause::Mutants(names), mutant: Some(first) });
             }
             mutant = diagnosis.suspects.first().copied().filter(|_| diagnosis.is_telling);
@@ -57,16 +60,30 @@ impl Tester {
             }
         }
         let mut features = self.features_of(&failing);
-        // Such a bug may need few features, and must not hide every one that has a name.
-        features.extend(mutant.is_none().then(|| "like no mutant".to_owned()));
+        if mutant.is_none() {
+            features.extend(self.marks_of_unexplained(&failing)?.map(String::from));
+        }
         Ok(Triaged { failing, cause: Cause::Features(features), mutant })
+    }
+
+    /// A bug that no mutant explains may need very few features. These keep it from hiding
+    /// others that are plainly not the same.
+    fn marks_of_unexplained(
+        &mut self,
+        failing: &Failing,
+    ) -> Result<impl Iterator<Item = &'static str>> {
+        let null = failing.expected.compared_null.then_some("a NULL is compared");
+        let stage = self.fails_unoptimized(failing)?.map(|fails| match fails {
+            true => "with the optimizer off too",
+            false => "only with the optimizer",
+        });
+        Ok(["like no mutant"].into_iter().chain(null).chain(stage))
     }
 
     /// What a shrunk case needs in order to give its wrong result.
     pub(super) fn features_of(&self, failing: &Failing) -> BTreeSet<String> {
         let case = &failing.case;
-        // Whether a table may be empty hangs on the rest of the query, and not on the bug.
-        let mut used = case.features().all - Feature::EmptyTable;
+        let mut used = case.features().all - LACKS;
         // Of one key the two are the same thing.
         if used.remove(Feature::Cube) {
             used |= Feature::Rollup;
@@ -97,7 +114,7 @@ impl Failing {
 
     /// Lower for a case that is plainer or smaller, and for one that SQLite can vouch for.
     pub(super) fn rank(&self, number: u64) -> (u64, u64) {
-        let features = self.case.features().all - Feature::EmptyTable;
+        let features = self.case.features().all - LACKS;
         let size = (FEATURE_SIZE * features.len() + shrink::size(&self.case)) as u64;
         match self.kind() {
             // Shrinking a second one would not be worth the wait.

@@ -15,7 +15,7 @@ const MESSAGE_WORDS: usize = 16;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Cause {
-    /// The mutants that give the same wrong answers, on this case and on others.
+    /// The mutants that give this wrong answer, and that the target passes for on other cases.
     Mutants(BTreeSet<String>),
     /// The features that any other wrong result still has once it is shrunk.
     Features(BTreeSet<String>),

@@ -15,13 +15,15 @@ impl Writer {
     pub(super) fn conditions(
         &mut self,
         scope: &Scope,
+        role: Role,
         correlated: bool,
         subquery: bool,
     ) -> Vec<String> {
         let mut conditions = Vec::new();
         if self.dice.chance(if correlated { 40 } else { 86 }) {
             conditions.extend(self.correlation(scope));
-            if self.dice.chance(20) {
+            // One predicate alone leaves EXISTS true for most rows.
+            if self.dice.chance(if role == Role::Exists { 42 } else { 20 }) {
                 conditions.extend(self.correlation(scope));
             }
         }

@@ -191,7 +191,7 @@ impl Writer {
         let items = self.select_list(scope, request, places);
         let having = groups.as_ref().and_then(|groups| self.having(groups, places));
         let correlated = self.statement.outer_references > references;
-        conditions.extend(self.conditions(&rows, correlated, places.contains(IN_WHERE)));
+        conditions.extend(self.conditions(&rows, role, correlated, places.contains(IN_WHERE)));
         let distinct = self.wants(Distinct, 25);
 
         let bare = alone && role == Role::Exists && items == "1" && !distinct && groups.is_none();
