@@ -53,8 +53,6 @@ pub(crate) struct Expected {
     pub ordered: bool,
     /// What another dialect might answer otherwise.
     pub doubts: EnumSet<Doubt>,
-    /// Whether a comparison had a NULL on either side.
-    pub compared_null: bool,
     /// Whether SQLite was asked and agreed.
     pub seconded: bool,
     pub analyzed: Analyzed,
@@ -171,7 +169,6 @@ impl Oracle {
             types,
             ordered,
             doubts,
-            compared_null: interpretation.compared_null,
             seconded: false,
             analyzed,
         }))

@@ -118,7 +118,6 @@ impl<'a> Interpreter<'a> {
 
     fn compare(&mut self, op: Comparison, left: &Value, right: &Value) -> Truth {
         use Comparison::*;
-        self.compared_null |= left.is_null() || right.is_null();
         match op {
             Equal | NotEqual | NotDistinct | Distinct => self.doubts.equality(left, right),
             _ => self.doubts.order(left, right),

@@ -36,8 +36,6 @@ pub struct Interpretation {
     /// Whether the plan's last sort allows the rows in this order alone.
     pub ordered: bool,
     pub doubts: EnumSet<Doubt>,
-    /// Whether a comparison had a NULL on either side.
-    pub compared_null: bool,
 }
 
 /// Runs a plan whose column ids go up to `last_id`, and gives its `output` columns. It looks at no
@@ -53,11 +51,9 @@ pub fn interpret(plan: &Plan, output: &[Column], last_id: usize, budget: u64) ->
         demanded: doubt::demanded(plan, output),
         final_order: order::final_order(plan),
         ordered: false,
-        compared_null: false,
     };
     let rows = interpreter.select(plan, output);
-    let Interpreter { ordered, doubts, compared_null, .. } = interpreter;
-    Interpretation { rows, ordered, doubts: doubts.noticed, compared_null }
+    Interpretation { rows, ordered: interpreter.ordered, doubts: interpreter.doubts.noticed }
 }
 
 struct Interpreter<'a> {
@@ -75,7 +71,6 @@ struct Interpreter<'a> {
     /// The operator that orders the result, and whether it left no choice.
     final_order: Option<&'a Plan>,
     ordered: bool,
-    compared_null: bool,
 }
 
 impl<'a> Interpreter<'a> {

@@ -60,24 +60,16 @@ impl Tester {
             }
         }
         let mut features = self.features_of(&failing);
+        // A bug that no mutant explains may need very few features. These marks keep it from
+        // hiding others that are plainly not the same.
         if mutant.is_none() {
-            features.extend(self.marks_of_unexplained(&failing)?.map(String::from));
+            let stage = self.fails_unoptimized(&failing)?.map(|fails| match fails {
+                true => "with the optimizer off too",
+                false => "only with the optimizer",
+            });
+            features.extend(stage.into_iter().chain(["like no mutant"]).map(String::from));
         }
         Ok(Triaged { failing, cause: Cause::Features(features), mutant })
-    }
-
-    /// A bug that no mutant explains may need very few features. These keep it from hiding
-    /// others that are plainly not the same.
-    fn marks_of_unexplained(
-        &mut self,
-        failing: &Failing,
-    ) -> Result<impl Iterator<Item = &'static str>> {
-        let null = failing.expected.compared_null.then_some("a NULL is compared");
-        let stage = self.fails_unoptimized(failing)?.map(|fails| match fails {
-            true => "with the optimizer off too",
-            false => "only with the optimizer",
-        });
-        Ok(["like no mutant"].into_iter().chain(null).chain(stage))
     }
 
     /// What a shrunk case needs in order to give its wrong result.

@@ -52,6 +52,9 @@ features! {
     // How it is correlated.
     Correlated "correlated",
     ByInequality "correlated by an inequality",
+    ByNotEqual "correlated by <>",
+    ByOrdering "correlated by an ordering",
+    Twice "correlated twice",
     ByDistinctFrom "correlated by IS DISTINCT FROM",
     UnderOr "correlated under OR",
     OuterOnly "correlated by a predicate on outer columns only",

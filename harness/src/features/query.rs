@@ -238,6 +238,7 @@ impl<'q> Scan<'q> {
                 Level::Subquery(found) => {
                     let unequal = !crossed.is_disjoint(ByInequality | ByDistinctFrom | UnderOr);
                     let grouped = !crossed.is_disjoint(ThroughAggregate | ThroughGroupBy);
+                    *found |= when(found.contains(Correlated), Twice);
                     *found |= std::mem::take(&mut crossed) | Correlated;
                     *found |= when(unequal && grouped, InequalityThroughAggregate);
                     *found |= when(depth > 1, SkippingLevel);
@@ -267,9 +268,13 @@ impl<'q> Scan<'q> {
             Expr::BinaryOp { op: Op::Eq, .. } | Expr::IsNull(_) | Expr::IsNotNull(_) => {
                 of_outer_columns |= OuterOnly;
             }
-            Expr::BinaryOp { op: Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq, .. }
+            Expr::BinaryOp { op: Op::NotEq, .. } => {
+                place.correlation |= ByInequality | ByNotEqual;
+                of_outer_columns |= OuterOnly;
+            }
+            Expr::BinaryOp { op: Op::Lt | Op::LtEq | Op::Gt | Op::GtEq, .. }
             | Expr::Between { .. } => {
-                place.correlation |= ByInequality;
+                place.correlation |= ByInequality | ByOrdering;
                 of_outer_columns |= OuterOnly;
             }
             Expr::IsDistinctFrom(..) | Expr::IsNotDistinctFrom(..) => {
