@@ -32,7 +32,7 @@ CAUSES = {
     "datafusion-pr6457": [r"WHERE .*\(SELECT COUNT"],
     "datafusion-8241": [r"\w\.\w+ NOT IN \(SELECT"],
     "datafusion-pr21208": [r"\w\.\w+ IN \(SELECT (\w+\.\w+) FROM .*WHERE .*\1"],
-    "datafusion-pr22530": [r"^SELECT \(SELECT"],
+    "datafusion-pr22530": [r"^query error.*\nSELECT .*\(SELECT"],
     "datafusion-24960": [r"EXISTS \(SELECT (COUNT|SUM|MIN|MAX)\("],
     "datafusion-pr25273": [r"FROM (\w) WHERE .*(ANY|ALL)\(SELECT \S+ FROM \1\)"],
     "datafusion-25283": [r"EXISTS .*OFFSET"],
@@ -109,7 +109,7 @@ def main(recount: str, museum: Path, runs: Path, time: str) -> None:
             print(f"| {bug.path.stem} | `{bug.query}` | {f'`{best.query}`' if best else 'none'} |")
             total += 1
             matched += best is not None
-    print(f"\n{matched} of {total} have a finding with the same cause, on the same releases.")
+    print(f"\n{matched} of {total} have a finding with the same constructs and releases.")
     if matched < LEAST_SHARE * total:
         sys.exit(1)
 

@@ -53,8 +53,18 @@ fn many_hangs_are_one_finding_that_outlasts_the_full_time_limit() {
     fuzz(&dir, engine, "--seed 1 --cases 100 --timeout 2s").expect(1, "1 new finding");
     let finding = &findings(&dir, OUT)[0];
     assert_eq!(finding["message"], "no answer within 2s");
-    assert!(finding["duplicates"].as_u64() > Some(0), "{finding}");
+    assert!(summary(&dir, OUT)["unconfirmed"].as_u64() > Some(0));
     assert!(summary(&dir, OUT)["cases"].as_u64() > Some(60));
+}
+
+#[test]
+fn a_hang_does_not_hide_a_slow_wrong_answer_in_a_script() {
+    let dir = Workspace::new();
+    let action =
+        r#"case $request in *hangs*) sleep 600;; *) sleep 1; echo '{"result": []}' >&3;; esac"#;
+    let engine = stand_in(&dir, "*trouble*", action);
+    dir.write("a.sql", "SELECT 'trouble hangs'; SELECT 'trouble is slow'");
+    dir.run(&["shrink", "a.sql", "-e", engine, "--timeout", "3s"]).expect(1, "2 new findings");
 }
 
 #[test]
@@ -91,7 +101,7 @@ fn a_failure_that_a_fresh_database_does_not_repeat_is_no_finding() {
     let once = r#"if mkdir once 2>&-; then echo '{"result": [["x"]]}' >&3; else printf '%s\n' "$request"; fi"#;
     let engine = stand_in(&dir, "*'AS v1 '*", once);
     fuzz(&dir, engine, "--seed 1 --cases 50")
-        .expect(0, "1 failed, but not again on a fresh database");
+        .expect(0, "1 failed or timed out, without confirmation");
 }
 
 #[test]

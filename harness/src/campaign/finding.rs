@@ -7,7 +7,7 @@ use itertools::Itertools;
 use recount_engine::Value;
 
 use super::known::CAUSE_PREFIX;
-use super::target::Grade;
+use super::target::{Grade, Reply};
 use super::tester::{Failing, Tester};
 use super::triage::Triaged;
 use crate::case::{Setup, Storage};
@@ -61,19 +61,22 @@ impl Tester {
         Ok(Draft { finding, failing, spec: self.target.spec().clone() })
     }
 
-    pub(super) fn fails_unoptimized(
-        &mut self,
-        Failing { case, expected, .. }: &Failing,
-    ) -> Result<Option<bool>> {
+    /// `None` if the target cannot be asked, or then fails in another way.
+    pub(super) fn fails_unoptimized(&mut self, failing: &Failing) -> Result<Option<bool>> {
+        let Failing { case, expected, .. } = failing;
         let optimizer_off = self.target.spec().dialect().optimizer_off;
         if optimizer_off.is_empty() {
             return Ok(None);
         }
         let mut setup = Setup::clone(&case.setup);
         setup.settings.extend(optimizer_off.iter().map(ToString::to_string));
-        let reply = self.target.ask(&case.on(setup), expected)?;
-        let grade = self.target.grade(&reply, expected);
-        Ok((grade != Grade::Refused).then_some(grade == Grade::Wrong))
+        let reply = self.target.ask_afresh(&case.on(setup), expected)?;
+        let kind = |reply: &Reply| reply.as_ref().err().map(|failure| failure.kind);
+        Ok(match self.target.grade(&reply, expected) {
+            Grade::Right => Some(false),
+            Grade::Wrong if kind(&reply) == kind(&failing.reply) => Some(true),
+            _ => None,
+        })
     }
 }
 

@@ -75,12 +75,27 @@ impl Known {
     pub fn has(&self, cause: &Cause, features: &BTreeSet<String>) -> bool {
         self.0.iter().any(|bug| match (&bug.cause, cause) {
             (Cause::Mutants(known), Cause::Mutants(new)) => !known.is_disjoint(new),
-            (_, Cause::Message(..)) => bug.cause == *cause,
             // A mutant may explain some cases of a bug and not others.
-            _ => {
-                bug.cause.covers(cause)
-                    || bug.features.as_ref().is_some_and(|known| known.is_subset(features))
+            (Cause::Mutants(_), Cause::Features(_)) | (Cause::Features(_), Cause::Mutants(_)) => {
+                bug.features.as_ref().is_some_and(|known| known.is_subset(features))
             }
+            _ => bug.cause.covers(cause),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bug_that_no_mutant_explains_does_not_hide_one_that_a_mutant_does() {
+        let set = |names: &[&str]| names.iter().map(ToString::to_string).collect::<BTreeSet<_>>();
+        let cause = Cause::Features(set(&["scalar", "like no mutant"]));
+        let known = Known(vec![Bug { cause, features: Some(set(&["scalar"])) }]);
+        let features = set(&["scalar", "COUNT"]);
+        assert!(!known.has(&Cause::Features(features.clone()), &features));
+        let unexplained = Cause::Features(set(&["scalar", "COUNT", "like no mutant"]));
+        assert!(known.has(&unexplained, &features));
     }
 }

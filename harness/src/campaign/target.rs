@@ -33,7 +33,7 @@ pub(super) struct Target {
     /// Our own engine's rules, which can run a query that the oracle has already bound.
     optimizer: Option<Optimizer>,
     loaded: Option<Loaded>,
-    pace: Pace,
+    pub pace: Pace,
     /// What its replies have cost so far, in statements on an engine in this process.
     pub cost: u64,
 }

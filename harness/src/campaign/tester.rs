@@ -18,14 +18,15 @@ pub(super) struct Tester {
     pub mutants: Mutants,
     /// For each mutant that has come up, whether the target passes for it.
     pub likenesses: HashMap<&'static str, bool>,
-    /// Whether the target has outlasted its full time limit on a fresh database.
-    has_hung: bool,
+    /// How many cases have timed out since one proved to be merely slow.
+    timeouts: u64,
 }
 
 pub(super) enum Fate {
     Passed(Box<Expected>),
     /// Twice, and the second time on a fresh database.
     Failed(Failing),
+    /// Failed only once, or timed out and was not tried again.
     Unconfirmed,
     Refused(String),
     /// Not sent to the target.
@@ -48,17 +49,22 @@ pub(super) struct Failing {
 
 impl Tester {
     pub fn new(target: Target, latitude: Latitude) -> Result<Self> {
-        let (mutants, likenesses, has_hung) = Default::default();
-        Ok(Self { oracle: Oracle::new(latitude)?, target, mutants, likenesses, has_hung })
+        let (mutants, likenesses, timeouts) = Default::default();
+        Ok(Self { oracle: Oracle::new(latitude)?, target, mutants, likenesses, timeouts })
     }
 
     pub fn connect(spec: &EngineSpec, latitude: Latitude) -> Result<Self> {
         Self::new(Target::connect(spec)?, latitude)
     }
 
+    /// Tests a case of the user's, which is never given up on early.
     pub fn test(&mut self, case: &Case) -> Result<Fate> {
         let verdict = self.oracle.judge(case);
-        self.test_against(case, verdict)
+        self.timeouts = 0;
+        self.target.pace.is_patient = true;
+        let fate = self.test_against(case, verdict);
+        self.target.pace.is_patient = false;
+        fate
     }
 
     /// Tests a case that the oracle has judged.
@@ -72,9 +78,8 @@ impl Tester {
         };
         let reply = self.target.ask(case, &expected)?;
         Ok(match (self.target.grade(&reply, &expected), reply) {
-            // All hangs are one group, so a later one is only counted.
-            (_, Err(failure)) if failure.kind == FailureKind::Hang && self.has_hung => {
-                Fate::Failed(Failing { case: case.clone(), expected, reply: Err(failure) })
+            (_, Err(failure)) if failure.kind == FailureKind::Hang => {
+                self.follow_up_timeout(case, expected)?
             }
             (Grade::Wrong, _) => {
                 self.confirm(case, expected)?.map_or(Fate::Unconfirmed, Fate::Failed)
@@ -88,9 +93,21 @@ impl Tester {
     pub fn confirm(&mut self, case: &Case, expected: Box<Expected>) -> Result<Option<Failing>> {
         let reply = self.target.ask_afresh(case, &expected)?;
         let wrong = self.target.grade(&reply, &expected) == Grade::Wrong;
-        let failing = Failing { case: case.clone(), expected, reply };
-        self.has_hung |= failing.kind() == Kind::Hang;
-        Ok(wrong.then_some(failing))
+        Ok(wrong.then(|| Failing { case: case.clone(), expected, reply }))
+    }
+
+    /// All hangs are one group, so only the 1st, 10th, 100th and so on get the full time limit.
+    /// One that then answers lengthens the wait for the rest.
+    fn follow_up_timeout(&mut self, case: &Case, expected: Box<Expected>) -> Result<Fate> {
+        self.timeouts += 1;
+        if self.timeouts != 10u64.pow(self.timeouts.ilog10()) {
+            return Ok(Fate::Unconfirmed);
+        }
+        let failing = self.confirm(case, expected)?;
+        if failing.as_ref().is_none_or(|failing| failing.kind() != Kind::Hang) {
+            self.timeouts = 0;
+        }
+        Ok(failing.map_or(Fate::Unconfirmed, Fate::Failed))
     }
 }
 

@@ -52,6 +52,7 @@ impl Session {
         if let Some(dir) = &self.base_dir {
             engine.set_base_dir(dir);
         }
+        engine.set_time_limit(self.spec.time_limit());
         for sql in self.spec.init() {
             engine.run(sql).with_context(|| format!("{} failed on --init {sql}", self.spec))?;
         }
@@ -68,7 +69,7 @@ impl Session {
         self.base_dir = Some(dir.to_owned());
     }
 
-    /// Sets the time allowed for a statement, until the engine is next started. Only an engine
+    /// Sets the time allowed for a statement, until the next fresh database. Only an engine
     /// in a child process heeds it.
     pub fn set_time_limit(&mut self, limit: Duration) {
         self.engine.iter_mut().for_each(|engine| engine.set_time_limit(limit));

@@ -84,7 +84,7 @@ pub(crate) struct Counts {
     pub sqlite_votes: u64,
     /// Met with a crash, a hang or an internal error.
     pub errors: u64,
-    /// Failed, but not again on a fresh database.
+    /// Failed only once, or timed out and was not tried again.
     pub unconfirmed: u64,
 }
 

@@ -57,7 +57,7 @@ impl fmt::Display for Counts {
             ),
             (self.ambiguous, "ambiguous: SQL allows more than one answer"),
             (self.disputed, "disputed: recount's oracles disagree, see disputed/"),
-            (self.unconfirmed, "failed, but not again on a fresh database"),
+            (self.unconfirmed, "failed or timed out, without confirmation"),
         ];
         let mut others = others.into_iter().filter(|(count, _)| *count > 0);
         others.try_for_each(|(count, fate)| writeln!(f, "{count:>9} {fate}"))
