@@ -36,7 +36,7 @@ CAUSES = {
     "datafusion-24960": [r"EXISTS \(SELECT (COUNT|SUM|MIN|MAX)\("],
     "datafusion-pr25273": [r"FROM (\w) WHERE .*(ANY|ALL)\(SELECT \S+ FROM \1\)"],
     "datafusion-25283": [r"EXISTS .*OFFSET"],
-    "datafusion-25340": [r" (\d|NULL) NOT IN \(SELECT"],
+    "datafusion-25340": [r" (\d|NULL|\(-\d\)) NOT IN \(SELECT"],
     "datafusion-25507": [r"(LEFT|RIGHT) JOIN", r"\(SELECT .*\(SELECT .*WHERE"],
     "turso-5906": [r"\(SELECT \w+\(DISTINCT"],
     "turso-8715": [r"PRIMARY KEY", r"\(SELECT .*(JOIN|FROM \w+( AS \w+)?, )"],
