@@ -3,6 +3,8 @@
 use std::process::Command;
 
 use itertools::Itertools;
+use recount_engine::{Database, ErrorKind, internals};
+use sqlparser::ast::Statement;
 
 use crate::workspace::RECOUNT;
 
@@ -43,4 +45,21 @@ fn a_large_join_that_need_not_be_read_in_full_is_answered() {
     ] {
         assert_eq!(capped(query), (Some(0), answer.to_owned()), "{query}");
     }
+}
+
+#[test]
+fn the_oracles_budget_bounds_what_a_join_holds() {
+    let rows = (1..=100).map(|n| format!("({n}, 0, 0, 0)")).join(", ");
+    let mut database = Database::new();
+    database.execute("CREATE TABLE d (a INTEGER, b INTEGER, c INTEGER, e INTEGER)").unwrap();
+    database.execute(&format!("INSERT INTO d VALUES {rows}")).unwrap();
+    let interpret = |sql: &str| {
+        let Ok(Statement::Query(tree)) = internals::parse(sql) else { panic!("{sql}") };
+        let rows =
+            internals::interpret(&internals::analyze(&database, &tree).unwrap(), 50_000).rows;
+        rows.map(|rows| rows.len()).map_err(|error| error.kind())
+    };
+    // Both try 10,000 pairs of rows.
+    assert_eq!(interpret("SELECT * FROM d x JOIN d y ON x.a = y.a"), Ok(100));
+    assert_eq!(interpret("SELECT * FROM d x JOIN d y ON x.b = y.b"), Err(ErrorKind::Limit));
 }

@@ -147,7 +147,7 @@ pub fn run(query: &Analyzed, optimizer: &Optimizer) -> Result<Output> {
 }
 
 /// Runs a query, as it was bound, on the reference interpreter, which looks at no more than
-/// `budget` rows.
+/// `budget` rows, and holds no more values than that from one join.
 pub fn interpret(query: &Analyzed, budget: u64) -> Interpretation {
     query.with_stack(|| {
         reference::interpret(&query.plan, &query.columns, query.names.count(), budget)

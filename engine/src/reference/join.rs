@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::doubt::is_data_error;
 use super::expr::{or, truth};
-use super::{Interpreter, Row, push};
+use super::{Interpreter, Row, check_size_within, push};
 use crate::error::Result;
 use crate::plan::{Apply, ApplyKind, Expr, Join, JoinKind, Plan};
 use crate::types::Value;
@@ -92,6 +92,8 @@ impl<'a> Interpreter<'a> {
         matches: &[(usize, &Row)],
         joined: &mut Vec<Row>,
     ) -> Result<()> {
+        // Joins multiply rows, and a budget's worth of wide ones would take hundreds of megabytes.
+        check_size_within(self.budget as usize, joined.len(), joined.first().map_or(0, Vec::len))?;
         let mut add = |more: &[Value]| push(joined, [left, more].concat());
         match (kind, matches.len()) {
             (JoinKind::Single, 2..) => self.second_match(),

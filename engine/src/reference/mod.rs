@@ -39,7 +39,7 @@ pub struct Interpretation {
 }
 
 /// Runs a plan whose column ids go up to `last_id`, and gives its `output` columns. It looks at no
-/// more than `budget` rows.
+/// more than `budget` rows, and no join gives more than `budget` values.
 pub fn interpret(plan: &Plan, output: &[Column], last_id: usize, budget: u64) -> Interpretation {
     let mut interpreter = Interpreter {
         current: vec![Value::Null; last_id + 1],
@@ -195,10 +195,14 @@ fn push(rows: &mut Vec<Row>, row: Row) -> Result<()> {
 }
 
 fn check_size(rows: usize, columns: usize) -> Result<()> {
+    check_size_within(REFERENCE_VALUES, rows, columns)
+}
+
+fn check_size_within(values: usize, rows: usize, columns: usize) -> Result<()> {
     // A row costs about as much as two values more.
-    if rows.saturating_mul(columns + 2) > REFERENCE_VALUES {
+    if rows.saturating_mul(columns + 2) > values {
         return Err(Error::limit(format!(
-            "the reference interpreter holds no more than {REFERENCE_VALUES} values in one step"
+            "the reference interpreter holds no more than {values} values in one step"
         )));
     }
     Ok(())
