@@ -18,6 +18,15 @@ type Sets = Vec<Vec<usize>>;
 pub struct GroupBy {
     keys: Vec<Expr>,
     sets: Sets,
+    /// Each constant of the select list that a key names, by position, with that key's position.
+    /// An equal constant elsewhere is not the key, and keeps its value in the totals.
+    constant_items: Vec<(usize, usize)>,
+}
+
+impl Default for GroupBy {
+    fn default() -> Self {
+        GroupBy { keys: Vec::new(), sets: vec![Vec::new()], constant_items: Vec::new() }
+    }
 }
 
 impl Binder<'_> {
@@ -52,10 +61,10 @@ impl Binder<'_> {
         let GroupByExpr::Expressions(elements, modifiers) = clause else {
             return Err(Error::unsupported("GROUP BY ALL"));
         };
-        let mut keys = Vec::new();
+        let mut bound = GroupBy::default();
         let mut lists = |binder: &mut Self, lists: &[Vec<ast::Expr>]| -> Result<Sets> {
             let list = |list: &Vec<ast::Expr>| {
-                list.iter().map(|key| binder.key(key, items, &mut keys)).collect()
+                list.iter().map(|key| binder.key(key, items, &mut bound)).collect()
             };
             lists.iter().map(list).collect()
         };
@@ -97,19 +106,19 @@ impl Binder<'_> {
                 .map(|(set, more)| set.iter().chain(more).copied().unique().collect())
                 .collect();
         }
-        Ok(Some(GroupBy { keys, sets }))
+        Ok(Some(GroupBy { sets, ..bound }))
     }
 
     /// The position of a key: an ordinal, an input column, an alias, or an expression.
-    fn key(&mut self, key: &ast::Expr, items: &[Item], keys: &mut Vec<Expr>) -> Result<usize> {
-        let mut item = ordinal(key, items.len(), "GROUP BY")?.map(|at| &items[at]);
+    fn key(&mut self, key: &ast::Expr, items: &[Item], so_far: &mut GroupBy) -> Result<usize> {
+        let mut item = ordinal(key, items.len(), "GROUP BY")?;
         if let ast::Expr::Identifier(ident) = key
             && scope::lookup(&self.scope().columns, None, ident)?.is_none()
         {
-            item = name::find(ident, items.iter().map(|item| (&*item.name, item)));
+            item = name::find(ident, items.iter().enumerate().map(|(at, item)| (&*item.name, at)));
         }
         let bound = match item {
-            Some(item) => item.expr.clone(),
+            Some(at) => items[at].expr.clone(),
             None => self.expr(key)?,
         };
         if self.scope().computes_any(&bound.columns()) {
@@ -118,22 +127,28 @@ impl Binder<'_> {
             ));
         }
         coerce::comparable(bound.ty())?;
-        Ok(keys.iter().position(|known| *known == bound).unwrap_or_else(|| {
+        let GroupBy { keys, constant_items, .. } = so_far;
+        let position = keys.iter().position(|known| *known == bound).unwrap_or(keys.len());
+        if bound.as_value().is_some() {
+            let item = item.or_else(|| items.iter().position(|item| item.written == Some(key)));
+            constant_items.extend(item.map(|at| (at, position)));
+        }
+        if position == keys.len() {
             keys.push(bound);
-            keys.len() - 1
-        }))
+        }
+        Ok(position)
     }
 
-    /// Aggregates `input`, and rewrites the expressions `above` to read the groups.
+    /// Aggregates `input`, and rewrites the expressions `above`, which start with the select list,
+    /// to read the groups.
     pub(super) fn aggregate(
         &mut self,
         input: Plan,
         group_by: Option<GroupBy>,
         scope: &mut Scope,
-        above: Vec<&mut Expr>,
+        mut above: Vec<&mut Expr>,
     ) -> Result<Plan> {
-        let GroupBy { mut keys, mut sets } =
-            group_by.unwrap_or(GroupBy { keys: Vec::new(), sets: vec![Vec::new()] });
+        let GroupBy { mut keys, mut sets, constant_items } = group_by.unwrap_or_default();
         let mut ungrouped = input.produced().clone();
         if let [set] = &mut sets[..] {
             let determined =
@@ -155,6 +170,9 @@ impl Binder<'_> {
             1 => (input.aggregate(inputs.clone(), calls), inputs, Expr::literal(0)),
             _ => {
                 let outputs = inputs.iter().map(|key| self.names.copy(*key)).collect_vec();
+                for (item, key) in constant_items {
+                    *above[item] = outputs[key].into();
+                }
                 let set = self.names.column("set", Type::Integer);
                 let keys = inputs.into_iter().zip(outputs.iter().copied()).collect();
                 let grouping = GroupingSets { input, keys, sets: sets.clone(), set, calls };

@@ -18,7 +18,7 @@ pub struct Item<'a> {
     pub name: Arc<str>,
     pub expr: Expr,
     /// As written; absent for a column of `*`.
-    written: Option<&'a ast::Expr>,
+    pub written: Option<&'a ast::Expr>,
 }
 
 /// A key of ORDER BY.
