@@ -65,7 +65,7 @@ pub(crate) fn subquery(expr: &Expr) -> Option<&Query> {
     }
 }
 
-fn arguments(function: &Function) -> impl Iterator<Item = &Expr> {
+pub(crate) fn arguments(function: &Function) -> impl Iterator<Item = &Expr> {
     let arguments = match &function.args {
         FunctionArguments::List(list) => list.args.as_slice(),
         _ => &[],

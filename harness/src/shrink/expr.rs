@@ -3,11 +3,10 @@
 use itertools::Itertools;
 use sqlparser::ast::{
     BinaryOperator as Op, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
-    InTarget, ObjectName, Query, SetExpr, UnaryOperator, Value, WindowSpec, WindowType,
+    InTarget, ObjectName, SetExpr, UnaryOperator, Value, WindowSpec, WindowType,
 };
 
-use super::query::{drop_column, sort_keys};
-use super::select::group_keys;
+use super::query::drop_column;
 use super::sites::Forms;
 use super::walk::{Step, walk};
 use crate::syntax;
@@ -84,29 +83,6 @@ pub(super) fn simpler(expr: &Expr) -> Vec<Expr> {
 
 pub(super) fn number(value: usize) -> Expr {
     Expr::value(Value::Number(value.to_string(), false))
-}
-
-/// Engines differ on whether the total row of `ROLLUP (1)` shows the constant or NULL, and
-/// PostgreSQL refuses `GROUP BY true` and `ORDER BY true`.
-pub(super) fn has_unportable_key(query: &mut Query) -> bool {
-    let is_boolean =
-        |key: &Expr| matches!(key, Expr::Value(key) if matches!(key.value, Value::Boolean(_)));
-    let mut found = false;
-    walk(query, |step| {
-        found |= match step {
-            Step::Expr(Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets)) => {
-                sets.iter().flatten().any(|key| matches!(key, Expr::Value(_)))
-            }
-            Step::Select(select) => {
-                group_keys(select).is_some_and(|keys| keys.iter().any(is_boolean))
-            }
-            Step::Query(query) => {
-                sort_keys(query).is_some_and(|keys| keys.iter().any(|key| is_boolean(&key.expr)))
-            }
-            _ => false,
-        };
-    });
-    found
 }
 
 /// The distinct column references in an expression, its subqueries included.

@@ -6,6 +6,7 @@
 mod data;
 mod expr;
 mod parentheses;
+mod portable;
 mod query;
 mod relations;
 mod select;
@@ -107,6 +108,8 @@ fn edit_statements(case: &Case, site: usize) -> Option<Vec<Draft>> {
 pub(crate) struct Shrinker {
     best: Case,
     best_size: usize,
+    /// How many unportable parts the first case had, which no candidate may exceed.
+    lapses: usize,
     passes: &'static [Pass],
     pass: usize,
     /// The site whose candidates come after those in `pending`.
@@ -127,6 +130,7 @@ impl Shrinker {
         let (pending, proposed) = Default::default();
         Self {
             best_size: size(&best),
+            lapses: portable::lapses(&mut Query::clone(&best.tree)),
             best,
             passes: extent.passes(),
             pass: 0,
@@ -184,7 +188,7 @@ impl Shrinker {
             return is_new.then_some(case);
         };
         parentheses::normalize(&mut query);
-        if expr::has_unportable_key(&mut query) {
+        if portable::lapses(&mut query) > self.lapses {
             return None;
         }
         let sql = query.to_string();
