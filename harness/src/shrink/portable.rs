@@ -1,7 +1,7 @@
 //! What our engine accepts and PostgreSQL refuses, or engines read in different ways. A step may
 //! not bring it in, so that a finding can be checked on any engine that ran the original.
 
-use sqlparser::ast::{BinaryOperator as Op, Expr, Query, UnaryOperator, Value};
+use sqlparser::ast::{BinaryOperator as Op, Expr, Query, SetExpr, UnaryOperator, Value};
 
 use super::query::sort_keys;
 use super::select::group_keys;
@@ -21,8 +21,9 @@ pub(super) fn lapses(query: &mut Query) -> usize {
                 untyped + keys.filter(|key| is_truth_value(key)).count()
             }
             Step::Query(query) => {
+                let untyped = untyped_columns(&query.body);
                 let keys = sort_keys(query).into_iter().flatten();
-                keys.filter(|key| is_truth_value(&key.expr)).count()
+                untyped + keys.filter(|key| is_truth_value(&key.expr)).count()
             }
             _ => 0,
         };
@@ -42,6 +43,14 @@ fn is_unportable(expr: &Expr) -> bool {
         }
         _ => false,
     }
+}
+
+/// How many columns of VALUES hold nothing but NULLs without a type.
+fn untyped_columns(body: &SetExpr) -> usize {
+    let SetExpr::Values(values) = body else { return 0 };
+    let width = values.rows.first().map_or(0, |row| row.content.len());
+    let column = |at: usize| values.rows.iter().filter_map(move |row| row.content.get(at));
+    (0..width).filter(|at| column(*at).all(is_untyped)).count()
 }
 
 /// A NULL that PostgreSQL takes for text, if nothing beside it gives it a type.
@@ -88,6 +97,7 @@ mod tests {
     fn no_step_brings_in_what_postgres_refuses() {
         for (sql, refused) in [
             ("SELECT 1 FROM r WHERE a IN (SELECT CAST(NULL AS INTEGER) FROM s)", "SELECT NULL"),
+            ("SELECT b FROM (VALUES (1, CAST(NULL AS INTEGER))) AS d (a, b)", "(1, NULL)"),
             ("SELECT SUM(CAST(NULL AS INTEGER)) FROM r", "SUM(NULL)"),
             ("SELECT CASE WHEN a = 1 THEN NULL ELSE 2 END FROM r", "THEN NULL END"),
             ("SELECT MIN(CAST(a = 1 AS INTEGER)) FROM r", "MIN(a = 1)"),
