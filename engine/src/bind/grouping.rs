@@ -4,7 +4,7 @@ use itertools::Itertools;
 use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier};
 
 use super::scope::{self, Scope};
-use super::select::{Item, ordinal};
+use super::select::{Item, ordinal, written_like};
 use super::{Binder, Computed, coerce, name, unsupported};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -130,7 +130,7 @@ impl Binder<'_> {
         let GroupBy { keys, constant_items, .. } = so_far;
         let position = keys.iter().position(|known| *known == bound).unwrap_or(keys.len());
         if bound.as_value().is_some() {
-            let item = item.or_else(|| items.iter().position(|item| item.written == Some(key)));
+            let item = item.or_else(|| written_like(key, items));
             constant_items.extend(item.map(|at| (at, position)));
         }
         if position == keys.len() {

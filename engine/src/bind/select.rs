@@ -18,7 +18,7 @@ pub struct Item<'a> {
     pub name: Arc<str>,
     pub expr: Expr,
     /// As written; absent for a column of `*`.
-    pub written: Option<&'a ast::Expr>,
+    written: Option<&'a ast::Expr>,
 }
 
 /// A key of ORDER BY.
@@ -204,11 +204,16 @@ impl Binder<'_> {
                 return Ok(OrderKey::Item(*at));
             }
         }
-        match items.iter().position(|item| item.written == Some(key)) {
+        match written_like(key, items) {
             Some(at) => Ok(OrderKey::Item(at)),
             None => self.expr(key).map(OrderKey::Other),
         }
     }
+}
+
+/// The position of the first item that is written as this key of GROUP BY or ORDER BY is.
+pub fn written_like(key: &ast::Expr, items: &[Item]) -> Option<usize> {
+    items.iter().position(|item| item.written == Some(key))
 }
 
 /// The position, from 0, that a bare number in GROUP BY or ORDER BY stands for.
