@@ -8,17 +8,7 @@ use sqlparser::ast;
 use crate::error::Result;
 use crate::storage::memory::MemoryTable;
 use crate::storage::parquet::ParquetTable;
-use crate::types::Type;
-
-/// The name and type of a column of a table or a result.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Field {
-    /// The name, spelt as it was declared.
-    pub name: Arc<str>,
-    /// The type.
-    pub ty: Type,
-}
+use crate::types::Field;
 
 /// A table.
 #[derive(Debug, Clone)]

@@ -19,9 +19,8 @@ mod rewrite;
 mod storage;
 mod types;
 
-pub use catalog::Field;
 pub use database::{Database, Output};
 pub use error::{Error, ErrorKind, Result};
 pub use explain::ExplainOptions;
 pub use parse::{ScriptStatement, split_statements};
-pub use types::{Decimal, Type, Value};
+pub use types::{Decimal, Field, Type, Value};

@@ -24,28 +24,24 @@
 #![warn(missing_docs)]
 
 mod campaign;
-mod case;
 mod cli;
-mod compare;
 mod engines;
-mod features;
-mod files;
 mod generate;
-mod interrupt;
+mod judge;
 mod library;
 mod merge;
+mod model;
 mod mutants;
-mod oracle;
 mod report;
 mod shrink;
 mod slt;
 mod summary;
-mod syntax;
+mod support;
 
-pub use case::Case;
 pub use engines::{Answer, Engine, Failure, FailureKind};
-pub use generate::{Profile, cases};
-pub use library::{Error, Fuzz, Target};
+pub use generate::Profile;
+pub use library::{Error, Fuzz, Target, cases};
+pub use model::case::Case;
 pub use recount_engine::{Decimal, Value};
 pub use slt::Tally;
 

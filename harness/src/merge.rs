@@ -8,8 +8,8 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use crate::campaign::{DISPUTED, Folder};
-use crate::files;
 use crate::summary::{Groups, Shard, Summary};
+use crate::support::files;
 
 /// How many missing shards a message names.
 const MOST_NAMED: usize = 20;

@@ -6,11 +6,11 @@ use sqlparser::ast::{self, ColumnOption, NullsDistinctOption, TableConstraint};
 
 use super::scope::Scope;
 use super::{Binder, Computed, Output, coerce, literal, name, refuse, unsupported};
-use crate::catalog::{Catalog, Field};
+use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::plan::{Analyzed, Expr};
 use crate::storage::memory::MemoryTable;
-use crate::types::{Type, Value};
+use crate::types::{Field, Type, Value};
 
 /// Refuses every clause of CREATE TABLE but those that we implement.
 pub fn refuse_extensions(create: &ast::CreateTable) -> Result<()> {

@@ -22,10 +22,11 @@ use std::sync::Arc;
 
 use sqlparser::ast;
 
-use crate::catalog::{Catalog, Field};
+use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::plan::{Analyzed, Column, Names, Op, Plan};
+use crate::types::Field;
 use computed::Computed;
 use query::Cte;
 use scope::Scope;

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use sqlparser::ast::{Ident, ObjectName, ObjectNamePart};
 
-use crate::catalog::{Catalog, Field, Relation};
+use crate::catalog::{Catalog, Relation};
 use crate::error::{Error, Result};
+use crate::types::Field;
 
 pub fn matches(ident: &Ident, name: &str) -> bool {
     match ident.quote_style {

@@ -6,9 +6,10 @@ use arrow::array::AsArray;
 
 use super::{Database, Executor};
 use crate::bind::change::{Change, ChangeKind};
-use crate::catalog::{Field, Relation, Source, Table};
+use crate::catalog::{Relation, Source, Table};
 use crate::error::{Error, Result};
 use crate::storage::memory::MemoryTable;
+use crate::types::Field;
 
 impl Database {
     /// Gives the number of rows inserted, updated or deleted.

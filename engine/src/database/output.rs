@@ -6,10 +6,9 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{self, Schema};
 use arrow::record_batch::RecordBatch;
 
-use crate::catalog::Field;
 use crate::error::Result;
-use crate::types::Value;
 use crate::types::arrays::Batch;
+use crate::types::{Field, Value};
 
 /// The result of a statement.
 #[derive(Debug, Clone, Default)]

@@ -7,10 +7,11 @@ use sqlparser::ast::{self, FileFormat, Ident, ObjectName, ObjectType};
 
 use super::{Database, Executor};
 use crate::bind::{self, change::writable, definition, name, refuse};
-use crate::catalog::{Field, Relation, Source, Table, View};
+use crate::catalog::{Relation, Source, Table, View};
 use crate::error::{Error, Result};
 use crate::storage::memory::MemoryTable;
 use crate::storage::parquet::ParquetTable;
+use crate::types::Field;
 
 impl Database {
     /// Makes a table of a Parquet file, a folder or a glob.

@@ -1,8 +1,8 @@
 //! A whole query's plan, with what it takes to run and print it.
 
 use super::{Column, Names, Plan};
-use crate::catalog::Field;
 use crate::limits;
+use crate::types::Field;
 
 /// A bound query.
 #[derive(Debug, Clone)]

@@ -7,10 +7,9 @@ use arrow::compute::concat;
 use hashbrown::HashSet;
 use itertools::Itertools;
 
-use crate::catalog::Field;
 use crate::error::{Error, Result};
-use crate::types::Value;
 use crate::types::arrays::{Batch, value_at};
+use crate::types::{Field, Value};
 
 /// The rows of a table, as batches. A change that breaks a constraint changes nothing.
 #[derive(Debug, Clone, Default)]

@@ -8,9 +8,20 @@ pub mod function;
 mod value;
 
 use std::fmt;
+use std::sync::Arc;
 
 pub use decimal::Decimal;
 pub use value::Value;
+
+/// The name and type of a column of a table or a result.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Field {
+    /// The name, spelt as it was declared.
+    pub name: Arc<str>,
+    /// The type.
+    pub ty: Type,
+}
 
 /// The static type of a column or expression.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

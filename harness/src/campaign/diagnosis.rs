@@ -7,12 +7,13 @@ use anyhow::Result;
 
 use super::target::{Grade, Reply, Target};
 use super::tester::{Failing, Tester};
-use crate::case::Case;
-use crate::compare::same_answer;
 use crate::engines::{EngineOptions, EngineSpec};
-use crate::generate::{self, Dice, Profile};
+use crate::generate::{self, Profile};
+use crate::judge::compare::same_answer;
+use crate::judge::oracle::Expected;
+use crate::model::case::Case;
 use crate::mutants::{self, Mutant};
-use crate::oracle::Expected;
+use crate::support::Dice;
 
 /// On how many variations of the data a mutant has to give the target's answer.
 const VARIATIONS: usize = 5;

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::case::Case;
-use crate::oracle::{Oracle, Verdict};
+use crate::judge::oracle::{Oracle, Verdict};
+use crate::model::case::Case;
 use crate::shrink::{Extent, Shrinker};
 use crate::slt::{self, Writer};
-use crate::{files, interrupt};
+use crate::support::{files, interrupt};
 
 pub(crate) const FOLDER: &str = "disputed";
 

@@ -10,9 +10,9 @@ use super::known::CAUSE_PREFIX;
 use super::target::{Grade, Reply};
 use super::tester::{Failing, Tester};
 use super::triage::Triaged;
-use crate::case::{Setup, Storage};
-use crate::compare::{self, Rows};
 use crate::engines::EngineSpec;
+use crate::judge::compare::{self, Rows};
+use crate::model::case::{Setup, Storage};
 use crate::slt::{self, Writer};
 use crate::summary::{Finding, Kind, Summary};
 

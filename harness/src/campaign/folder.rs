@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::case::Setup;
-use crate::files;
+use crate::model::case::Setup;
 use crate::summary::{self, Finding, Summary};
+use crate::support::files;
 
 pub(crate) struct Folder {
     path: PathBuf,

@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::disputes;
+use super::script::for_each_case;
 use super::tester::{Fate, Tester};
 use super::triage::Triaged;
-use crate::case::for_each_case;
+use crate::slt;
 use crate::summary::Cause;
-use crate::{files, slt};
+use crate::support::files;
 
 /// Begins the comment in which a finding's file states its cause.
 pub(super) const CAUSE_PREFIX: &str = "Cause, for --known: ";

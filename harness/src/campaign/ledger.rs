@@ -10,9 +10,9 @@ use super::known::Known;
 use super::tally::Tally;
 use super::tester::{Fate, Tester};
 use super::{Event, Folder, Observer, disputes};
-use crate::case::Case;
-use crate::interrupt;
+use crate::model::case::Case;
 use crate::summary::{Groups, Member, Summary};
+use crate::support::interrupt;
 
 const MOST_DISPUTES_SAVED: usize = 25;
 

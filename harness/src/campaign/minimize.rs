@@ -5,11 +5,11 @@ use anyhow::Result;
 use super::target::Grade;
 use super::tester::{Failing, Tester};
 use super::triage::Triaged;
-use crate::case::Case;
-use crate::interrupt;
+use crate::model::case::Case;
 use crate::mutants::Mutant;
 use crate::shrink::{self, Extent, Shrinker};
 use crate::summary::Kind;
+use crate::support::interrupt;
 
 /// What one round of shrinking may cost the target: 500 statements on a slow one, or 10 hangs.
 const BUDGET: u64 = 20_000;

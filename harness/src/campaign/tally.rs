@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use enumset::EnumSet;
 
 use super::tester::{Failing, Fate};
-use crate::case::Case;
-use crate::features::Feature;
+use crate::model::case::Case;
+use crate::model::features::Feature;
 use crate::summary::{Counts, FeatureCounts};
 
 pub(super) struct Tally {

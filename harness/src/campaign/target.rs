@@ -8,10 +8,10 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use super::pace::Pace;
-use crate::case::{Case, Setup, Storage};
-use crate::engines::{Answer, EngineSpec, Failure, FailureKind, Session};
-use crate::interrupt;
-use crate::oracle::{Expected, guarded};
+use crate::engines::{Answer, EngineSpec, Failure, FailureKind, Session, guarded};
+use crate::judge::oracle::Expected;
+use crate::model::case::{Case, Setup, Storage};
+use crate::support::interrupt;
 
 /// What a statement costs on a slow engine, and one that ends in a crash or a hang on any.
 const SLOW_COST: u64 = 40;

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::diagnosis::Mutants;
 use super::target::{Grade, Reply, Target};
-use crate::case::Case;
 use crate::engines::{EngineSpec, FailureKind};
-use crate::oracle::{Expected, Latitude, Oracle, Verdict};
+use crate::judge::oracle::{Expected, Latitude, Oracle, Verdict};
+use crate::model::case::Case;
 use crate::summary::Kind;
 
 /// One job's oracle and target.

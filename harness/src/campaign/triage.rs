@@ -10,9 +10,9 @@ use enumset::{EnumSet, enum_set};
 use recount_engine::internals;
 
 use super::tester::{Failing, Tester};
-use crate::features::Feature;
+use crate::engines::guarded;
+use crate::model::features::Feature;
 use crate::mutants::Mutant;
-use crate::oracle::guarded;
 use crate::shrink::{self, Extent};
 use crate::summary::{Cause, Kind};
 

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::tester::{Failing, Tester};
 use crate::generate::STRETCH;
-use crate::interrupt;
 use crate::mutants::Mutant;
+use crate::support::interrupt;
 
 /// The same for every run, so that the verdict hangs on the target alone.
 const SEED: u64 = u64::MAX;

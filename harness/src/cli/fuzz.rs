@@ -10,8 +10,9 @@ use anyhow::Result;
 use super::progress::Progress;
 use super::{CaseArgs, EngineArgs, Status};
 use crate::campaign::{Campaign, Limit};
+use crate::report;
 use crate::summary::{Shard, Summary};
-use crate::{interrupt, report};
+use crate::support::interrupt;
 
 pub(super) const DEFAULT_OUT: &str = "recount-out";
 

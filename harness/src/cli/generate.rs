@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{CaseArgs, Status};
-use crate::generate;
+use crate::campaign::generated_files;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,7 +31,7 @@ pub struct Args {
 
 pub fn run(Args { source, cases, out }: Args) -> Result<Status> {
     let (profile, seed) = (source.profile, source.into_seed());
-    let files = generate::files::write(profile, seed, cases.get(), &out)?;
+    let files = generated_files::write(profile, seed, cases.get(), &out)?;
     writeln!(
         io::stdout(),
         "{cases} cases of seed {seed} are in {files} files in {}",

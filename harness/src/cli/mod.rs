@@ -25,7 +25,7 @@ use console::style;
 
 use self::case_args::CaseArgs;
 use self::engine_args::EngineArgs;
-use crate::interrupt;
+use crate::support::interrupt;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -11,7 +11,7 @@ use regex::Regex;
 
 use super::{EngineArgs, Status};
 use crate::slt::{self, FileOutcome, RunOptions, Tally};
-use crate::{files, interrupt};
+use crate::support::{files, interrupt};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 

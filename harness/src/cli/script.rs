@@ -8,7 +8,7 @@ use recount_engine::{ScriptStatement, split_statements};
 
 use super::Status;
 use crate::engines::tables::ParquetTable;
-use crate::files;
+use crate::support::files;
 
 #[derive(clap::Args)]
 pub struct ScriptArgs {

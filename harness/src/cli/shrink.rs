@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{EngineArgs, Status, fuzz};
 use crate::campaign::{Campaign, Event};
-use crate::interrupt;
+use crate::support::interrupt;
 
 const EXAMPLES: &str = "\
 Examples:

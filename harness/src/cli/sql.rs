@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::formats::Format;
 use super::script::ScriptArgs;
 use super::{EngineArgs, Status};
-use crate::interrupt;
+use crate::support::interrupt;
 
 const TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
 

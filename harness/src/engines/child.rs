@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Failure;
-use crate::interrupt;
+use crate::support::interrupt;
 
 /// How often a wait looks for Ctrl-C, in milliseconds.
 const POLL_INTERVAL: u8 = 50;

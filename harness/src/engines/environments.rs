@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
 use super::child::Group;
-use crate::interrupt;
+use crate::support::interrupt;
 
 pub(super) const NO_PYTHON: &str =
     "install Python 3.10 or later, or name an interpreter with --python PATH";

@@ -16,7 +16,7 @@ use recount_engine::internals::Doubt;
 use super::answer::{parse_boolean, parse_date, parse_number};
 use super::threaded::Threaded;
 use super::{Answer, Dialect, Engine, Failure, FailureKind, tables};
-use crate::interrupt;
+use crate::support::interrupt;
 
 /// Other servers speak this protocol too, so nothing is assumed of their semantics but
 /// PostgreSQL's order of NaN, which the probe checks.

@@ -9,7 +9,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Batch, Connection, ErrorCode, Statement};
 
 use super::{Answer, Dialect, Engine, Failure};
-use crate::interrupt;
+use crate::support::interrupt;
 
 pub(super) const DIALECT: Dialect = Dialect {
     slow: false,

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::{Answer, Engine, Failure};
-use crate::interrupt;
+use crate::support::interrupt;
 
 /// Makes a connection to an empty database.
 pub(super) type Factory = Arc<dyn Fn() -> Result<Box<dyn Engine>> + Send + Sync>;

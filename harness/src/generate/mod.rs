@@ -1,9 +1,6 @@
 //! The case generator. Case k depends on the profile, the seed and k alone.
 
-mod dice;
-pub(crate) mod files;
 mod parquet;
-mod strategy;
 mod subquery;
 
 use std::fmt;
@@ -11,10 +8,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::case::{Case, Setup};
+use crate::model::case::{Case, Setup};
+use crate::support::Dice;
 
-pub(crate) use dice::Dice;
-pub use strategy::cases;
 pub(crate) use subquery::{nudge, vary};
 
 /// How many neighbouring cases share a database.

@@ -2,6 +2,7 @@
 
 mod error;
 mod fuzz;
+mod strategy;
 
 use std::path::Path;
 use std::time::Duration;
@@ -10,12 +11,13 @@ use itertools::Itertools;
 use sqllogictest::{AsyncDB, DB};
 
 use crate::campaign::Campaign;
-use crate::case::Case;
 use crate::engines::{self, Engine, EngineSpec};
+use crate::model::case::Case;
 use crate::slt::{self, RunOptions, Tally};
 
 pub use error::Error;
 pub use fuzz::Fuzz;
+pub use strategy::cases;
 
 /// An engine under test, given as a function that connects to an empty database.
 ///

@@ -20,8 +20,8 @@ use recount_engine::internals::plan::Plan;
 use recount_engine::internals::trust::Trust;
 use recount_engine::internals::{self, Analyzed, Context, Optimizer};
 
-use crate::case::Case;
 use crate::generate::Profile;
+use crate::model::case::Case;
 use surgery::Site;
 
 /// Our engine with one planted bug.

@@ -10,7 +10,7 @@ use recount_engine::{Database, ExplainOptions};
 use tempfile::TempDir;
 
 use super::Mutant;
-use crate::case::{Case, Storage};
+use crate::model::case::{Case, Storage};
 
 pub(super) const MUTANTS: &[Mutant] = &[
     Mutant::of_trust("parquet-zero-bound", "a bound of zero had the right sign", |trust| {

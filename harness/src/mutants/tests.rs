@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::engines::{EngineOptions, EngineSpec};
 use crate::generate::Profile;
-use crate::oracle::{Latitude, Oracle};
+use crate::judge::oracle::{Latitude, Oracle};
 use crate::slt::{self, RunOptions};
 
 /// Whether the mutant gives wrong rows, and not just an error, somewhere in these parts of `slt/`.

@@ -10,8 +10,8 @@ use itertools::Itertools;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use serde_json::{Value as Json, json};
 
-use crate::files;
 use crate::summary::{Finding, Summary};
+use crate::support::files;
 
 const FILE_NAME: &str = "report.html";
 

@@ -9,8 +9,8 @@ use sqlparser::ast::{Query, Statement, VisitMut};
 
 use super::walk::{Step, walk};
 use super::{Draft, relations};
-use crate::case::{Case, Column, Setup, Table};
-use crate::syntax;
+use crate::model::case::{Case, Column, Setup, Table};
+use crate::model::syntax;
 
 /// Ranges to cut from a list: all of it, its halves, its quarters, and so on down to each element.
 pub(super) fn chunks(length: usize) -> impl Iterator<Item = Range<usize>> {

@@ -9,7 +9,7 @@ use sqlparser::ast::{
 use super::query::drop_column;
 use super::sites::Forms;
 use super::walk::{Step, walk};
-use crate::syntax;
+use crate::model::syntax;
 
 /// How many of the columns inside an expression are tried in its place.
 const COLUMNS_TRIED: usize = 2;

@@ -19,8 +19,8 @@ use enumset::{EnumSet, enum_set};
 use recount_engine::Type;
 use sqlparser::ast::Query;
 
-use crate::case::{Case, Setup, Storage};
-use crate::features::Feature;
+use crate::model::case::{Case, Setup, Storage};
+use crate::model::features::Feature;
 
 pub(crate) use query::with_plain_results;
 

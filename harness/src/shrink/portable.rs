@@ -6,7 +6,7 @@ use sqlparser::ast::{BinaryOperator as Op, Expr, Query, SetExpr, UnaryOperator, 
 use super::query::sort_keys;
 use super::select::group_keys;
 use super::walk::{Step, walk};
-use crate::syntax;
+use crate::model::syntax;
 
 /// How many parts of the query are not portable.
 pub(super) fn lapses(query: &mut Query) -> usize {
@@ -84,7 +84,7 @@ fn is_condition(expr: &Expr) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::case::Case;
+    use crate::model::case::Case;
     use crate::shrink::{Extent, Shrinker};
 
     fn candidates(sql: &str) -> Vec<String> {

@@ -10,7 +10,7 @@ use super::expr::number;
 use super::sites::Forms;
 use super::walk::{Step, walk};
 use super::{parentheses, prints_alike, relations};
-use crate::case::Case;
+use crate::model::case::Case;
 
 pub(super) fn simpler(query: &Query) -> Vec<Query> {
     let mut forms = Forms::of(query);

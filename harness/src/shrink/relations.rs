@@ -8,7 +8,7 @@ use sqlparser::ast::{
 use super::expr::{columns, number};
 use super::sites::Forms;
 use super::walk::{Step, walk};
-use crate::syntax::{self, relation_name, same_name};
+use crate::model::syntax::{self, relation_name, same_name};
 
 pub(super) fn simplify(select: &Select, forms: &mut Forms<Select>) {
     let relations = syntax::relations(&select.from);

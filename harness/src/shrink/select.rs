@@ -6,7 +6,7 @@ use sqlparser::ast::{Expr, GroupByExpr, JoinConstraint, JoinOperator, Select, Se
 use super::expr::number;
 use super::relations;
 use super::sites::Forms;
-use crate::syntax;
+use crate::model::syntax;
 
 pub(super) fn simpler(select: &Select) -> Vec<Select> {
     let mut forms = Forms::of(select);

@@ -13,7 +13,7 @@ use sqllogictest::{
 };
 
 use super::cells::Letter;
-use crate::files;
+use crate::support::files;
 
 const MAX_INCLUDE_DEPTH: usize = 64;
 /// Files that each include the next one twice would otherwise grow without bound.

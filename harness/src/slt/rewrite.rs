@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::files;
+use crate::support::files;
 
 const BOM: &str = "\u{FEFF}";
 

@@ -14,7 +14,7 @@ use super::outcome::{FileOutcome, Mismatch, RecordFailure};
 use super::read::{Action, Place, Record};
 use super::rewrite::{self, NewResult};
 use crate::engines::{Answer, Failure, FailureKind, Session};
-use crate::{files, interrupt};
+use crate::support::{files, interrupt};
 
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {

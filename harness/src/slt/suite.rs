@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 use super::outcome::FileOutcome;
 use super::runner::{self, RunOptions};
 use crate::engines::{EngineSpec, Session};
-use crate::interrupt;
+use crate::support::interrupt;
 
 /// The stack of a main thread, rather than the smaller one that a spawned thread gets.
 const STACK_SIZE: usize = 8 << 20;

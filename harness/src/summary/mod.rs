@@ -14,7 +14,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::files;
+use crate::support::files;
 
 pub(crate) use cause::Cause;
 pub(crate) use groups::{Groups, Member};

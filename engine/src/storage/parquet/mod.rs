@@ -29,8 +29,8 @@ pub use self::scan::RowGroupReader;
 use self::schema::{Origin, Schema};
 pub use self::trust::Trust;
 use self::trust::{Claims, Facts, Reason};
-use crate::catalog::Field;
 use crate::error::Result;
+use crate::types::Field;
 use crate::types::arrays::Batch;
 
 /// Fewer files or row groups than this are not worth handing to another thread.

@@ -22,10 +22,9 @@ use super::footer::Chunks;
 use super::layout::{FileColumn, Stored};
 use super::pages::read_pages;
 use super::schema::Origin;
-use crate::catalog::Field;
 use crate::error::Result;
 use crate::types::arrays::{Batch, array_of};
-use crate::types::{Type, Value};
+use crate::types::{Field, Type, Value};
 
 /// Gives a column's next so many values, or fewer if its pages run out.
 type ColumnReader = Box<dyn FnMut(usize) -> Result<ArrayRef, Cause> + Send>;

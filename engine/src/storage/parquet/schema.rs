@@ -7,8 +7,7 @@ use std::sync::Arc;
 use super::file::DataFile;
 use super::hive;
 use super::layout::Layout;
-use crate::catalog::Field;
-use crate::types::{Type, Value};
+use crate::types::{Field, Type, Value};
 
 pub struct Schema {
     pub fields: Vec<Field>,

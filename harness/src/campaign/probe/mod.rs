@@ -11,12 +11,13 @@ use recount_engine::Type;
 use recount_engine::internals;
 
 use super::target::{Reply, Target};
-use crate::case::{Case, Column, Setup, Table};
 use crate::engines::{Dialect, EngineSpec, Failure, FailureKind};
-use crate::features::{Feature, Features};
-use crate::generate::{Dice, Profile};
-use crate::oracle::Latitude;
+use crate::generate::Profile;
+use crate::judge::oracle::Latitude;
+use crate::model::case::{Case, Column, Setup, Table};
+use crate::model::features::{Feature, Features};
 use crate::summary::ProbeOutcome;
+use crate::support::Dice;
 
 /// One case in this many is sent whatever the probe says: an engine that refuses a feature on
 /// its own may take it in company.

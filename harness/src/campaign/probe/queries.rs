@@ -2,7 +2,7 @@
 
 use recount_engine::internals::Doubt;
 
-use crate::features::Feature::{self, *};
+use crate::model::features::Feature::{self, *};
 
 const ONE_OF_MANY: &str = "a scalar subquery with several rows gives one of them";
 

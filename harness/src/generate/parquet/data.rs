@@ -6,8 +6,8 @@ use recount_engine::{Type, Value};
 
 use super::kind::{Digits, INT32, INT64, Kind};
 use super::layout::{File, Leaf, Place, Quirk, Sheet};
-use crate::case::Column;
-use crate::generate::Dice;
+use crate::model::case::Column;
+use crate::support::Dice;
 
 const NAMES: [&str; 3] = ["a", "b", "c"];
 

@@ -10,8 +10,8 @@ use recount_engine::Value;
 
 use super::kind::{Digits, Kind};
 use super::{data, simplify, write};
-use crate::case::{Column, ParquetFiles, Table};
-use crate::generate::Dice;
+use crate::model::case::{Column, ParquetFiles, Table};
+use crate::support::Dice;
 
 pub const TABLE: &str = "t";
 

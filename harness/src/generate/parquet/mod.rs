@@ -13,8 +13,9 @@ mod write;
 
 use std::sync::Arc;
 
-use super::{Dice, STRETCH, Stretch};
-use crate::case::Setup;
+use super::{STRETCH, Stretch};
+use crate::model::case::Setup;
+use crate::support::Dice;
 
 pub(super) fn stretch(mut dice: Dice) -> Stretch {
     let sheet = data::sheet(&mut dice);

@@ -5,8 +5,8 @@ use recount_engine::{Decimal, Type, Value};
 
 use super::kind::{BOUND_BYTES, INT64, Kind};
 use super::layout::{Sheet, TABLE};
-use crate::case::{has_no_literal, literal};
-use crate::generate::Dice;
+use crate::model::case::{has_no_literal, literal};
+use crate::support::Dice;
 
 pub struct Writer<'a> {
     pub dice: Dice,

@@ -6,7 +6,7 @@ use recount_engine::{Type, Value};
 
 use super::kind::{Digits, INT32, INT64, Kind};
 use super::layout::{File, Leaf, Place, Quirk, Sheet};
-use crate::case::Column;
+use crate::model::case::Column;
 
 /// Simpler sheets, the boldest first. Some are not faithful.
 pub fn steps(sheet: &Sheet) -> Vec<Sheet> {

@@ -2,8 +2,8 @@
 
 use recount_engine::{Decimal, Type, Value, internals};
 
-use crate::case::{Column, Setup, Table};
-use crate::generate::Dice;
+use crate::model::case::{Column, Setup, Table};
+use crate::support::Dice;
 
 const DECIMAL: Type = Type::Decimal { precision: 6, scale: 2 };
 

@@ -6,7 +6,7 @@ use recount_engine::Type;
 use super::Writer;
 use super::query::{Places, named};
 use super::scope::{Column, Relation, Scope};
-use crate::features::Feature::{self, *};
+use crate::model::features::Feature::{self, *};
 
 /// A part of a FROM clause, and the columns that it brings.
 type Source = (String, Vec<Column>);

@@ -6,7 +6,7 @@ use recount_engine::Type;
 use super::Writer;
 use super::query::{Places, Role};
 use super::scope::{Column, Scope, is_number};
-use crate::features::Feature::*;
+use crate::model::features::Feature::*;
 
 /// How a block aggregates its rows.
 pub(super) struct Grouping {

@@ -18,9 +18,10 @@ use std::sync::Arc;
 use enumset::EnumSet;
 use recount_engine::{Type, internals};
 
-use super::{Dice, STRETCH, Stretch};
-use crate::case::Setup;
-use crate::features::Feature;
+use super::{STRETCH, Stretch};
+use crate::model::case::Setup;
+use crate::model::features::Feature;
+use crate::support::Dice;
 use scope::Relation;
 use theme::{THEMES, Theme};
 

@@ -6,7 +6,7 @@ use recount_engine::Type;
 
 use super::scope::{Relation, Scope, is_number};
 use super::{Progress, Writer};
-use crate::features::Feature::{self, *};
+use crate::model::features::Feature::{self, *};
 
 /// What a query is for.
 #[derive(Clone, Copy, PartialEq)]

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use recount_engine::Type;
 
 use super::Writer;
-use crate::case::Table;
-use crate::features::Feature;
+use crate::model::case::Table;
+use crate::model::features::Feature;
 
 /// A table, view or CTE.
 #[derive(Clone)]

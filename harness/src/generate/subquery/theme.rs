@@ -6,7 +6,7 @@
 
 use enumset::{EnumSet, enum_set};
 
-use crate::features::Feature::{self, *};
+use crate::model::features::Feature::{self, *};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Theme {

@@ -5,8 +5,8 @@ use recount_engine::Type;
 use super::query::Role;
 use super::scope::{Scope, is_number};
 use super::{Writer, data};
-use crate::case::literal;
-use crate::features::Feature::*;
+use crate::model::case::literal;
+use crate::model::features::Feature::*;
 
 impl Writer {
     pub(super) fn constant(&mut self, ty: Type) -> String {

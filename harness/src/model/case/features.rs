@@ -4,10 +4,10 @@ use enumset::EnumSet;
 use recount_engine::{Type, Value};
 use sqlparser::ast::Statement;
 
-use super::{Feature, of_query};
-use crate::case::{Setup, Table, has_no_literal};
+use super::{Setup, Table, has_no_literal};
+use crate::model::features::{Feature, of_query};
 
-pub(crate) fn of_setup(setup: &Setup) -> EnumSet<Feature> {
+pub(super) fn of_setup(setup: &Setup) -> EnumSet<Feature> {
     let statements = setup.statements.iter().map(|statement| match statement {
         Statement::CreateIndex(_) => Feature::Index.into(),
         Statement::CreateView(view) => of_query(&view.query).all | Feature::View,

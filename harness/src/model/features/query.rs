@@ -11,7 +11,7 @@ use sqlparser::ast::{
 
 use super::Feature::{self, *};
 use super::Features;
-use crate::syntax::{self, for_each_operand};
+use crate::model::syntax::{self, for_each_operand};
 
 type Set = EnumSet<Feature>;
 

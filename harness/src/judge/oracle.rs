@@ -1,6 +1,5 @@
 //! The right answer to a case, by a vote of the reference interpreter and SQLite.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,12 +8,12 @@ use recount_engine::internals::{self, Analyzed, Doubt, Executor};
 use recount_engine::{Database, ErrorKind, Type};
 use sqlparser::ast::{Expr, SetExpr};
 
-use crate::case::{Case, Setup, Storage};
-use crate::compare::{Rows, same_answer};
-use crate::engines::{Answer, EngineOptions, EngineSpec, Failure, Session};
-use crate::features::Feature;
+use crate::engines::{Answer, EngineOptions, EngineSpec, Failure, Session, guarded};
+use crate::judge::compare::{Rows, same_answer};
+use crate::model::case::{Case, Setup, Storage};
+use crate::model::features::Feature;
+use crate::model::syntax;
 use crate::slt::Writer;
-use crate::syntax;
 
 /// Constructs that SQLite accepts and reads in its own way.
 const SQLITE_DEVIATES: EnumSet<Feature> =
@@ -235,15 +234,5 @@ impl Loaded {
             Ok(database)
         });
         Self { setup: setup.clone(), database, in_sqlite: None }
-    }
-}
-
-/// Runs a part of our engine, so that a bug in it ends one case and not the run.
-pub(crate) fn guarded<T>(work: impl FnOnce() -> recount_engine::Result<T>) -> Result<T, Failure> {
-    match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(Ok(value)) => Ok(value),
-        Ok(Err(error)) if error.kind() == ErrorKind::Internal => Err(Failure::internal(error)),
-        Ok(Err(error)) => Err(Failure::refused(error)),
-        Err(panic) => Err(Failure::from_panic(&*panic)),
     }
 }

@@ -7,12 +7,12 @@ use enumset::{EnumSet, enum_set};
 use recount_engine::internals::Doubt;
 use recount_engine::internals::plan::{Expr, Op, Plan, Subquery};
 
-use super::Profile;
-use crate::campaign::Folder;
-use crate::case::{Case, Storage};
+use super::Folder;
 use crate::engines::Dialect;
-use crate::features::Feature;
-use crate::oracle::{Expected, Latitude, Oracle};
+use crate::generate::Profile;
+use crate::judge::oracle::{Expected, Latitude, Oracle};
+use crate::model::case::{Case, Storage};
+use crate::model::features::Feature;
 use crate::shrink::{prints_alike, with_plain_results};
 use crate::slt::Writer;
 

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use recount_engine::{Type, Value};
 
 use super::Storage;
-use crate::generate::Dice;
+use crate::support::Dice;
 
 /// Keeps each INSERT of a user's large table within every engine's limits.
 const ROWS_PER_INSERT: usize = 500;
@@ -86,7 +86,7 @@ impl Table {
         Self { name: name.to_owned(), columns, constraints: Vec::new(), rows, files: None }
     }
 
-    pub(super) fn sql(&self, storage: Storage) -> Vec<String> {
+    pub fn sql(&self, storage: Storage) -> Vec<String> {
         let name = &self.name;
         if let (Some(_), Storage::Folder(folder)) = (&self.files, storage) {
             let location = literal(&format!("{folder}/{name}").into());

@@ -9,9 +9,9 @@ use recount_engine::{Database, Output, split_statements};
 use sqllogictest::StatementExpect;
 use sqlparser::ast::{CreateTable, SetExpr, Statement};
 
-use super::{Case, Column, Setup, Storage, Table};
-use crate::files;
+use crate::model::case::{Case, Column, Setup, Storage, Table};
 use crate::slt::{self, Action};
+use crate::support::files;
 
 /// A statement or query of a file, and where it stands.
 struct Step {

@@ -2,12 +2,10 @@
 //! those that an engine refuses, a run counts them, and findings are grouped by them.
 
 mod query;
-mod setup;
 
 use enumset::{EnumSet, EnumSetType};
 
 pub(crate) use query::of_query;
-pub(crate) use setup::of_setup;
 
 macro_rules! features {
     ($($variant:ident $name:literal,)*) => {

@@ -1,6 +1,6 @@
 //! A case: a small database and one query. It is what is generated, run, shrunk and stored.
 
-mod script;
+mod features;
 mod table;
 
 use std::collections::BTreeSet;
@@ -13,9 +13,8 @@ use md5::{Digest, Md5};
 use recount_engine::internals;
 use sqlparser::ast::{Query, Statement};
 
-use crate::features::{self, Features};
+use crate::model::features::{Features, of_query};
 
-pub(crate) use script::for_each_case;
 pub(crate) use table::{Column, ParquetFiles, Table, has_no_literal, literal};
 
 /// A small database and one query on it.
@@ -55,7 +54,7 @@ impl Case {
         let Statement::Query(tree) = internals::parse(&sql)? else {
             bail!("not a query: {sql}");
         };
-        let query_features = features::of_query(&tree);
+        let query_features = of_query(&tree);
         Ok(Self { setup, tree: tree.into(), sql, query_features })
     }
 

@@ -4,9 +4,9 @@ use proptest::prelude::Rng;
 use proptest::strategy::{NewTree, Strategy, ValueTree};
 use proptest::test_runner::{Reason, TestRunner};
 
-use super::{Profile, STRETCH};
-use crate::case::Case;
-use crate::oracle::{Latitude, Oracle};
+use crate::generate::{Profile, STRETCH};
+use crate::judge::oracle::{Latitude, Oracle};
+use crate::model::case::Case;
 use crate::shrink::{Extent, Shrinker};
 
 /// A strategy for the subquery cases that `recount fuzz` runs.

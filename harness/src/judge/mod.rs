@@ -1,0 +1,4 @@
+//! What the right answer is, and whether a reply gives it.
+
+pub(crate) mod compare;
+pub(crate) mod oracle;

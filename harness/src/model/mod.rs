@@ -1,0 +1,5 @@
+//! What a case is, and which constructs it uses.
+
+pub(crate) mod case;
+pub(crate) mod features;
+pub(crate) mod syntax;
