@@ -25,7 +25,7 @@ use console::style;
 
 use self::case_args::CaseArgs;
 use self::engine_args::EngineArgs;
-use crate::support::interrupt;
+use crate::support::{interrupt, scratch};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -97,6 +97,7 @@ pub fn main() -> ExitCode {
             Status::Unusable
         }
     });
+    scratch::remove_all();
     ExitCode::from(status as u8)
 }
 

@@ -9,6 +9,8 @@ use super::cells::{Letter, cell};
 #[derive(Default)]
 pub struct Writer {
     text: String,
+    /// The `skipif` and `onlyif` lines of the next record.
+    conditions: Vec<String>,
 }
 
 impl Writer {
@@ -30,16 +32,38 @@ impl Writer {
 
     /// Applies to the next record.
     pub fn skip_if(&mut self, label: &str) -> &mut Self {
-        self.line(&format!("skipif {label}"))
+        self.conditions.push(format!("skipif {label}"));
+        self
     }
 
     /// Applies to the next record.
     pub fn only_if(&mut self, label: &str) -> &mut Self {
-        self.line(&format!("onlyif {label}"))
+        self.conditions.push(format!("onlyif {label}"));
+        self
+    }
+
+    /// One record in two spellings: `theirs` for the engine with this label, and `ours` for all
+    /// others. `record` writes it, once if the spellings are the same.
+    #[allow(dead_code)]
+    pub fn spelled(
+        &mut self,
+        label: &str,
+        theirs: &str,
+        ours: &str,
+        mut record: impl FnMut(&mut Self, &str),
+    ) -> &mut Self {
+        if theirs != ours {
+            let shared = self.conditions.clone();
+            record(self.only_if(label), theirs);
+            self.conditions = shared;
+            self.skip_if(label);
+        }
+        record(self, ours);
+        self
     }
 
     pub fn statement(&mut self, sql: &str) -> &mut Self {
-        self.line("statement ok").sql(sql).blank_line()
+        self.header("statement ok").sql(sql).blank_line()
     }
 
     /// A query and its rows, whose order counts only if they are `ordered`.
@@ -58,7 +82,7 @@ impl Writer {
             rows.sort();
         }
         let sort_mode = if ordered { "nosort" } else { "rowsort" };
-        self.line(&format!("query {letters} {sort_mode}")).sql(sql).line("----");
+        self.header(&format!("query {letters} {sort_mode}")).sql(sql).line("----");
         for row in rows {
             self.line(&row.join("\t"));
         }
@@ -67,11 +91,18 @@ impl Writer {
 
     /// A query that must give some error.
     pub fn query_error(&mut self, sql: &str) -> &mut Self {
-        self.line("query error").sql(sql).blank_line()
+        self.header("query error").sql(sql).blank_line()
     }
 
     pub fn finish(&self) -> String {
         format!("{}\n", self.text.trim_end_matches('\n'))
+    }
+
+    fn header(&mut self, header: &str) -> &mut Self {
+        for condition in std::mem::take(&mut self.conditions) {
+            self.line(&condition);
+        }
+        self.line(header)
     }
 
     /// A blank line or `----` would end the record, and means nothing in SQL.

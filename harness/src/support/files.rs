@@ -1,9 +1,9 @@
-//! Reading users' text files, and replacing files whole.
+//! Reading users' text files, and the one way to write a file.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -12,7 +12,7 @@ const MAX_TEXT_BYTES: u64 = 256 << 20;
 
 /// A file's text, without its byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    let text = fs::File::open(path).map_err(anyhow::Error::from).and_then(read_text_from);
+    let text = File::open(path).map_err(anyhow::Error::from).and_then(read_text_from);
     text.with_context(|| format!("cannot read {}", path.display()))
 }
 
@@ -34,24 +34,130 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
 }
 
-/// Replaces a file in one step, so that a kill or a full disk leaves the old one or the new.
+/// Writes a file in one step, so that a kill or a full disk leaves the old one or the new. A file
+/// that is replaced keeps its mode, its owner and the links to it. A read-only one is refused.
 pub fn write_atomically(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    replace(path, bytes.as_ref()).with_context(|| format!("cannot write {}", path.display()))
+    write(path, bytes.as_ref(), |_| Ok(true)).map(drop)
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // Follow a link, so that it stays one.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let existing = fs::metadata(&path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+/// Like [`write_atomically`], but a file that is there is replaced only if `may_replace` accepts
+/// its contents, which are read at the last moment. Returns whether the file was written.
+pub fn write_if(
+    path: &Path,
+    bytes: impl AsRef<[u8]>,
+    may_replace: impl FnOnce(&[u8]) -> bool,
+) -> Result<bool> {
+    write(path, bytes.as_ref(), |old| Ok(may_replace(&fs::read(old)?)))
+}
+
+/// Writes a file in one step unless something has its name, and returns whether it did.
+pub fn write_new(path: &Path, bytes: impl AsRef<[u8]>) -> Result<bool> {
+    create(path, bytes.as_ref()).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn write(
+    path: &Path,
+    bytes: &[u8],
+    may_replace: impl FnOnce(&Path) -> io::Result<bool>,
+) -> Result<bool> {
+    let written = match fs::metadata(path) {
         // A device or a pipe, such as /dev/stdout, is written to and never replaced.
-        return fs::write(path, bytes);
+        Ok(old) if !old.is_file() => fs::write(path, bytes).map(|()| true),
+        Ok(old) => replace(&behind_links(path), &old, bytes, may_replace),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            match create(&behind_links(path), bytes) {
+                // Someone else was quicker.
+                Ok(false) if path.exists() => return write(path, bytes, may_replace),
+                created => created,
+            }
+        }
+        Err(error) => Err(error),
+    };
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Where symbolic links without a cycle lead, whether or not a file is there.
+fn behind_links(path: &Path) -> PathBuf {
+    fs::read_link(path).map_or(path.to_owned(), |next| behind_links(&folder_of(path).join(next)))
+}
+
+fn create(path: &Path, bytes: &[u8]) -> io::Result<bool> {
+    match draft(path, bytes, 0o666)?.persist_noclobber(path) {
+        Ok(_) => Ok(true),
+        Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        Err(refusal) => Err(refusal.error),
     }
-    let permissions = existing.map_or(Permissions::from_mode(0o666), |old| old.permissions());
-    let mut draft =
-        tempfile::Builder::new().permissions(permissions).tempfile_in(folder_of(&path))?;
+}
+
+fn replace(
+    path: &Path,
+    old: &Metadata,
+    bytes: &[u8],
+    may_replace: impl FnOnce(&Path) -> io::Result<bool>,
+) -> io::Result<bool> {
+    let draft = draft(path, bytes, 0o600)?;
+    if !may_replace(path)? {
+        return Ok(false);
+    }
+    if old.permissions().readonly() {
+        return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
+    }
+    if old.nlink() == 1 && fchown(&draft, Some(old.uid()), Some(old.gid())).is_ok() {
+        draft.as_file().set_permissions(old.permissions())?;
+        draft.persist(path)?;
+    } else {
+        // Only the file itself can keep its other names, or an owner that we may not give. The
+        // draft has shown that there is room.
+        drop(draft);
+        fs::write(path, bytes)?;
+    }
+    Ok(true)
+}
+
+fn draft(beside: &Path, bytes: &[u8], mode: u32) -> io::Result<tempfile::NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".recount-").permissions(Permissions::from_mode(mode));
+    let mut draft = builder.tempfile_in(folder_of(beside))?;
     draft.write_all(bytes)?;
     draft.as_file().sync_data()?;
-    draft.persist(&path)?;
-    Ok(())
+    Ok(draft)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::{chown, symlink};
+
+    use super::*;
+
+    #[test]
+    fn a_replaced_file_keeps_its_mode_owner_and_links() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, soft, hard] = ["file", "soft", "hard"].map(|name| folder.path().join(name));
+        symlink("file", &soft).unwrap();
+        write_atomically(&soft, "1").unwrap();
+        fs::set_permissions(&file, Permissions::from_mode(0o667)).unwrap();
+        // Only root can give a file away.
+        _ = chown(&file, Some(12), Some(34));
+        let traits = || fs::metadata(&file).map(|m| (m.mode(), m.uid(), m.gid())).unwrap();
+        let before = traits();
+        write_atomically(&soft, "2").unwrap();
+        assert_eq!((read_text(&file).unwrap().as_str(), traits()), ("2", before));
+        fs::hard_link(&file, &hard).unwrap();
+        write_atomically(&soft, "3").unwrap();
+        assert_eq!(read_text(&hard).unwrap(), "3");
+        assert!(soft.is_symlink());
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
+    }
+
+    #[test]
+    fn a_file_that_may_not_be_replaced_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("file");
+        assert!(write_new(&file, "1").unwrap() && !write_new(&file, "2").unwrap());
+        assert!(write_if(&file, "3", |old| old == b"1").unwrap());
+        assert!(!write_if(&file, "4", |old| old == b"1").unwrap());
+        fs::set_permissions(&file, Permissions::from_mode(0o444)).unwrap();
+        assert!(write_atomically(&file, "5").is_err());
+        assert_eq!(read_text(&file).unwrap(), "3");
+    }
 }
