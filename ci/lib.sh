@@ -6,8 +6,14 @@ RECOUNT=${RECOUNT:-${CARGO_TARGET_DIR:-$PWD/target}/release/recount}
 SHARED=${SHARED:-$(dirname "$PWD")/shared}
 SCRATCH=$(mktemp -d)
 POSTGRES_DIR=
+# The ids of the servers that run as children of the script.
+SERVERS=()
 
 clean_up() {
+  if [ ${#SERVERS[@]} -gt 0 ]; then
+    kill -KILL "${SERVERS[@]}" 2>/dev/null || true
+    wait "${SERVERS[@]}" 2>/dev/null || true
+  fi
   if [ -n "$POSTGRES_DIR" ]; then
     postgres_tool pg_ctl stop --silent --pgdata "$POSTGRES_DIR/data" --mode immediate || true
     rm -rf "$POSTGRES_DIR"
@@ -29,6 +35,16 @@ expect_exit() {
   [ "$status" = "$expected" ] || fail "exit status $status, not $expected: $*"
 }
 
+free_port() {
+  python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+}
+
+# wait_for_port PORT: until a server on loopback takes connections.
+wait_for_port() {
+  timeout 120 bash -c "until : </dev/tcp/127.0.0.1/$1; do sleep 0.1; done" 2>/dev/null ||
+    fail "nothing listens on port $1"
+}
+
 # Runs one of the server's programs, which refuse to run as root.
 postgres_tool() {
   local tool=$POSTGRES_DIR/program/bin/$1
@@ -44,7 +60,7 @@ postgres_tool() {
 # Debian's is too old: 15 fails slt/sql/rollup-keys.slt.
 start_postgres() {
   local port password="pw$RANDOM$RANDOM"
-  port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+  port=$(free_port)
   POSTGRES_DIR=$(mktemp -d)
   micromamba create --quiet --yes --prefix "$POSTGRES_DIR/program" --channel conda-forge \
     postgresql=18.6 >&2 || fail "cannot install PostgreSQL, which takes micromamba"
@@ -55,6 +71,31 @@ start_postgres() {
   postgres_tool pg_ctl start --silent --wait --pgdata "$POSTGRES_DIR/data" --log "$POSTGRES_DIR/log" \
     --options "-h 127.0.0.1 -p $port -k $POSTGRES_DIR -c fsync=off -c jit=off"
   export POSTGRES_URL="postgres://recount:$password@127.0.0.1:$port/postgres"
+}
+
+# Starts PgBouncer in front of that server, and sets POOLER_URL. Like most hosted poolers, it
+# drops the options that a client connects with.
+start_pooler() {
+  local port login=${POSTGRES_URL#*//} server=${POSTGRES_URL##*:} user=()
+  port=$(free_port) login=${login%@*}
+  echo "\"${login%:*}\" \"${login#*:}\"" >"$POSTGRES_DIR/users"
+  cat >"$POSTGRES_DIR/pooler.ini" <<END
+[databases]
+* = host=127.0.0.1 port=${server%/*}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = $port
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = $POSTGRES_DIR/users
+pool_mode = transaction
+ignore_startup_parameters = options
+END
+  [ "$(id -u)" != 0 ] || user=(--user nobody)
+  /usr/sbin/pgbouncer --quiet "${user[@]}" "$POSTGRES_DIR/pooler.ini" &
+  SERVERS+=($!)
+  wait_for_port "$port"
+  export POOLER_URL="postgres://$login@127.0.0.1:$port/postgres"
 }
 
 # python_with PACKAGE...: prints the path of a cached Python that has these pip packages.

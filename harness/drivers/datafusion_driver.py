@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from importlib import metadata
 from typing import Any
 
-from protocol import Driver, Result, quote, serve
+from protocol import Driver, Result, arrow_rows, quote, serve
 
 
 class DataFusion(Driver):
@@ -23,10 +24,8 @@ class DataFusion(Driver):
     def run(self, sql: str) -> Result:
         frame = self.context.sql(sql)
         batches = frame.collect()
-        rows: list[tuple[object, ...]] = []
-        for batch in batches:
-            rows.extend(zip(*(column.to_pylist() for column in batch.columns), strict=True))
-        return Result((batches[0].schema if batches else frame.schema()).names, rows).counting(sql)
+        names = (batches[0].schema if batches else frame.schema()).names
+        return Result(names, arrow_rows(batches)).counting(sql)
 
     def add_parquet(self, name: str, location: str) -> None:
         if os.path.isdir(location):
@@ -36,9 +35,24 @@ class DataFusion(Driver):
     def drop_parquet(self, name: str) -> None:
         self.run(f"DROP TABLE {name}")
 
-    def blame(self, error: BaseException) -> str:
-        # Old releases print the error's Rust variant in place of its message.
-        return "internal" if 'Internal("' in str(error) else "error"
+    def switches(self) -> list[str]:
+        stages = [str(row[0]) for row in self.run("EXPLAIN VERBOSE SELECT 1").rows]
+        # The analyzer's rules come before this stage, and cannot be taken out.
+        later = itertools.dropwhile(lambda stage: stage != "analyzed_logical_plan", stages)
+        rules = [stage.split()[-1] for stage in later if stage.startswith("logical_plan after")]
+        settings = self.run(
+            "SELECT name FROM information_schema.df_settings WHERE value = 'true'"
+            " AND name LIKE 'datafusion.optimizer.%' ORDER BY name"
+        )
+        removable = dict.fromkeys(rules) if hasattr(self.context, "remove_optimizer_rule") else {}
+        return [*removable, *(str(row[0]) for row in settings.rows)]
+
+    def switch_off(self, names: list[str]) -> None:
+        for name in names:
+            if name.startswith("datafusion."):
+                self.run(f"SET {name} = false")
+            elif not self.context.remove_optimizer_rule(name):
+                raise LookupError(f"there is no rule {name}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The loop that every driver shares: one JSON request a line in, one reply a line out.
 
-`src/engines/python/mod.rs` is the other side.
+`src/engines/adapters/python.rs` is the other side.
 """
 
 from __future__ import annotations
@@ -13,28 +13,72 @@ import re
 import resource
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 # Some engines leak. A process that has grown this large is replaced at the next reset.
 RECYCLE_BYTES = 700 << 20
-EPOCH = datetime.date(1970, 1, 1)
-CHANGES_ROWS = re.compile(r"\s*(INSERT|UPDATE|DELETE|CREATE)\b", re.IGNORECASE)
-DROP_TABLE = re.compile(r"\s*DROP\s+TABLE\s+(?:IF\s+EXISTS\s+)?(.+?)[\s;]*$", re.IGNORECASE)
+# The most that an answer may hold, as in `src/engines/answer.rs`.
+MOST_VALUES = 10_000_000
+MOST_BYTES = 128 << 20
+
+COMMENT_OR_QUOTED = re.compile(r"""--[^\n]*|/\*.*?\*/|('[^']*'|"[^"]*")""", re.DOTALL)
+CHANGES_ROWS = re.compile(
+    r"(WITH\b.*\)\s*)?(INSERT|UPDATE|DELETE|MERGE|TRUNCATE|CREATE|COPY)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+DROP_TABLE = re.compile(r"DROP\s+TABLE\s+(?:IF\s+EXISTS\s+)?(.+?)[\s;]*$", re.IGNORECASE)
+
+
+def without_comments(sql: str) -> str:
+    return COMMENT_OR_QUOTED.sub(lambda found: found[1] or " ", sql).strip()
+
+
+def last_statement(sql: str) -> str:
+    """Without its comments, or anything in quotes."""
+    return COMMENT_OR_QUOTED.sub(" ", sql).rstrip("; \t\r\n").rpartition(";")[2].strip()
+
+
+class Tagged(NamedTuple):
+    """The text of a value that Python has no exact type for."""
+
+    tag: str
+    text: str
 
 
 @dataclass
 class Result:
     names: Sequence[str] = ()
-    rows: Sequence[Sequence[object]] = ()
+    rows: Iterable[Sequence[object]] = ()
     changed: int | None = None
 
     def counting(self, sql: str) -> Result:
         """For engines that answer a change with one row that holds its count."""
-        if CHANGES_ROWS.match(sql) and [name.lower() for name in self.names] == ["count"]:
-            return Result(changed=sum(int(str(row[0])) for row in self.rows))
+        if [name.lower() for name in self.names] == ["count"]:
+            statement = last_statement(sql)
+            if CHANGES_ROWS.match(statement) and "RETURNING" not in statement.upper().split():
+                return Result(changed=sum(int(str(row[0])) for row in self.rows))
         return self
+
+
+def fetch(cursor: Any) -> Iterator[Sequence[object]]:
+    """A cursor's rows, which may never end."""
+    while rows := cursor.fetchmany(1024):
+        yield from rows
+
+
+def arrow_rows(batches: Iterable[Any]) -> Iterator[Sequence[object]]:
+    for batch in batches:
+        yield from zip(*map(arrow_values, batch.columns), strict=True)
+
+
+def arrow_values(column: Any) -> list[object]:
+    """Python's own times have no nanoseconds, and its dates only four digits."""
+    for tag in ("timestamp", "time", "date"):
+        if str(column.type).startswith(tag):
+            return [text and Tagged(tag, text) for text in column.cast("string").to_pylist()]
+    return list(column.to_pylist())
 
 
 class Driver(ABC):
@@ -57,6 +101,14 @@ class Driver(ABC):
     def drop_parquet(self, name: str) -> None:
         self.run(f"DROP VIEW {name}")
 
+    def switches(self) -> list[str]:
+        """The parts of the optimizer that can be turned off, unless a query lists them."""
+        return []
+
+    def switch_off(self, names: list[str]) -> None:
+        """Turns these off until the next reset, unless a statement does."""
+        raise NotImplementedError("this engine has no switches")
+
     def blame(self, error: BaseException) -> str:
         """`internal`, `crash`, or `error` where only the message can tell."""
         return "error"
@@ -72,17 +124,44 @@ def quote(text: str) -> str:
 def encode(value: object) -> object:
     if value is None or isinstance(value, (bool, str)):
         return value
-    if isinstance(value, int):
-        return value if -(2**63) <= value < 2**63 else {"exact": str(value)}
-    if isinstance(value, float):
-        return {"double": repr(value)}
-    if isinstance(value, decimal.Decimal):
-        return {"exact": format(value, "f")}
-    if isinstance(value, datetime.date) and not isinstance(value, datetime.datetime):
-        return {"date": (value - EPOCH).days}
-    if isinstance(value, (bytes, bytearray)):
-        return value.decode(errors="replace")
-    return str(value)
+    if isinstance(value, int) and -(2**63) <= value < 2**63:
+        return value
+    typed = tagged(value)
+    return str(value) if typed is None else {typed.tag: typed.text}
+
+
+def tagged(value: object) -> Tagged | None:
+    match value:
+        case Tagged():
+            return value
+        case float():
+            return Tagged("double", repr(value))
+        case int() | decimal.Decimal():
+            return Tagged("exact", format(decimal.Decimal(value), "f"))
+        case datetime.datetime():
+            return Tagged("timestamp", value.isoformat(" "))
+        case datetime.date():
+            return Tagged("date", value.isoformat())
+        case datetime.time():
+            return Tagged("time", value.isoformat())
+        case bytes() | bytearray() | memoryview():
+            return Tagged("bytes", "\\x" + value.hex())
+    return None
+
+
+def encode_rows(rows: Iterable[Sequence[object]]) -> str:
+    """As JSON. Rows past the limit are never asked for."""
+    parts: list[str] = []
+    size = values = 0
+    for row in rows:
+        parts.append(json.dumps([encode(value) for value in row], separators=(",", ":")))
+        size += len(parts[-1]) + 1
+        values += max(len(row), 1)
+        if size > MOST_BYTES - (1 << 20) or values > MOST_VALUES:
+            raise OverflowError(
+                f"the answer is past the limit of {MOST_VALUES} values or {MOST_BYTES >> 20} MiB"
+            )
+    return f"[{','.join(parts)}]"
 
 
 def memory_in_use() -> int:
@@ -98,24 +177,36 @@ class Server:
         self.driver = driver
         self.parquet_tables: set[str] = set()
 
-    def answer(self, request: dict[str, str]) -> dict[str, Any]:
+    def answer(self, request: dict[str, Any]) -> str:
         if request["do"] == "reset" and memory_in_use() > RECYCLE_BYTES:
-            return {"spent": {}}
+            return json.dumps({"spent": {}})
         if request["do"] in ("start", "reset"):
             self.driver.reset()
             self.parquet_tables.clear()
-            return {"ready": {"version": self.driver.version}}
-        result = Result()
-        if request["do"] == "parquet":
+            return json.dumps({"ready": {"version": self.driver.version}})
+        result = self.carry_out(request) or Result()
+        rows = encode_rows(result.rows)
+        names, changed = json.dumps(list(result.names)), json.dumps(result.changed)
+        return f'{{"rows": {{"names": {names}, "rows": {rows}, "changed": {changed}}}}}'
+
+    def carry_out(self, request: dict[str, Any]) -> Result | None:
+        if request["do"] == "switches":
+            return Result(self.driver.switches())
+        if request["do"] == "switch_off":
+            self.driver.switch_off(request["names"])
+        elif request["do"] == "parquet":
             self.driver.add_parquet(request["name"], request["location"])
             self.parquet_tables.add(request["name"].lower())
-        elif (drop := DROP_TABLE.match(request["sql"])) and drop[1].lower() in self.parquet_tables:
-            self.driver.drop_parquet(drop[1])
-            self.parquet_tables.remove(drop[1].lower())
+        elif table := self.parquet_table_dropped_by(request["sql"]):
+            self.driver.drop_parquet(table)
+            self.parquet_tables.remove(table.lower())
         else:
-            result = self.driver.run(request["sql"])
-        rows = [[encode(value) for value in row] for row in result.rows]
-        return {"rows": {"names": list(result.names), "rows": rows, "changed": result.changed}}
+            return self.driver.run(request["sql"])
+        return None
+
+    def parquet_table_dropped_by(self, sql: str) -> str | None:
+        drop = DROP_TABLE.match(without_comments(sql)) if self.parquet_tables else None
+        return drop[1] if drop and drop[1].lower() in self.parquet_tables else None
 
     def failure(self, error: BaseException) -> dict[str, Any]:
         # A Rust panic reaches Python as an exception that is no `Exception`.
@@ -139,6 +230,6 @@ def serve(start: Callable[[], Driver]) -> None:
         return send({"failed": {"message": str(error), "kind": "error"}})
     for line in sys.stdin.buffer:
         try:
-            send(server.answer(json.loads(line)))
+            print(server.answer(json.loads(line)), file=replies, flush=True)
         except BaseException as error:  # noqa: BLE001
             send(server.failure(error))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
 import sys
+from typing import Any
 
 from protocol import Driver, Result, serve
 
@@ -20,16 +20,12 @@ SETTINGS = {
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.session.timeZone": "UTC",
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.ui.retainedExecutions": "1",
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
     f' -XX:+UseSerialGC -XX:-UsePerfData "-Djava.io.tmpdir={SCRATCH}"',
 }
-
-JAVA_FAULT = re.compile(
-    r"NullPointerException|AssertionError|MatchError|IndexOutOfBounds|ClassCastException"
-    r"|Couldn't find \S+ in \["
-)
 
 
 class Spark(Driver):
@@ -40,7 +36,6 @@ class Spark(Driver):
             raise RuntimeError("Spark needs Java: install a Java 17 runtime, or set JAVA_HOME")
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         os.environ["PYSPARK_PYTHON"] = sys.executable
-        os.environ["TMPDIR"] = SCRATCH
         builder = SparkSession.builder.master("local[1]").appName("recount")
         for name, value in SETTINGS.items():
             builder = builder.config(name, value)
@@ -66,10 +61,19 @@ class Spark(Driver):
         reader = self.spark.read.option("mergeSchema", "true")
         reader.parquet(location).createTempView(name.replace('"', "`"))
 
+    def switches(self) -> list[str]:
+        def items(sequence: Any) -> list[Any]:
+            return [sequence.apply(index) for index in range(sequence.size())]
+
+        optimizer = self.spark._jsparkSession.sessionState().optimizer()
+        needed = items(optimizer.nonExcludableRules())
+        rules = (rule for batch in items(optimizer.batches()) for rule in items(batch.rules()))
+        return [name for name in dict.fromkeys(r.ruleName() for r in rules) if name not in needed]
+
     def blame(self, error: BaseException) -> str:
         if isinstance(error, ConnectionError) or type(error).__name__ == "Py4JNetworkError":
             return "crash"
-        return "internal" if JAVA_FAULT.search(self.describe(error)) else "error"
+        return "error"
 
     def describe(self, error: BaseException) -> str:
         """The message without Java's stack trace, or the plan that follows it."""

@@ -26,7 +26,7 @@ class SQLite(Driver):
 
         statement = self.connection.cursor()
         statement.setexectrace(note_names)
-        rows = list(statement.execute(sql))
+        rows = statement.execute(sql)
         return Result(names, rows, None if names else self.connection.totalchanges() - before)
 
     def blame(self, error: BaseException) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import metadata
 from typing import Any
 
-from protocol import Driver, Result, serve
+from protocol import Driver, Result, fetch, serve
 
 
 class Turso(Driver):
@@ -24,7 +24,10 @@ class Turso(Driver):
     def run(self, sql: str) -> Result:
         cursor = self.connection.execute(sql)
         names = [column[0] for column in cursor.description or ()]
-        return Result(names, cursor.fetchall(), None if names else max(cursor.rowcount, 0))
+        if names:
+            return Result(names, fetch(cursor))
+        cursor.fetchall()
+        return Result(changed=max(cursor.rowcount, 0))
 
 
 if __name__ == "__main__":

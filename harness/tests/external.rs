@@ -36,6 +36,11 @@ fn a_crash_a_hang_or_garbage_fails_one_record_and_the_database_is_rebuilt() {
         (r#"echo '{"rows": []}' >&3"#, r#"expected {"result""#),
         (r#"echo '{"err": "Internal error: oops"}' >&3"#, "internal error"),
         (r#"echo '{"err": "oops", "internal": true}' >&3"#, "internal error"),
+        (r#"echo '{oops' >&3"#, "broke the protocol"),
+        (r#"printf '{"err": "a"}\n{"err": "b"}\n' >&3"#, "printed more after a reply"),
+        (r#"printf '{"err": "a"}\nlogged\n' >&3"#, r#"with "logged""#),
+        (r#"printf '{"result": [' >&3; yes '["1"],' >&3"#, "the engine crashed: it broke"),
+        ("yes flood | head -c 50000000 >&2; exit 3", "flood"),
     ] {
         let dir = Workspace::new();
         let engine = stand_in(&dir, "*trouble*", action);
@@ -59,6 +64,62 @@ fn a_reply_may_span_lines_and_hold_json_values() {
         stand_in(&dir, "*trouble*", r#"printf '{"result":\n[[1, null, true, 0.5]]\n}' >&3"#);
     dir.write("a.slt", "query IIIR\nSELECT 'trouble'\n----\n1\tNULL\t1\t0.500\n");
     dir.run(&["run", "a.slt", "-e", engine]).expect(0, "1 passed");
+}
+
+#[test]
+fn an_empty_err_beside_rows_is_no_error() {
+    let dir = Workspace::new();
+    let engine = stand_in(&dir, "*trouble*", r#"echo '{"result": [["1"]], "err": ""}' >&3"#);
+    dir.write("a.slt", "query I\nSELECT 'trouble'\n----\n1\n");
+    dir.run(&["run", "a.slt", "-e", engine]).expect(0, "1 passed");
+}
+
+#[test]
+fn an_error_that_repeats_the_statement_admits_no_fault() {
+    let dir = Workspace::new();
+    let engine = stand_in(&dir, "nothing", ":");
+    dir.write("a.slt", "statement error\nSELECT panicked\n");
+    dir.run(&["run", "a.slt", "-e", engine]).expect(0, "1 passed");
+}
+
+#[test]
+fn a_replay_line_works_as_printed_and_has_no_password() {
+    let dir = Workspace::new();
+    stand_in(&dir, "*trouble*", r#"echo '{"result": [["other"]]}' >&3"#);
+    let engine = "external:PGPASSWORD=hidden sh engine.sh --url mem://a:1/x --user ann@corp";
+    dir.write("a.sql", "SELECT 'trouble'");
+    dir.run(&["shrink", "a.sql", "-e", engine, "--out", "out"]).expect(1, "");
+    let mut files = std::fs::read_dir(dir.path("out")).unwrap().map(|entry| entry.unwrap().path());
+    let finding = files.find(|path| path.extension().is_some_and(|end| end == "slt")).unwrap();
+    let finding = std::fs::read_to_string(finding).unwrap();
+    assert!(!finding.contains("hidden"), "{finding}");
+    let replay = finding.lines().find_map(|line| line.strip_prefix("# Replay: recount")).unwrap();
+    assert!(replay.contains("sh engine.sh --url mem://a:1/x --user ann@corp"), "{replay}");
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &format!("'{RECOUNT}' {replay}")]).current_dir(dir.path("out"));
+    assert!(String::from_utf8_lossy(&shell.output().unwrap().stdout).contains("wrong result"));
+}
+
+#[test]
+fn a_program_that_offers_a_reset_is_started_once() {
+    let dir = Workspace::new();
+    dir.write(
+        "engine.sh",
+        r#"echo started >>log
+        read -r _
+        echo '{"result": [], "recount": {"name": "mine", "dialect": "postgres", "reset": true}}'
+        while read -r request; do
+          echo "$request" >>log
+          case $request in *reset*) echo '{"reset": true}';; *) echo '{"result": []}';; esac
+        done"#,
+    );
+    let file = "onlyif mine\nstatement ok\nCREATE TABLE t (d DOUBLE)\n";
+    dir.write("a.slt", file).write("b.slt", file);
+    let arguments = ["run", "a.slt", "b.slt", "-j", "1", "-e", "external:sh engine.sh"];
+    dir.run(&arguments).expect(0, "2 passed");
+    let log = dir.read("log");
+    assert_eq!(log.matches("started").count(), 1, "{log}");
+    assert!(log.contains("PRECISION)\"}\n{\"reset\":true}\n{\"sql\":\"CREATE"), "{log}");
 }
 
 fn eventually(what: &str, condition: impl Fn() -> bool) {

@@ -5,19 +5,21 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::engines::{EngineOptions, EngineSpec};
+use crate::engines::{self, EngineOptions, EngineSpec};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Engine")]
 pub struct EngineArgs {
-    /// recount, reference, sqlite, duckdb, datafusion, spark, turso, NAME@VERSION,
-    /// postgres://…, external:COMMAND or mutant:NAME
-    #[arg(short, long, default_value = "recount")]
+    #[arg(short, long, default_value = "recount", help = engines::forms())]
     engine: String,
 
     /// The interpreter for an engine that is a Python package [default: python3]
     #[arg(long, value_name = "PATH")]
     python: Option<PathBuf>,
+
+    /// The folder in which an external engine's command runs [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    engine_dir: Option<PathBuf>,
 
     /// Turn off a rule of recount's optimizer (may be repeated)
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
@@ -34,12 +36,22 @@ pub struct EngineArgs {
 
 impl EngineArgs {
     pub fn spec(&self) -> Result<EngineSpec> {
-        let options = EngineOptions {
+        EngineSpec::parse(&self.engine, self.options())
+    }
+
+    /// The releases of `--engine NAME@FIRST..LAST`, oldest first.
+    #[allow(dead_code)]
+    pub fn releases(&self) -> Result<Vec<EngineSpec>> {
+        EngineSpec::releases(&self.engine, self.options())
+    }
+
+    fn options(&self) -> EngineOptions {
+        EngineOptions {
             python: self.python.clone(),
+            dir: self.engine_dir.clone(),
             disabled_rules: self.disable_rule.clone(),
             time_limit: self.timeout,
             init: self.init.clone(),
-        };
-        EngineSpec::parse(&self.engine, options)
+        }
     }
 }

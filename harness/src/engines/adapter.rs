@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::Answer;
+use super::{Answer, Failure};
 
 /// A connection to a database that starts out empty.
 pub trait Engine {
@@ -24,91 +24,26 @@ pub trait Engine {
     #[doc(hidden)]
     fn set_time_limit(&mut self, _limit: Duration) {}
 
+    /// For our adapters that list an engine's optimizer switches themselves.
+    #[doc(hidden)]
+    fn switches(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// For our adapters of engines whose switches SQL cannot reach. It lasts until a reset.
+    #[doc(hidden)]
+    fn switch_off(&mut self, _names: &[String]) -> Result<(), Failure> {
+        Err(Failure::refused("the engine has no switches"))
+    }
+
+    /// For our adapters that can tell only at the end whether each reply went with its request.
+    #[doc(hidden)]
+    fn finish(&mut self) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// The engine's release, if it can tell.
     fn version(&self) -> Option<String> {
         None
-    }
-}
-
-/// Why a statement gave no answer.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-#[non_exhaustive]
-pub struct Failure {
-    /// Whether the engine is at fault, and how.
-    pub kind: FailureKind,
-    /// The engine's own words.
-    pub message: String,
-    /// The standard's five-character code, if the engine gives one.
-    pub sql_state: Option<String>,
-}
-
-/// The ways in which a statement can fail.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum FailureKind {
-    /// An honest error: the engine lacks the construct, or the data is at fault.
-    Refused,
-    /// The engine says that it broke one of its own rules.
-    Internal,
-    /// The engine died or talked nonsense. Its database is gone.
-    Crash,
-    /// The engine overran the time limit. Its database is gone.
-    Hang,
-}
-
-impl Failure {
-    /// A failure of the given kind.
-    pub fn new(kind: FailureKind, message: impl ToString) -> Self {
-        let message = message.to_string();
-        Self { kind, message, sql_state: None }
-    }
-
-    /// An honest error, which is never a finding by itself.
-    pub fn refused(message: impl ToString) -> Self {
-        Self::new(FailureKind::Refused, message)
-    }
-
-    /// An internal error, which is a finding.
-    pub fn internal(message: impl ToString) -> Self {
-        Self::new(FailureKind::Internal, message)
-    }
-
-    /// For an engine that reports errors as text alone: internal if the words admit to it.
-    pub(crate) fn from_message(message: impl ToString) -> Self {
-        const ADMISSIONS: [&str; 6] = [
-            "internal error",
-            "internal_error",
-            "internalerror",
-            "panicked",
-            "assertion failed",
-            "entered unreachable code",
-        ];
-        let message = message.to_string();
-        let lower = message.to_lowercase();
-        if ADMISSIONS.iter().any(|words| lower.contains(words)) {
-            Self::internal(message)
-        } else {
-            Self::refused(message)
-        }
-    }
-
-    pub(crate) fn crash(message: impl ToString) -> Self {
-        Self::new(FailureKind::Crash, message)
-    }
-
-    pub(crate) fn from_panic(payload: &(dyn std::any::Any + Send)) -> Self {
-        let formatted = payload.downcast_ref::<String>().map(String::as_str);
-        let message = formatted.or_else(|| payload.downcast_ref::<&str>().copied());
-        Self::crash(format!("panicked: {}", message.unwrap_or("(no message)")))
-    }
-
-    pub(crate) fn hang(limit: Duration) -> Self {
-        Self::new(FailureKind::Hang, format!("no answer within {limit:?}"))
-    }
-
-    /// Whether the database went down with the statement.
-    pub(crate) fn is_fatal(&self) -> bool {
-        matches!(self.kind, FailureKind::Crash | FailureKind::Hang)
     }
 }

@@ -2,16 +2,12 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use recount_engine::ErrorKind;
-
 use super::Failure;
 
 /// Runs a part of our engine, so that a bug in it ends one case and not the run.
 pub(crate) fn guarded<T>(work: impl FnOnce() -> recount_engine::Result<T>) -> Result<T, Failure> {
     match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(Ok(value)) => Ok(value),
-        Ok(Err(error)) if error.kind() == ErrorKind::Internal => Err(Failure::internal(error)),
-        Ok(Err(error)) => Err(Failure::refused(error)),
+        Ok(outcome) => outcome.map_err(Failure::from_ours),
         Err(panic) => Err(Failure::from_panic(&*panic)),
     }
 }

@@ -1,31 +1,36 @@
 //! The engines under test, behind one small trait.
 //!
-//! An [`EngineSpec`] says which engine and how to start it. It opens [`Session`]s, one for
-//! each thread, which run statements and hand out empty databases.
+//! `known` has one description for each engine, and `adapters` the code that talks to them. An
+//! [`EngineSpec`] says which engine and how to start it. It opens [`Session`]s, one for each
+//! thread, which run statements and hand out empty databases.
+
+// Until the campaign calls all that it is offered.
+#![allow(dead_code, unused_imports)]
 
 mod adapter;
+mod adapters;
 mod answer;
-mod child;
+mod description;
 mod dialect;
-mod environments;
-mod external;
+mod error_classes;
+mod failure;
 mod guard;
-mod linked;
-mod ours;
-mod postgres;
+mod known;
+mod passwords;
 pub(crate) mod protocol;
-mod python;
 mod session;
 mod spec;
-mod sqlite;
+mod spelling;
 pub(crate) mod tables;
-mod threaded;
 
-pub use adapter::{Engine, Failure, FailureKind};
+pub use adapter::Engine;
+pub use adapters::linked::{from_async_db, from_db};
 pub use answer::Answer;
 pub(crate) use answer::{parse_boolean, parse_number};
 pub use dialect::Dialect;
+pub(crate) use failure::Reason;
+pub use failure::{Failure, FailureKind};
 pub(crate) use guard::guarded;
-pub use linked::{from_async_db, from_db};
+pub(crate) use known::forms;
 pub use session::Session;
 pub use spec::{EngineOptions, EngineSpec};

@@ -6,6 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
+use super::description::Off;
+use super::error_classes::Classifier;
 use super::tables::ParquetTable;
 use super::{Answer, Engine, EngineSpec, Failure};
 
@@ -18,12 +20,27 @@ pub struct Session {
     used: bool,
     base_dir: Option<PathBuf>,
     version: Option<String>,
+    classifier: Option<Classifier>,
+    /// `None` until they are first asked for.
+    switches: Option<Vec<String>>,
+    switched_off: Vec<String>,
+    /// Why the engine would not turn those off.
+    switch_failure: Option<Failure>,
 }
 
 impl Session {
     pub(super) fn open(spec: &EngineSpec) -> Result<Self> {
-        let mut session =
-            Self { spec: spec.clone(), engine: None, used: true, base_dir: None, version: None };
+        let mut session = Self {
+            spec: spec.clone(),
+            engine: None,
+            used: true,
+            base_dir: None,
+            version: None,
+            classifier: spec.description().errors.as_ref().map(Classifier::new),
+            switches: None,
+            switched_off: Vec::new(),
+            switch_failure: None,
+        };
         session.fresh()?;
         session.version = session.engine.as_ref().and_then(|engine| engine.version());
         Ok(session)
@@ -56,9 +73,21 @@ impl Session {
         for sql in self.spec.init() {
             engine.run(sql).with_context(|| format!("{} failed on --init {sql}", self.spec))?;
         }
+        self.classifier.iter_mut().for_each(Classifier::forget_sent);
+        self.switch_failure = self.apply_switches(&mut *engine).err().map(|failure| {
+            Failure::refused(format!("cannot turn off {}: {failure}", self.switched_off.join(", ")))
+        });
         self.engine = Some(engine);
         self.used = false;
         Ok(())
+    }
+
+    /// Ends the use of this database. A failure means that the engine gave more replies than it
+    /// had requests, so that none of its answers can be trusted.
+    pub fn finish(&mut self) -> Result<(), Failure> {
+        self.used = true;
+        let outcome = self.engine.as_mut().map_or(Ok(()), |engine| engine.finish());
+        outcome.inspect_err(|_| self.engine = None)
     }
 
     /// Sets the folder from which a relative Parquet `LOCATION` is taken, from now on.
@@ -79,16 +108,22 @@ impl Session {
     /// [`fresh`](Self::fresh) is called. An internal error may have spoilt the database too.
     pub fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
         self.used = true;
+        self.switch_failure.clone().map_or(Ok(()), Err)?;
         let Some(engine) = &mut self.engine else {
             let message = "the database was lost in an earlier crash or hang";
             return Err(Failure::crash(message));
         };
         let base_dir = self.base_dir.as_deref().unwrap_or(Path::new("."));
         let table = (!self.spec.is_ours()).then(|| ParquetTable::declared_by(sql, base_dir));
-        let outcome = match table.flatten() {
-            Some(table) => engine.run(&table.to_sql()),
-            None => engine.run(sql),
+        let mut outcome = match (table.flatten(), &self.spec.description().spelling) {
+            (Some(table), _) => engine.run(&table.to_sql()),
+            (None, Some(spelling)) => engine.run(&spelling.definition(sql)),
+            (None, None) => engine.run(sql),
         };
+        if let Some(classifier) = &mut self.classifier {
+            classifier.note_sent(sql);
+            outcome.as_mut().err().into_iter().for_each(|failure| classifier.classify(failure));
+        }
         if outcome.as_ref().is_err_and(Failure::is_fatal) {
             self.engine = None;
         }
@@ -102,5 +137,130 @@ impl Session {
         // Engines put labels and node numbers first, and the plan's text last.
         let mut lines = answer.rows.iter().filter_map(|row| row.last());
         Some(lines.join("\n").trim_end().to_owned())
+    }
+
+    /// The names of the parts of the engine's optimizer that can be turned off. The first call
+    /// may move to a fresh database. An error means that the engine will not start.
+    pub fn switches(&mut self) -> Result<Vec<String>> {
+        if self.switches.is_none() {
+            let switched_off = std::mem::take(&mut self.switched_off);
+            self.used = true;
+            let listed = self.list_switches();
+            (self.switched_off, self.used) = (switched_off, true);
+            self.switches = Some(listed?);
+        }
+        Ok(self.switches.clone().unwrap_or_default())
+    }
+
+    fn list_switches(&mut self) -> Result<Vec<String>> {
+        let Some(switches) = self.spec.description().switches else {
+            return Ok(self.spec.declared_switches().iter().map(|s| s.name.clone()).collect());
+        };
+        self.fresh()?;
+        Ok(match switches.query {
+            // An old release may have no such list.
+            Some(query) => {
+                let rows = self.run(query).unwrap_or_default().rows;
+                rows.iter().flatten().map(ToString::to_string).collect()
+            }
+            None => self.engine.as_mut().map(|engine| engine.switches()).unwrap_or_default(),
+        })
+    }
+
+    /// Has exactly these switches off, from the next fresh database on. If the engine will not
+    /// have that, it refuses each statement.
+    pub fn switch_off(&mut self, names: &[String]) {
+        self.used |= names != self.switched_off;
+        self.switched_off = names.to_vec();
+    }
+
+    /// What a maintainer would write to turn these switches off.
+    pub fn how_to_switch_off(&self, names: &[String]) -> String {
+        match self.spec.description().switches.map(|switches| switches.off) {
+            Some(Off::ByAdapter(how)) => how(names),
+            _ => self.statements_to_switch_off(names).join("; "),
+        }
+    }
+
+    fn statements_to_switch_off(&self, names: &[String]) -> Vec<String> {
+        match self.spec.description().switches.map(|switches| switches.off) {
+            Some(Off::Statements(statements)) => statements(names),
+            _ => {
+                let declared = self.spec.declared_switches().iter();
+                declared.filter(|s| names.contains(&s.name)).map(|s| s.off.clone()).collect()
+            }
+        }
+    }
+
+    fn apply_switches(&self, engine: &mut dyn Engine) -> Result<(), Failure> {
+        let names = &self.switched_off;
+        if names.is_empty() {
+            return Ok(());
+        }
+        match self.statements_to_switch_off(names).as_slice() {
+            [] => engine.switch_off(names),
+            statements => statements.iter().try_for_each(|sql| engine.run(sql).map(drop)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engines::{EngineOptions, Reason};
+
+    fn connect(engine: &str) -> Session {
+        EngineSpec::parse(engine, EngineOptions::default()).unwrap().connect().unwrap()
+    }
+
+    #[test]
+    fn a_switch_changes_the_plan_until_it_is_on_again() {
+        let mut session = connect("sqlite");
+        let flattener = ["QueryFlattener".to_owned()];
+        assert!(session.switches().unwrap().contains(&flattener[0]));
+        let mut plan = |off: &[String]| {
+            session.switch_off(off);
+            session.fresh().unwrap();
+            session.run("CREATE TABLE t (a INTEGER)").unwrap();
+            session.explain("SELECT a FROM (SELECT a FROM t) AS d").unwrap()
+        };
+        assert!(plan(&flattener).contains("SCAN d"));
+        assert_eq!(plan(&[]), "SCAN t");
+    }
+
+    #[test]
+    fn our_own_rules_are_switches() {
+        let mut session = connect("recount");
+        let rules = session.switches().unwrap();
+        session.switch_off(&rules);
+        session.fresh().unwrap();
+        assert!(session.run("SELECT 1").is_ok());
+        assert!(session.run("SELECT (SELECT t.a) FROM (VALUES (1)) AS t (a)").is_err());
+        session.switch_off(&["no such rule".to_owned()]);
+        session.fresh().unwrap();
+        assert!(session.run("SELECT 1").unwrap_err().message.starts_with("cannot turn off"));
+    }
+
+    #[test]
+    fn a_refusal_tells_its_reason() {
+        for engine in ["recount", "sqlite"] {
+            let reason = |sql| connect(engine).run(sql).unwrap_err().reason();
+            assert_eq!(reason("SELECT nonsense(1)"), Reason::Unsupported);
+            assert_eq!(reason("SELECT ABS(-9223372036854775807 - 1)"), Reason::Data);
+        }
+        let failure = connect("recount").run("SELECT (VALUES (1), (2))").unwrap_err();
+        assert_eq!(failure.reason(), Reason::SecondRow);
+    }
+
+    #[test]
+    fn endless_recursion_on_sqlite_is_refused() {
+        for step in ["x", "x || x"] {
+            let sql = format!(
+                "WITH RECURSIVE c (x) AS (SELECT hex(zeroblob(50000)) UNION ALL \
+                 SELECT {step} FROM c) SELECT x FROM c"
+            );
+            let failure = connect("sqlite").run(&sql).unwrap_err();
+            assert!(failure.message.contains("limit") || failure.message.contains("too big"));
+        }
     }
 }

@@ -1,31 +1,27 @@
 //! Which engine to test, and how to start it.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use recount_engine::internals::{Executor, Optimizer};
-use regex::Regex;
+use recount_engine::internals::Optimizer;
 
-use super::external::External;
-use super::ours::{self, Ours};
-use super::postgres::{self, Server};
-use super::python::{self, Package};
-use super::sqlite::{self, Sqlite};
-use super::threaded::{Factory, Threaded};
-use super::{Dialect, Engine, Session};
-use crate::mutants;
-
-const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
+use super::adapters::linked::Linked;
+use super::description::{DeclaredSwitch, Description, Launcher};
+use super::tables::ParquetTable;
+use super::{Dialect, Engine, Session, known};
 
 /// Everything beside `--engine` that shapes an engine.
 #[derive(Clone, Debug, Default)]
 pub struct EngineOptions {
     /// The interpreter for an engine that is a Python package.
     pub python: Option<PathBuf>,
+    /// The folder in which an external engine's command runs.
+    pub dir: Option<PathBuf>,
     /// The rules to take out of our optimizer.
     pub disabled_rules: Vec<String>,
     /// The time allowed for one statement, if not the engine's default.
@@ -38,43 +34,43 @@ pub struct EngineOptions {
 /// `--engine` argument, without any password.
 #[derive(Clone)]
 pub struct EngineSpec {
-    shown: String,
-    kind: Kind,
+    description: &'static Description,
+    launcher: Arc<dyn Launcher>,
     options: EngineOptions,
     /// The time allowed for one statement where the user names none, if not the engine's own.
     patience: Option<Duration>,
-}
-
-#[derive(Clone)]
-enum Kind {
-    /// Our optimizing engine, or a mutant of it.
-    Optimizing(Optimizer),
-    Reference,
-    Sqlite,
-    Postgres(Arc<Server>),
-    Python(Arc<Package>),
-    /// A program and its arguments, as a shell command.
-    External(String),
-    /// An engine linked into this process by a user of the library.
-    Linked(Factory),
+    /// Those that a user of the library has declared.
+    switches: Vec<DeclaredSwitch>,
 }
 
 impl EngineSpec {
     /// Reads an `--engine` argument. Nothing is installed or started yet.
     pub fn parse(text: &str, options: EngineOptions) -> Result<Self> {
-        let mut kind = Kind::parse(text, &options)?;
-        for rule in &options.disabled_rules {
-            let Kind::Optimizing(optimizer) = &mut kind else {
-                bail!("--disable-rule works only with recount and its mutants");
-            };
-            optimizer.remove(rule)?;
+        let (description, launcher) = known::find(text, &options)?;
+        let heeded = launcher.flags();
+        for (flag, is_given, users) in [
+            ("--python", options.python.is_some(), "an engine that is a Python package"),
+            ("--engine-dir", options.dir.is_some(), "external:COMMAND"),
+            ("--disable-rule", !options.disabled_rules.is_empty(), "recount and its mutants"),
+        ] {
+            let is_heeded = heeded.iter().any(|(name, _)| *name == flag);
+            ensure!(is_heeded || !is_given, "{flag} works only with {users}");
         }
-        ensure!(
-            options.python.is_none() || matches!(kind, Kind::Python(_)),
-            "--python works only with duckdb, datafusion, spark, turso and sqlite@VERSION"
-        );
-        let shown = without_password(text);
-        Ok(Self { shown, kind, options, patience: None })
+        Ok(Self { description, launcher, options, patience: None, switches: Vec::new() })
+    }
+
+    /// The releases of `NAME@FIRST..LAST` that the package index has, oldest first and with both
+    /// ends. None is installed yet.
+    pub fn releases(text: &str, options: EngineOptions) -> Result<Vec<Self>> {
+        let range = text
+            .split_once('@')
+            .and_then(|(name, range)| Some((known::package(name)?, name, range.split_once("..")?)));
+        let (package, name, (first, last)) = range.context(
+            "name a Python package's releases as NAME@FIRST..LAST, as in duckdb@1.0.0..2.0.1",
+        )?;
+        let releases = package.releases(first, last, options.python.as_deref())?;
+        let spec = |release| Self::parse(&format!("{name}@{release}"), options.clone());
+        releases.iter().map(spec).collect()
     }
 
     /// An engine in this process. Each connection is made, used and dropped on a thread of
@@ -83,11 +79,13 @@ impl EngineSpec {
         name: &str,
         connect: impl Fn() -> Result<E> + Send + Sync + 'static,
     ) -> Self {
+        let factory = Arc::new(move || Ok(Box::new(connect()?) as _));
         Self {
-            shown: name.to_owned(),
-            kind: Kind::Linked(Arc::new(move || Ok(Box::new(connect()?)))),
+            description: &Description::UNKNOWN,
+            launcher: Arc::new(Linked { name: name.to_owned(), factory }),
             options: EngineOptions::default(),
             patience: None,
+            switches: Vec::new(),
         }
     }
 
@@ -103,10 +101,7 @@ impl EngineSpec {
 
     /// The time allowed for one statement.
     pub fn time_limit(&self) -> Duration {
-        self.options.time_limit.or(self.patience).unwrap_or(match &self.kind {
-            Kind::Python(package) => package.driver.time_limit,
-            _ => DEFAULT_TIME_LIMIT,
-        })
+        self.options.time_limit.or(self.patience).unwrap_or(self.description.time_limit)
     }
 
     /// Adds a statement to those sent to each fresh database.
@@ -114,36 +109,54 @@ impl EngineSpec {
         self.options.init.push(sql);
     }
 
-    /// The engine without its release or address: `duckdb`, `postgres`, `mutant:NAME`.
+    /// Declares a part of the engine's optimizer, and the statement that turns it off.
+    pub fn add_switch(&mut self, name: String, off: String) {
+        self.switches.push(DeclaredSwitch { name, off });
+    }
+
+    /// The engine without its release or address: `duckdb`, `postgres`, `mutant:NAME`. An external
+    /// engine may give itself another name, and a dialect, when it first starts.
     pub fn name(&self) -> &str {
-        match &self.kind {
-            Kind::Postgres(_) => "postgres",
-            Kind::Python(package) => package.driver.name,
-            Kind::External(_) => "external",
-            _ => &self.shown,
-        }
+        self.launcher.name().unwrap_or(self.description().name)
+    }
+
+    /// The `VERSION` of `NAME@VERSION`.
+    pub fn release(&self) -> Option<&str> {
+        self.launcher.release()
     }
 
     /// The labels that hold in `skipif` and `onlyif`.
     pub fn labels(&self) -> Vec<String> {
-        let aliases: &[&str] = match &self.kind {
-            Kind::Optimizing(_) => &["recount"],
-            Kind::Postgres(_) => &["postgresql"],
-            Kind::Python(_) => &[&self.shown],
-            _ => &[],
-        };
-        let labels = aliases.iter().copied().chain([self.name()]);
-        labels.unique().map(String::from).collect()
+        let others = self.description().labels.iter().copied();
+        let labels = others.chain(self.release().map(|_| self.launcher.shown()));
+        labels.chain([self.name()]).unique().map(String::from).collect()
     }
 
     pub fn dialect(&self) -> &'static Dialect {
-        match &self.kind {
-            Kind::Optimizing(_) | Kind::Reference => &ours::DIALECT,
-            Kind::Sqlite => &sqlite::DIALECT,
-            Kind::Postgres(_) => &postgres::DIALECT,
-            Kind::Python(package) => &package.driver.dialect,
-            Kind::External(_) | Kind::Linked(_) => &Dialect::UNKNOWN,
+        &self.description().dialect
+    }
+
+    /// A statement of ours in the engine's dialect, which a session then sends unchanged.
+    pub fn respell<'s>(&self, sql: &'s str) -> Cow<'s, str> {
+        match &self.description().spelling {
+            Some(spelling) => spelling.statement(sql),
+            None => sql.into(),
         }
+    }
+
+    /// The name of the engine's own shell, and these respelled statements as it takes them.
+    pub fn client_script(&self, statements: &[String]) -> Option<(&'static str, Vec<String>)> {
+        let client = self.description.client?;
+        let translated = |sql: &String| match ParquetTable::written_in(sql) {
+            Some(table) => (client.parquet)(&table),
+            None => sql.clone(),
+        };
+        Some((client.name, statements.iter().map(translated).collect()))
+    }
+
+    /// Whether a backslash in a quoted constant escapes what follows it.
+    pub fn has_backslash_escapes(&self) -> bool {
+        self.description().spelling.is_some_and(|spelling| spelling.backslash_escapes)
     }
 
     /// The statements sent to each fresh database.
@@ -151,12 +164,11 @@ impl EngineSpec {
         &self.options.init
     }
 
-    /// The flags that select this engine again, unquoted and without any password.
+    /// The flags that select this engine again from any folder, unquoted and without any password.
     pub fn arguments(&self) -> Vec<String> {
         let options = &self.options;
-        let mut flags = vec![("--engine", self.shown.clone())];
-        flags.extend(options.python.iter().map(|path| ("--python", path.display().to_string())));
-        flags.extend(options.disabled_rules.iter().map(|rule| ("--disable-rule", rule.clone())));
+        let mut flags = vec![("--engine", self.to_string())];
+        flags.extend(self.launcher.flags());
         flags.extend(
             options.time_limit.map(|limit| ("--timeout", format!("{}ms", limit.as_millis()))),
         );
@@ -166,25 +178,22 @@ impl EngineSpec {
 
     /// The rules of our optimizing engine or of a mutant.
     pub fn optimizer(&self) -> Option<Optimizer> {
-        match &self.kind {
-            Kind::Optimizing(optimizer) => Some(optimizer.clone()),
-            _ => None,
-        }
+        self.launcher.optimizer().cloned()
     }
 
     /// Whether our own semantics bind this engine.
     pub fn is_ours(&self) -> bool {
-        matches!(self.kind, Kind::Optimizing(_) | Kind::Reference)
+        self.description.is_ours
     }
 
     /// Whether this is some release of SQLite, which then has no vote.
     pub fn is_sqlite(&self) -> bool {
-        self.name() == "sqlite"
+        self.name() == known::sqlite::SQLITE.name
     }
 
     /// Whether it lives in a library user's process, where no command line can reach it.
     pub fn is_linked(&self) -> bool {
-        matches!(self.kind, Kind::Linked(_))
+        self.description.starts.is_empty()
     }
 
     /// Starts the engine, installing it first if need be.
@@ -193,98 +202,24 @@ impl EngineSpec {
     }
 
     pub(super) fn start(&self) -> Result<Box<dyn Engine>> {
-        let started = self.start_kind();
-        started.with_context(|| format!("{self} would not start"))
+        self.launcher.start(self).with_context(|| format!("{self} would not start"))
     }
 
-    fn start_kind(&self) -> Result<Box<dyn Engine>> {
-        let limit = self.time_limit();
-        Ok(match &self.kind {
-            Kind::Optimizing(rules) => self.start_ours(Executor::Optimized, rules.clone())?,
-            Kind::Reference => self.start_ours(Executor::Reference, Optimizer::default())?,
-            Kind::Sqlite => Box::new(Sqlite::open(limit)?),
-            Kind::Postgres(server) => Box::new(server.connect(limit)?),
-            Kind::Python(package) => Box::new(package.start(limit)?),
-            Kind::External(command) => Box::new(External::start(command, limit)?),
-            Kind::Linked(factory) => Box::new(Threaded::start(factory.clone(), limit)?),
-        })
+    pub(super) fn options(&self) -> &EngineOptions {
+        &self.options
     }
 
-    /// A time limit needs a second thread, which would cost more than most queries do.
-    fn start_ours(&self, executor: Executor, rules: Optimizer) -> Result<Box<dyn Engine>> {
-        let open = move || Ok(Box::new(Ours::new(executor, rules.clone())) as _);
-        match self.options.time_limit {
-            Some(limit) => Ok(Box::new(Threaded::start(Arc::new(open), limit)?)),
-            None => open(),
-        }
+    pub(super) fn description(&self) -> &'static Description {
+        self.launcher.introduction().map_or(self.description, |own| own.description)
     }
-}
 
-impl Kind {
-    fn parse(text: &str, options: &EngineOptions) -> Result<Self> {
-        Ok(match (text, text.split_once(':')) {
-            ("recount", _) => Self::Optimizing(Optimizer::default()),
-            ("reference", _) => Self::Reference,
-            ("sqlite", _) => Self::Sqlite,
-            (_, Some(("mutant", name))) => match mutants::find(name) {
-                Some(mutant) => Self::Optimizing(mutant.optimizer()),
-                None => {
-                    let names = mutants::all().iter().map(|mutant| mutant.name).join(", ");
-                    bail!("there is no mutant `{name}`; there are {names}")
-                }
-            },
-            (_, Some(("postgres" | "postgresql", _))) => Self::Postgres(Server::parse(text)?),
-            (_, Some(("external", command))) => {
-                ensure!(!command.trim().is_empty(), "`external:` needs a command after it");
-                Self::External(command.to_owned())
-            }
-            _ => match python::find(text, options.python.as_deref())? {
-                Some(package) => Self::Python(Arc::new(package)),
-                None => bail!(
-                    "there is no engine `{}`; there are recount, reference, sqlite, duckdb, \
-                     datafusion, spark, turso, NAME@VERSION, postgres://…, external:COMMAND \
-                     and mutant:NAME",
-                    without_password(text)
-                ),
-            },
-        })
+    pub(super) fn declared_switches(&self) -> &[DeclaredSwitch] {
+        self.launcher.introduction().map_or(&self.switches, |own| &own.switches)
     }
 }
 
 impl fmt::Display for EngineSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.shown)
-    }
-}
-
-/// Takes the password out of a URL or a connection string, also inside an external command.
-fn without_password(text: &str) -> String {
-    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-        let in_url = r"(?<user>://[^:/\s]*):.*(?<at>@)";
-        let as_parameter = r#"(?i)\b\w*password=('[^']*'|"[^"]*"|[^&\s]*)&?"#;
-        Regex::new(&format!("{in_url}|{as_parameter}")).expect("the pattern is valid")
-    });
-    // A parameter goes first, since an `@` in it would look like the end of a URL's password.
-    let (base, parameters) = text.split_at(text.find("password=").unwrap_or(text.len()));
-    let clean = |part| PASSWORD.replace_all(part, "$user$at").into_owned();
-    clean(base) + &clean(parameters)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::without_password;
-
-    #[test]
-    fn passwords_are_removed() {
-        for (given, shown) in [
-            ("postgres://ann:secret@db:5432/x", "postgres://ann@db:5432/x"),
-            ("postgres://ann:se@cr/et@db/x", "postgres://ann@db/x"),
-            ("postgres://db:1/x?password=se@cret&user=ann", "postgres://db:1/x?user=ann"),
-            ("external:PGPASSWORD='se cret' ./engine", "external: ./engine"),
-            ("postgres://ann@db:5432/x", "postgres://ann@db:5432/x"),
-            ("duckdb@1.0.0", "duckdb@1.0.0"),
-        ] {
-            assert_eq!(without_password(given), shown);
-        }
+        f.write_str(self.launcher.shown())
     }
 }

@@ -62,6 +62,14 @@ impl Target {
         self
     }
 
+    /// Declares a part of the engine's optimizer, and the statement that turns it off for one
+    /// database. A finding then names the part without which the answer is right.
+    #[must_use]
+    pub fn switch(mut self, name: impl Into<String>, off: impl Into<String>) -> Self {
+        self.spec.add_switch(name.into(), off.into());
+        self
+    }
+
     /// Sets how long one statement may take before it counts as a hang. The default is ten
     /// seconds. A thread that hangs cannot be stopped, and runs until the process ends.
     #[must_use]

@@ -1,4 +1,4 @@
-//! Engines that implement sqllogictest's own traits.
+//! Engines that a user of the library links into this process.
 
 use std::io;
 use std::sync::LazyLock;
@@ -7,10 +7,31 @@ use anyhow::anyhow;
 use sqllogictest::{AsyncDB, ColumnType, DB, DBOutput};
 use tokio::runtime::Runtime;
 
-use super::{Answer, Engine, EngineSpec, Failure};
+use super::threaded::{Factory, Threaded};
+use crate::engines::description::Launcher;
+use crate::engines::{Answer, Engine, EngineSpec, Failure};
 
 /// Shared and never dropped, since a pool that an engine keeps may outlive any connection.
 static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(Runtime::new);
+
+pub struct Linked {
+    pub name: String,
+    pub factory: Factory,
+}
+
+impl Launcher for Linked {
+    fn start(&self, spec: &EngineSpec) -> anyhow::Result<Box<dyn Engine>> {
+        Ok(Box::new(Threaded::start(self.factory.clone(), spec.time_limit())?))
+    }
+
+    fn shown(&self) -> &str {
+        &self.name
+    }
+
+    fn name(&self) -> Option<&str> {
+        Some(&self.name)
+    }
+}
 
 pub fn from_db<D: DB + 'static>(
     name: &str,

@@ -5,58 +5,60 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use enumset::enum_set;
+use anyhow::{Context, Result, anyhow, ensure};
+use itertools::Itertools;
 use postgres::error::SqlState;
 use postgres::types::Type;
 use postgres::{Client, Config, NoTls, SimpleQueryMessage};
-use recount_engine::Value;
-use recount_engine::internals::Doubt;
+use recount_engine::{Type as Ours, Value, split_statements};
 
-use super::answer::{parse_boolean, parse_date, parse_number};
 use super::threaded::Threaded;
-use super::{Answer, Dialect, Engine, Failure, FailureKind, tables};
+use crate::engines::answer::parse_as;
+use crate::engines::description::Launcher;
+use crate::engines::passwords::{Url, decode};
+use crate::engines::{Answer, Engine, EngineOptions, EngineSpec, Failure, FailureKind};
 use crate::support::interrupt;
 
-/// Other servers speak this protocol too, so nothing is assumed of their semantics but
-/// PostgreSQL's order of NaN, which the probe checks.
-pub(super) const DIALECT: Dialect = Dialect {
-    differs: Dialect::unknown_but(enum_set!(Doubt::NaN)),
-    parquet: false,
-    explain: Some("EXPLAIN"),
-    settings: &[
-        "SET enable_hashjoin = off",
-        "SET enable_nestloop = off",
-        "SET enable_hashagg = off",
-        "SET enable_seqscan = off",
-    ],
-    ..Dialect::UNKNOWN
-};
+/// The parameters of a URL, besides the password.
+#[rustfmt::skip]
+const PARAMETERS: &[&str] = &[
+    "user", "dbname", "options", "application_name", "sslmode", "sslnegotiation", "host",
+    "hostaddr", "port", "connect_timeout", "tcp_user_timeout", "keepalives", "keepalives_idle",
+    "keepalives_interval", "keepalives_retries", "target_session_attrs", "channel_binding",
+    "load_balance_hosts",
+];
+
+const SETTINGS: &[&str] = &[
+    // Compiling a tiny query or waiting for the disk would take most of the time.
+    "SET jit = off",
+    "SET synchronous_commit = off",
+    // How the server or the role is set up must not change an answer.
+    "SET TimeZone = 'UTC'",
+    "SET DateStyle = 'ISO, MDY'",
+    "SET IntervalStyle = postgres",
+    "SET extra_float_digits = 3",
+    "SET bytea_output = hex",
+    "SET standard_conforming_strings = on",
+    "SET lc_numeric = 'C'",
+    "SET lc_time = 'C'",
+    "SET lc_monetary = 'C'",
+];
 
 /// How long a server that was up may take to come back after a crash.
 const RECOVERY_TIME: Duration = Duration::from_secs(30);
 /// How long past its own `statement_timeout` the server may stay silent.
 const GRACE: Duration = Duration::from_secs(5);
 
-pub(super) struct Server {
+#[derive(Clone)]
+pub struct Server {
     config: Config,
-    was_up: AtomicBool,
+    shown: String,
+    was_up: Arc<AtomicBool>,
 }
 
-impl Server {
-    pub(super) fn parse(url: &str) -> Result<Arc<Self>> {
-        let mut config: Config = url.parse().context("the PostgreSQL URL is malformed")?;
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
-            config.password(password);
-        }
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(Duration::from_secs(10));
-        }
-        Ok(Arc::new(Self { config, was_up: AtomicBool::new(false) }))
-    }
-
-    pub(super) fn connect(self: &Arc<Self>, time_limit: Duration) -> Result<Threaded> {
-        let server = self.clone();
+impl Launcher for Server {
+    fn start(&self, spec: &EngineSpec) -> Result<Box<dyn Engine>> {
+        let (server, time_limit) = (self.clone(), spec.time_limit());
         let (opened, tokens) = mpsc::channel();
         let open = move || {
             let engine = Postgres::open(server.clone(), time_limit)?;
@@ -65,7 +67,38 @@ impl Server {
         };
         let engine = Threaded::start(Arc::new(open), time_limit + GRACE)?;
         let token = tokens.recv()?;
-        Ok(engine.cancelled_by(move || _ = token.cancel_query(NoTls)))
+        Ok(Box::new(engine.cancelled_by(move || _ = token.cancel_query(NoTls))))
+    }
+
+    fn shown(&self) -> &str {
+        &self.shown
+    }
+}
+
+impl Server {
+    pub fn read(text: &str, _: &EngineOptions) -> Result<Arc<dyn Launcher>> {
+        // No part of it is repeated, since any may be a piece of the password.
+        let malformed = || {
+            anyhow!(
+                "the PostgreSQL URL is malformed; write postgres://user:password@host:port/database\
+                 ?name=value, where a name is one of {}",
+                PARAMETERS.join(", ")
+            )
+        };
+        let url = Url::parse(text, |name| PARAMETERS.contains(&name)).ok_or_else(malformed)?;
+        let query = url.parameters.iter().map(|(name, value)| format!("{name}={value}")).join("&");
+        let bare = format!("postgres://{}?{}", url.place, query.replace('@', "%40"));
+        let mut config: Config = bare.parse().map_err(|_| malformed())?;
+        if let (None, Some(user)) = (config.get_user(), url.user) {
+            config.user(&decode(user));
+        }
+        if let Some(password) = url.password_or("PGPASSWORD") {
+            config.password(password);
+        }
+        if config.get_connect_timeout().is_none() {
+            config.connect_timeout(Duration::from_secs(10));
+        }
+        Ok(Arc::new(Self { config, shown: url.without_password(), was_up: Arc::default() }))
     }
 
     /// The schema is the session's default, so that even `RESET ALL` cannot leave it.
@@ -87,7 +120,7 @@ impl Server {
 }
 
 struct Postgres {
-    server: Arc<Server>,
+    server: Server,
     client: Client,
     schema: String,
     time_limit: Duration,
@@ -95,13 +128,14 @@ struct Postgres {
 }
 
 impl Postgres {
-    fn open(server: Arc<Server>, time_limit: Duration) -> Result<Self> {
+    fn open(server: Server, time_limit: Duration) -> Result<Self> {
         let schema = format!("recount_{:016x}", RandomState::new().hash_one(std::process::id()));
         let mut client = server.client(&schema)?;
         client
             .batch_execute(&format!("CREATE SCHEMA {schema}"))
             .context("recount needs the right to create a schema of its own")?;
         let mut engine = Self { server, client, schema, time_limit, version: None };
+        engine.confirm_schema()?;
         engine.tune();
         let shown = engine.query("SHOW server_version").unwrap_or_default();
         let version = shown.rows.concat().first().map(Value::to_string);
@@ -109,28 +143,45 @@ impl Postgres {
         Ok(engine)
     }
 
-    /// Compiling a tiny query or waiting for the disk would take most of the time. Another
-    /// kind of server may lack any of these settings.
+    /// A pooler may drop the option that names the schema, or set it only until a `RESET`. A
+    /// finding would then drop the user's own table `r`.
+    fn confirm_schema(&mut self) -> Result<()> {
+        for _ in 0..2 {
+            let current = self.query("SELECT current_schema()")?.rows.concat();
+            ensure!(
+                current == [self.schema.as_str().into()],
+                "recount's private schema is not in effect, so your own tables would be at risk; \
+                 if this is a pooler such as PgBouncer, connect to the server itself"
+            );
+            _ = self.client.batch_execute("RESET search_path");
+        }
+        Ok(())
+    }
+
     fn tune(&mut self) {
         let milliseconds = self.time_limit.as_millis().clamp(1, i32::MAX as u128);
         let timeout = format!("SET statement_timeout = {milliseconds}");
-        for setting in [&timeout, "SET jit = off", "SET synchronous_commit = off"] {
-            _ = self.client.batch_execute(setting);
+        let settings = [&[timeout.as_str()], SETTINGS].concat();
+        // Another kind of server may lack any of them.
+        if self.client.batch_execute(&settings.join("; ")).is_err() {
+            settings.iter().for_each(|setting| _ = self.client.batch_execute(setting));
         }
     }
 
     fn query(&mut self, sql: &str) -> Result<Answer, postgres::Error> {
         let mut answer = Answer::default();
-        let mut rows = Vec::new();
+        let (mut rows, mut statements, mut last_query) = (Vec::new(), 0, 0);
         for message in self.client.simple_query(sql)? {
             match message {
                 SimpleQueryMessage::RowDescription(columns) => {
                     answer.names = columns.iter().map(|c| c.name().to_owned()).collect();
+                    last_query = statements + 1;
                     rows.clear();
                 }
                 SimpleQueryMessage::Row(row) => rows.push(row),
                 SimpleQueryMessage::CommandComplete(count) => {
                     answer.changed = answer.names.is_empty().then_some(count);
+                    statements += 1;
                 }
                 _ => {}
             }
@@ -139,7 +190,16 @@ impl Postgres {
             return Ok(answer);
         }
         // The simple protocol gives any value as text, but the client keeps no types from it.
-        let described = self.client.prepare(sql).ok();
+        // A failure to prepare would end a transaction, so only what has just run is prepared.
+        let last = match statements {
+            1 => Some(sql.to_owned()),
+            _ if last_query != statements => None,
+            _ => split_statements(sql)
+                .ok()
+                .filter(|all| all.len() == statements)
+                .and_then(|mut all| Some(all.pop()?.sql)),
+        };
+        let described = last.and_then(|sql| self.client.prepare(&sql).ok());
         let columns = described.as_ref().map_or(&[][..], |statement| statement.columns());
         answer.untyped = described.is_none();
         for row in rows {
@@ -180,20 +240,22 @@ impl Postgres {
 
 fn value(text: Option<&str>, ty: Option<&Type>) -> Value {
     let Some(text) = text else { return Value::Null };
-    let typed = match ty {
-        Some(&Type::BOOL) => parse_boolean(text),
-        Some(&Type::INT2 | &Type::INT4 | &Type::INT8 | &Type::NUMERIC) => parse_number(text),
-        Some(&Type::FLOAT4 | &Type::FLOAT8) => text.parse().map(Value::Double).ok(),
-        Some(&Type::DATE) => parse_date(text),
-        _ => None,
+    let ours = match ty {
+        Some(&Type::BOOL) => Ours::Boolean,
+        Some(&Type::INT2 | &Type::INT4 | &Type::INT8 | &Type::NUMERIC) => Ours::Integer,
+        Some(&Type::FLOAT4 | &Type::FLOAT8) => Ours::Double,
+        Some(&Type::DATE) => Ours::Date,
+        Some(&Type::TIME) => Ours::Time,
+        Some(&Type::TIMESTAMP | &Type::TIMESTAMPTZ) => Ours::Timestamp,
+        Some(&Type::BYTEA) => Ours::Binary,
+        _ => Ours::Text,
     };
-    typed.unwrap_or_else(|| Value::Text(text.into()))
+    parse_as(text, &ours).unwrap_or_else(|| Value::Text(text.into()))
 }
 
 impl Engine for Postgres {
     fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
-        let outcome = self.query(&tables::for_postgres(sql));
-        outcome.map_err(|error| self.failure(&error))
+        self.query(sql).map_err(|error| self.failure(&error))
     }
 
     fn reset(&mut self) -> bool {

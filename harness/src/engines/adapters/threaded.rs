@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::{Answer, Engine, Failure};
+use crate::engines::{Answer, Engine, Failure};
 use crate::support::interrupt;
 
 /// Makes a connection to an empty database.
-pub(super) type Factory = Arc<dyn Fn() -> Result<Box<dyn Engine>> + Send + Sync>;
+pub type Factory = Arc<dyn Fn() -> Result<Box<dyn Engine>> + Send + Sync>;
 
 type Job = Box<dyn FnOnce(&mut dyn Engine) + Send>;
 
@@ -22,7 +22,7 @@ const STACK_SIZE: usize = 8 << 20;
 /// How often a wait looks for Ctrl-C.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-pub(super) struct Threaded {
+pub struct Threaded {
     jobs: Option<Sender<Job>>,
     /// Disconnects once the thread has dropped its engine.
     alive: Receiver<Result<Option<String>>>,
@@ -32,7 +32,7 @@ pub(super) struct Threaded {
 }
 
 impl Threaded {
-    pub(super) fn start(factory: Factory, time_limit: Duration) -> Result<Self> {
+    pub fn start(factory: Factory, time_limit: Duration) -> Result<Self> {
         let (jobs, queue) = mpsc::channel::<Job>();
         let (started, alive) = mpsc::channel();
         let serve = move || match factory() {
@@ -49,7 +49,7 @@ impl Threaded {
     }
 
     /// Sets the way to stop a running statement on Ctrl-C.
-    pub(super) fn cancelled_by(mut self, cancel: impl Fn() + 'static) -> Self {
+    pub fn cancelled_by(mut self, cancel: impl Fn() + 'static) -> Self {
         self.cancel = Some(Box::new(cancel));
         self
     }
@@ -108,6 +108,15 @@ impl Engine for Threaded {
         if let Some(jobs) = &self.jobs {
             _ = jobs.send(Box::new(move |engine| engine.set_base_dir(&dir)));
         }
+    }
+
+    fn switches(&mut self) -> Vec<String> {
+        self.call(|engine| engine.switches()).unwrap_or_default()
+    }
+
+    fn switch_off(&mut self, names: &[String]) -> Result<(), Failure> {
+        let names = names.to_vec();
+        self.call(move |engine| engine.switch_off(&names))?
     }
 
     fn version(&self) -> Option<String> {

@@ -1,22 +1,21 @@
 //! Cached Python environments, one for each release of an engine.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Seek};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
-use super::child::Group;
-use crate::support::interrupt;
+use crate::support::process::Group;
 
-pub(super) const NO_PYTHON: &str =
+pub const NO_PYTHON: &str =
     "install Python 3.10 or later, or name an interpreter with --python PATH";
 
 /// The interpreter of the environment `name`, which is made with `python` on first use.
-pub(super) fn with_package(name: &str, requirement: &str, python: &Path) -> Result<PathBuf> {
+pub fn with_package(name: &str, requirement: &str, python: &Path) -> Result<PathBuf> {
     let cache = cache_dir()?;
     let home = cache.join(name);
     let interpreter = home.join("bin/python");
@@ -38,7 +37,7 @@ pub(super) fn with_package(name: &str, requirement: &str, python: &Path) -> Resu
     eprintln!("Installing {requirement} into {}", home.display());
     let installed = run(Command::new(python).args(["-m", "venv", "--clear"]).arg(&home))
         .context("cannot make a virtual environment (on Debian, install python3-venv)")
-        .and_then(|()| {
+        .and_then(|_| {
             let install = ["-m", "pip", "install", "--quiet", "--prefer-binary", requirement];
             run(Command::new(&interpreter).args(install))
                 .with_context(|| format!("pip cannot install {requirement}"))
@@ -57,27 +56,25 @@ fn cache_dir() -> Result<PathBuf> {
     Ok(std::path::absolute(dir.context("there is no cache folder; set RECOUNT_CACHE")?)?)
 }
 
-fn run(command: &mut Command) -> Result<()> {
-    let mut log = tempfile::tempfile()?;
-    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
-    let group = Group::new()?;
-    let mut child = match group.spawn(command) {
+/// The versions of a package that pip's index has, in any order.
+pub fn versions(package: &str, only_wheels: bool, python: &Path) -> Result<Vec<String>> {
+    let mut pip = Command::new(python);
+    pip.args(["-m", "pip", "index", "versions", package]);
+    let listed = run(pip.args(only_wheels.then_some("--only-binary=:all:")))
+        .with_context(|| format!("pip cannot list the releases of {package}"))?;
+    let line = listed.lines().find_map(|line| line.strip_prefix("Available versions: "));
+    Ok(line.context("pip listed no releases")?.split(", ").map(String::from).collect())
+}
+
+/// Returns what the command printed.
+fn run(command: &mut Command) -> Result<String> {
+    let output = match Group::new()?.run(command, Duration::MAX, 1 << 20) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             bail!("{} was not found: {NO_PYTHON}", command.get_program().display())
         }
-        spawned => spawned?,
+        output => output?,
     };
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        ensure!(!interrupt::requested(), "interrupted");
-        std::thread::sleep(Duration::from_millis(50));
-    };
-    let mut output = Vec::new();
-    log.rewind()?;
-    log.read_to_end(&mut output)?;
-    let output = String::from_utf8_lossy(&output);
-    ensure!(status.success(), "{}", output.lines().tail(5).join("\n"));
-    Ok(())
+    let lines = output.stdout.lines().chain(output.stderr.lines());
+    ensure!(output.status.context("interrupted")?.success(), "{}", lines.tail(5).join("\n"));
+    Ok(output.stdout)
 }

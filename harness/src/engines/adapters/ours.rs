@@ -1,0 +1,119 @@
+//! Our optimizing engine, its mutants and the reference interpreter.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use recount_engine::internals::{self, Executor, Optimizer};
+use recount_engine::{Database, Output, split_statements};
+
+use super::threaded::Threaded;
+use crate::engines::description::Launcher;
+use crate::engines::{Answer, Engine, EngineOptions, EngineSpec, Failure, guarded};
+
+/// Without rules it is the reference interpreter.
+pub fn launcher(
+    name: &str,
+    mut rules: Option<Optimizer>,
+    options: &EngineOptions,
+) -> Result<Arc<dyn Launcher>> {
+    let mut disabled = Vec::new();
+    if let Some(rules) = &mut rules {
+        disabled.clone_from(&options.disabled_rules);
+        disabled.iter().try_for_each(|rule| rules.remove(rule))?;
+    }
+    Ok(Arc::new(Variant { name: name.to_owned(), rules, disabled }))
+}
+
+struct Variant {
+    name: String,
+    rules: Option<Optimizer>,
+    disabled: Vec<String>,
+}
+
+impl Launcher for Variant {
+    /// A time limit needs a second thread, which would cost more than most queries do.
+    fn start(&self, spec: &EngineSpec) -> Result<Box<dyn Engine>> {
+        let rules = self.rules.clone();
+        let open = move || Ok(Box::new(Ours::new(rules.clone())) as _);
+        match spec.options().time_limit {
+            Some(limit) => Ok(Box::new(Threaded::start(Arc::new(open), limit)?)),
+            None => open(),
+        }
+    }
+
+    fn shown(&self) -> &str {
+        &self.name
+    }
+
+    fn flags(&self) -> Vec<(&'static str, String)> {
+        self.disabled.iter().map(|rule| ("--disable-rule", rule.clone())).collect()
+    }
+
+    fn name(&self) -> Option<&str> {
+        Some(&self.name)
+    }
+
+    fn optimizer(&self) -> Option<&Optimizer> {
+        self.rules.as_ref()
+    }
+}
+
+struct Ours {
+    database: Database,
+    executor: Executor,
+    rules: Optimizer,
+}
+
+impl Ours {
+    fn new(rules: Option<Optimizer>) -> Self {
+        let executor = if rules.is_some() { Executor::Optimized } else { Executor::Reference };
+        let (mut database, rules) = (Database::new(), rules.unwrap_or_default());
+        internals::set_optimizer(&mut database, rules.clone());
+        Self { database, executor, rules }
+    }
+
+    /// A sqllogictest record may hold several statements. The last one gives its answer.
+    fn execute(&mut self, sql: &str) -> recount_engine::Result<Output> {
+        if sql.trim_end().trim_end_matches(';').contains(';')
+            && let [earlier @ .., last] = split_statements(sql)?.as_slice()
+            && !earlier.is_empty()
+        {
+            for statement in earlier {
+                internals::execute(&mut self.database, &statement.sql, self.executor)?;
+            }
+            return internals::execute(&mut self.database, &last.sql, self.executor);
+        }
+        internals::execute(&mut self.database, sql, self.executor)
+    }
+}
+
+impl Engine for Ours {
+    fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
+        let output = guarded(|| self.execute(sql))?;
+        Ok(Answer {
+            names: output.fields().iter().map(|field| field.name.to_string()).collect(),
+            rows: internals::rows(&output).map_err(Failure::from_ours)?,
+            changed: output.changed_rows(),
+            untyped: false,
+        })
+    }
+
+    fn switches(&mut self) -> Vec<String> {
+        self.rules.rule_names().into_iter().map(String::from).collect()
+    }
+
+    fn switch_off(&mut self, names: &[String]) -> Result<(), Failure> {
+        names.iter().try_for_each(|name| self.rules.remove(name)).map_err(Failure::from_ours)?;
+        internals::set_optimizer(&mut self.database, self.rules.clone());
+        Ok(())
+    }
+
+    fn set_base_dir(&mut self, dir: &Path) {
+        self.database.set_base_dir(dir.to_owned());
+    }
+
+    fn version(&self) -> Option<String> {
+        Some(env!("CARGO_PKG_VERSION").to_owned())
+    }
+}

@@ -1,0 +1,342 @@
+//! Engines that run in a Python child process. `drivers/protocol.py` is the other side.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use recount_engine::{Type, Value};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::child::Child;
+use super::environments::{self, NO_PYTHON};
+use crate::engines::answer::parse_as;
+use crate::engines::description::Launcher;
+use crate::engines::tables::ParquetTable;
+use crate::engines::{Answer, Engine, EngineOptions, EngineSpec, Failure};
+use crate::support::scratch;
+
+const PROTOCOL: &str = include_str!("../../../drivers/protocol.py");
+const DEFAULT_PYTHON: &str = "python3";
+
+/// Spark can take minutes to start on a busy machine.
+const START_TIME: Duration = Duration::from_secs(300);
+
+/// An engine that pip can install.
+pub struct Package {
+    /// What pip calls it.
+    pub name: &'static str,
+    /// The source of the Python program that runs it.
+    pub driver: &'static str,
+    pub releases: Releases,
+}
+
+/// Which of a package's versions are the engine's releases.
+#[derive(PartialEq)]
+pub enum Releases {
+    /// Those that need not be compiled.
+    Wheels,
+    /// The same, where the package adds a number of its own to the engine's version.
+    WheelsWithOneMoreNumber,
+    /// All, since nothing is compiled.
+    Sources,
+}
+
+impl Package {
+    /// Without a release, it is the one that the interpreter has.
+    pub fn launcher(
+        &'static self,
+        engine: &'static str,
+        release: Option<&str>,
+        options: &EngineOptions,
+    ) -> Result<Arc<dyn Launcher>> {
+        if let Some(release) = release {
+            ensure!(
+                release.starts_with(|c: char| c.is_ascii_digit())
+                    && !release.contains("..")
+                    && release.chars().all(|c| c.is_ascii_alphanumeric() || ".+".contains(c)),
+                "`{release}` is no version; write it like {engine}@1.2.3"
+            );
+        }
+        // A bare name is looked for on the path.
+        let is_path = |python: &Path| python.components().count() > 1;
+        let python = match &options.python {
+            Some(python) if is_path(python) => Some(std::path::absolute(python)?),
+            python => python.clone(),
+        };
+        Ok(Arc::new(Installation {
+            package: self,
+            engine,
+            shown: [engine].into_iter().chain(release).join("@"),
+            release: release.map(String::from),
+            python,
+        }))
+    }
+
+    /// The final releases from `first` to `last`, oldest first.
+    pub fn releases(&self, first: &str, last: &str, python: Option<&Path>) -> Result<Vec<String>> {
+        let python = python.unwrap_or(DEFAULT_PYTHON.as_ref());
+        let only_wheels = self.releases != Releases::Sources;
+        self.releases_among(&environments::versions(self.name, only_wheels, python)?, first, last)
+    }
+
+    fn releases_among(&self, versions: &[String], first: &str, last: &str) -> Result<Vec<String>> {
+        let numbers = |text: &str| text.split('.').map(str::parse).collect::<Result<Vec<u32>, _>>();
+        let own_numbers = usize::from(self.releases == Releases::WheelsWithOneMoreNumber);
+        let all = versions.iter().filter_map(|version| numbers(version).ok());
+        let all = all.update(|numbers| numbers.truncate(numbers.len() - own_numbers));
+        let all = all.sorted().dedup().map(|numbers| numbers.iter().join(".")).collect_vec();
+        let place = |release: &str| {
+            all.iter().position(|own| own == release).with_context(|| {
+                format!("{} has no release `{release}`; it has {}", self.name, all.join(", "))
+            })
+        };
+        let (from, to) = (place(first)?, place(last)?);
+        ensure!(from < to, "{first} has to be an older release than {last}");
+        Ok(all[from..=to].to_vec())
+    }
+}
+
+struct Installation {
+    package: &'static Package,
+    engine: &'static str,
+    shown: String,
+    release: Option<String>,
+    python: Option<PathBuf>,
+}
+
+impl Installation {
+    fn interpreter(&self) -> Result<PathBuf> {
+        let python = self.python.as_deref().unwrap_or(DEFAULT_PYTHON.as_ref());
+        let Some(release) = &self.release else {
+            return Ok(python.to_owned());
+        };
+        let Package { name, releases, .. } = self.package;
+        let wildcard = if *releases == Releases::WheelsWithOneMoreNumber { ".*" } else { "" };
+        let requirement = format!("{name}=={release}{wildcard}");
+        environments::with_package(&format!("{}-{release}", self.engine), &requirement, python)
+    }
+}
+
+impl Launcher for Installation {
+    fn start(&self, spec: &EngineSpec) -> Result<Box<dyn Engine>> {
+        let interpreter = self.interpreter()?;
+        let scratch = scratch::folder()?;
+        let script = scratch.path().join("driver.py");
+        std::fs::write(&script, self.package.driver)?;
+        std::fs::write(scratch.path().join("protocol.py"), PROTOCOL)?;
+
+        let mut command = Command::new(&interpreter);
+        // A backtrace takes longer than a hundred queries, and crowds the panic out of a report.
+        command.arg(script).env("RUST_BACKTRACE", "0").env("TMPDIR", scratch.path());
+        if self.release.is_some() {
+            // Each of these could put another release in place of the pinned one.
+            command.env_remove("PYTHONPATH").env_remove("SPARK_HOME");
+        }
+        let child = match Child::spawn(&mut command) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!("{} was not found: {NO_PYTHON}", interpreter.display())
+            }
+            spawned => spawned?,
+        };
+        let mut engine = Python {
+            child,
+            version: String::new(),
+            time_limit: spec.time_limit(),
+            upkeep_limit: spec.time_limit().max(spec.description().time_limit),
+            _scratch: scratch,
+        };
+        match engine.child.ask(&Request::Start, START_TIME)? {
+            Reply::Ready { version } => engine.version = version,
+            Reply::Missing { message } => bail!(
+                "{message} in {0}: run `{0} -m pip install {1}`, or let recount install a \
+                 release with --engine {2}@VERSION",
+                interpreter.display(),
+                self.package.name,
+                self.engine
+            ),
+            Reply::Failed { message, .. } => bail!(message),
+            _ => bail!("its driver did not introduce itself"),
+        }
+        Ok(Box::new(engine))
+    }
+
+    fn shown(&self) -> &str {
+        &self.shown
+    }
+
+    fn flags(&self) -> Vec<(&'static str, String)> {
+        self.python.iter().map(|path| ("--python", path.display().to_string())).collect()
+    }
+
+    fn release(&self) -> Option<&str> {
+        self.release.as_deref()
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "do", rename_all = "snake_case")]
+enum Request<'a> {
+    Start,
+    Run { sql: &'a str },
+    Parquet { name: &'a str, location: &'a Path },
+    Switches,
+    SwitchOff { names: &'a [String] },
+    Reset,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Reply {
+    Ready {
+        version: String,
+    },
+    /// The engine's package cannot be imported.
+    Missing {
+        message: String,
+    },
+    Rows {
+        names: Vec<String>,
+        rows: Vec<Vec<Cell>>,
+        changed: Option<u64>,
+    },
+    Failed {
+        message: String,
+        kind: Blame,
+    },
+    /// The process has grown so large that a new one should take its place.
+    Spent {},
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Blame {
+    /// Only the message can tell.
+    Error,
+    Internal,
+    Crash,
+}
+
+/// What JSON cannot hold exactly comes as text, tagged with its type.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Cell {
+    Null,
+    Boolean(bool),
+    Integer(i64),
+    Text(String),
+    Tagged(Tagged),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Tagged {
+    Double(String),
+    Exact(String),
+    Date(String),
+    Time(String),
+    Timestamp(String),
+    Bytes(String),
+}
+
+impl From<Cell> for Value {
+    fn from(cell: Cell) -> Self {
+        match cell {
+            Cell::Null => Self::Null,
+            Cell::Boolean(boolean) => Self::Boolean(boolean),
+            Cell::Integer(integer) => Self::Integer(integer),
+            Cell::Text(text) => Self::Text(text.into()),
+            Cell::Tagged(tagged) => {
+                let (ty, text) = match tagged {
+                    Tagged::Double(text) => (Type::Double, text),
+                    Tagged::Exact(text) => (Type::Integer, text),
+                    Tagged::Date(text) => (Type::Date, text),
+                    Tagged::Time(text) => (Type::Time, text),
+                    Tagged::Timestamp(text) => (Type::Timestamp, text),
+                    Tagged::Bytes(text) => (Type::Binary, text),
+                };
+                parse_as(&text, &ty).unwrap_or_else(|| Self::Text(text.into()))
+            }
+        }
+    }
+}
+
+struct Python {
+    child: Child,
+    version: String,
+    time_limit: Duration,
+    /// The time allowed for a request that is no statement.
+    upkeep_limit: Duration,
+    /// Holds the driver and whatever the engine writes. Removed after the child has ended.
+    _scratch: TempDir,
+}
+
+impl Python {
+    fn ask(&mut self, request: &Request, limit: Duration) -> Result<Answer, Failure> {
+        match self.child.ask(request, limit)? {
+            Reply::Rows { names, rows, changed } => {
+                let row = |cells: Vec<Cell>| cells.into_iter().map(Value::from).collect();
+                let rows = rows.into_iter().map(row).collect();
+                Ok(Answer { names, rows, changed, untyped: false })
+            }
+            Reply::Failed { message, kind: Blame::Error } => Err(Failure::from_message(message)),
+            Reply::Failed { message, kind: Blame::Internal } => Err(Failure::internal(message)),
+            Reply::Failed { message, kind: Blame::Crash } => Err(Failure::crash(message)),
+            _ => Err(Failure::crash("its driver broke the protocol")),
+        }
+    }
+}
+
+impl Engine for Python {
+    fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
+        let table = ParquetTable::written_in(sql);
+        let request = match &table {
+            Some(ParquetTable { name, location }) => Request::Parquet { name, location },
+            None => Request::Run { sql },
+        };
+        self.ask(&request, self.time_limit)
+    }
+
+    fn reset(&mut self) -> bool {
+        matches!(self.child.ask(&Request::Reset, self.upkeep_limit), Ok(Reply::Ready { .. }))
+    }
+
+    fn switches(&mut self) -> Vec<String> {
+        self.ask(&Request::Switches, self.upkeep_limit).unwrap_or_default().names
+    }
+
+    fn switch_off(&mut self, names: &[String]) -> Result<(), Failure> {
+        self.ask(&Request::SwitchOff { names }, self.upkeep_limit).map(drop)
+    }
+
+    fn set_time_limit(&mut self, limit: Duration) {
+        self.time_limit = limit;
+    }
+
+    fn version(&self) -> Option<String> {
+        Some(self.version.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engines::known::package;
+
+    #[test]
+    fn releases_come_in_order_of_their_numbers() {
+        let between = |engine, listed: &str, first, last| {
+            let versions: Vec<_> = listed.split(' ').map(String::from).collect();
+            package(engine).unwrap().releases_among(&versions, first, last).map(|all| all.join(" "))
+        };
+        let duckdb = "1.1.0 1.0.0 1.0.0rc1 0.10.0 0.9.2 0.9.1";
+        assert_eq!(between("duckdb", duckdb, "0.9.2", "1.0.0").unwrap(), "0.9.2 0.10.0 1.0.0");
+        assert!(between("duckdb", duckdb, "1.0.0", "0.9.2").is_err());
+        assert!(between("duckdb", duckdb, "0.9.3", "1.0.0").is_err());
+        let apsw = "3.46.1.0 3.46.0.1 3.46.0.0";
+        assert_eq!(between("sqlite", apsw, "3.46.0", "3.46.1").unwrap(), "3.46.0 3.46.1");
+    }
+}

@@ -1,0 +1,138 @@
+//! Everything that recount knows of one engine.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use recount_engine::internals::Optimizer;
+
+use super::adapters::python::Package;
+use super::error_classes::ErrorClasses;
+use super::spelling::Spelling;
+use super::tables::ParquetTable;
+use super::{Dialect, Engine, EngineOptions, EngineSpec};
+
+#[derive(Clone, Copy)]
+pub(super) struct Description {
+    /// Its name in findings, and its label in `skipif` and `onlyif`.
+    pub name: &'static str,
+    /// The other labels that hold for it.
+    pub labels: &'static [&'static str],
+    /// The forms of `--engine` that select it. The first that fits is taken.
+    pub starts: &'static [Start],
+    /// Whether our own semantics bind it.
+    pub is_ours: bool,
+    /// The time allowed for one statement, unless the user says otherwise.
+    pub time_limit: Duration,
+    pub dialect: Dialect,
+    /// `None` if it takes our statements as they are.
+    pub spelling: Option<Spelling>,
+    /// `None` if its adapter tells each error's class from a type or a code.
+    pub errors: Option<ErrorClasses>,
+    pub switches: Option<Switches>,
+    pub client: Option<Client>,
+}
+
+impl Description {
+    /// An engine of which nothing is known.
+    pub const UNKNOWN: Self = Self {
+        name: "unknown",
+        labels: &[],
+        starts: &[],
+        is_ours: false,
+        time_limit: Duration::from_secs(10),
+        dialect: Dialect::UNKNOWN,
+        spelling: None,
+        errors: Some(ErrorClasses::COMMON),
+        switches: None,
+        client: None,
+    };
+}
+
+/// Reads an `--engine` argument, without starting anything.
+type Read = fn(&str, &EngineOptions) -> Result<Arc<dyn Launcher>>;
+
+pub(super) enum Start {
+    /// The engine's name alone.
+    Named(Read),
+    /// `NAME` or `NAME@VERSION`, for a Python package.
+    Package(Package),
+    /// Any argument that begins as one of these forms does, up to the colon. Help shows the first.
+    Prefixed(&'static [&'static str], Read),
+}
+
+/// Starts one engine, as often as it is asked.
+pub(super) trait Launcher: Send + Sync {
+    fn start(&self, spec: &EngineSpec) -> Result<Box<dyn Engine>>;
+
+    /// The `--engine` argument, without any password.
+    fn shown(&self) -> &str;
+
+    /// The other flags that it heeds, with values that hold in any folder.
+    fn flags(&self) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// Its name, where one description serves many engines.
+    fn name(&self) -> Option<&str> {
+        None
+    }
+
+    /// The release that was asked for.
+    fn release(&self) -> Option<&str> {
+        None
+    }
+
+    /// The rules of our optimizing engine or of a mutant.
+    fn optimizer(&self) -> Option<&Optimizer> {
+        None
+    }
+
+    /// What the engine said of itself when it first started.
+    fn introduction(&self) -> Option<&Introduction> {
+        None
+    }
+}
+
+pub(super) struct Introduction {
+    pub description: &'static Description,
+    pub switches: Vec<DeclaredSwitch>,
+}
+
+/// The engine's own shell, for which a finding gives a script.
+#[derive(Clone, Copy)]
+pub(super) struct Client {
+    pub name: &'static str,
+    /// The statement with which it reads a Parquet table.
+    pub parquet: fn(&ParquetTable) -> String,
+}
+
+impl Client {
+    pub const fn named(name: &'static str) -> Option<Self> {
+        Some(Self { name, parquet: ParquetTable::to_sql })
+    }
+}
+
+/// The parts of an optimizer that can be turned off one by one.
+#[derive(Clone, Copy)]
+pub(super) struct Switches {
+    /// The query that lists their names, if the adapter does not.
+    pub query: Option<&'static str>,
+    pub off: Off,
+}
+
+/// How a set of switches is turned off.
+#[derive(Clone, Copy)]
+pub(super) enum Off {
+    Statements(fn(&[String]) -> Vec<String>),
+    /// The adapter does it. This tells a maintainer how to do the same.
+    ByAdapter(fn(&[String]) -> String),
+}
+
+/// A switch that an engine's own developer has told us of.
+#[derive(Clone, Debug, serde::Deserialize)]
+pub struct DeclaredSwitch {
+    pub name: String,
+    /// The statement that turns it off.
+    pub off: String,
+}

@@ -1,0 +1,58 @@
+//! DuckDB.
+
+use enumset::enum_set;
+use recount_engine::internals::Doubt;
+
+use crate::engines::Dialect;
+use crate::engines::adapters::python::{Package, Releases};
+use crate::engines::description::{Client, Description, Off, Start, Switches};
+use crate::engines::error_classes::ErrorClasses;
+use crate::engines::tables::{ParquetTable, quoted};
+
+pub const DUCKDB: Description = Description {
+    name: "duckdb",
+    starts: &[Start::Package(Package {
+        name: "duckdb",
+        driver: include_str!("../../../drivers/duckdb_driver.py"),
+        releases: Releases::Wheels,
+    })],
+    // Not `documented`: before 1.1 a scalar subquery with many rows gives one of them.
+    dialect: Dialect {
+        differs: Dialect::unknown_but(enum_set!(Doubt::NaN)),
+        merges_schemas: true,
+        explain: Some("EXPLAIN"),
+        optimizer_off: &["PRAGMA disable_optimizer"],
+        settings: &[
+            "SET threads = 4",
+            "SET perfect_ht_threshold = 0",
+            "SET prefer_range_joins = true",
+            // Tables this small would otherwise never see a range join.
+            "SET nested_loop_join_threshold = 0",
+            "SET merge_join_threshold = 0",
+            "SET preserve_insertion_order = false",
+        ],
+        parquet_settings: &["SET threads = 4", "SET parquet_metadata_cache = true"],
+        ..Dialect::UNKNOWN
+    },
+    errors: Some(ErrorClasses {
+        faults: &[],
+        data: &["^(Conversion|Out of Range|Constraint|Invalid Input|Divide by Zero) Error"],
+        unsupported: &["^(Parser|Binder|Catalog|Not implemented|Syntax) Error"],
+    }),
+    switches: Some(Switches {
+        query: Some("SELECT name FROM duckdb_optimizers()"),
+        off: Off::Statements(|names| {
+            vec![format!("SET disabled_optimizers = '{}'", names.join(","))]
+        }),
+    }),
+    client: Some(Client {
+        name: "duckdb",
+        parquet: |ParquetTable { name, location }| {
+            let is_folder = location.extension().is_none();
+            let files =
+                if is_folder { quoted(&location.join("**/*.parquet")) } else { quoted(location) };
+            format!("CREATE VIEW {name} AS SELECT * FROM read_parquet({files})")
+        },
+    }),
+    ..Description::UNKNOWN
+};

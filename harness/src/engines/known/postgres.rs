@@ -1,0 +1,44 @@
+//! A server that speaks PostgreSQL's protocol.
+
+use enumset::enum_set;
+use recount_engine::internals::Doubt;
+use sqlparser::ast::DataType;
+
+use crate::engines::Dialect;
+use crate::engines::adapters::postgres::Server;
+use crate::engines::description::{Client, Description, Off, Start, Switches};
+use crate::engines::spelling::Spelling;
+
+pub const POSTGRES: Description = Description {
+    name: "postgres",
+    labels: &["postgresql"],
+    starts: &[Start::Prefixed(&["postgres://…", "postgresql://…"], Server::read)],
+    // Other servers speak this protocol too, so nothing is assumed of their semantics but
+    // PostgreSQL's order of NaN, which the probe checks.
+    dialect: Dialect {
+        differs: Dialect::unknown_but(enum_set!(Doubt::NaN)),
+        parquet: false,
+        explain: Some("EXPLAIN"),
+        settings: &[
+            "SET enable_hashjoin = off",
+            "SET enable_nestloop = off",
+            "SET enable_hashagg = off",
+            "SET enable_seqscan = off",
+        ],
+        ..Dialect::UNKNOWN
+    },
+    spelling: Some(Spelling { types, ..Spelling::OURS }),
+    errors: None,
+    switches: Some(Switches {
+        query: Some(
+            "SELECT name FROM pg_settings WHERE name LIKE 'enable%' AND setting = 'on' ORDER BY 1",
+        ),
+        off: Off::Statements(|names| names.iter().map(|n| format!("SET {n} = off")).collect()),
+    }),
+    client: Client::named("psql"),
+    ..Description::UNKNOWN
+};
+
+fn types(ty: &DataType) -> Option<String> {
+    matches!(ty, DataType::Double(_)).then(|| "DOUBLE PRECISION".to_owned())
+}

@@ -1,0 +1,17 @@
+//! Turso, which follows SQLite.
+
+use crate::engines::Dialect;
+use crate::engines::adapters::python::{Package, Releases};
+use crate::engines::description::{Client, Description, Start};
+
+pub const TURSO: Description = Description {
+    name: "turso",
+    starts: &[Start::Package(Package {
+        name: "pyturso",
+        driver: include_str!("../../../drivers/turso_driver.py"),
+        releases: Releases::Wheels,
+    })],
+    dialect: Dialect::SQLITE_FAMILY,
+    client: Client::named("tursodb"),
+    ..Description::UNKNOWN
+};

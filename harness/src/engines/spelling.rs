@@ -1,0 +1,94 @@
+//! Prints a statement of ours in another engine's dialect.
+
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::ops::ControlFlow::{self, Continue};
+use std::sync::LazyLock;
+
+use recount_engine::internals;
+use regex::Regex;
+use sqlparser::ast::{CreateTable, DataType, Expr, Ident, Statement, VisitMut, VisitorMut};
+
+/// How a dialect's words differ from ours. No respelling may change what a statement means.
+#[derive(Clone, Copy)]
+pub(super) struct Spelling {
+    /// Whether a backslash in a quoted constant escapes what follows it.
+    pub backslash_escapes: bool,
+    /// The dialect's name for a type, in a column's definition or a cast, where it has another.
+    pub types: fn(&DataType) -> Option<String>,
+    /// Prints a table's definition, with its types respelled, if more has to change. It is also
+    /// given what it has printed, and has to leave that alone.
+    pub table: fn(CreateTable) -> Option<String>,
+}
+
+impl Spelling {
+    pub const OURS: Self = Self { backslash_escapes: false, types: |_| None, table: |_| None };
+
+    /// Any statement. One that needs no change, or that we cannot parse, stays as it is.
+    pub fn statement<'s>(&self, sql: &'s str) -> Cow<'s, str> {
+        let respelled = internals::with_stack_for(sql, || {
+            let ours = internals::parse(sql).ok()?;
+            let mut theirs = ours.clone();
+            _ = theirs.visit(&mut Respelling(self));
+            match theirs {
+                Statement::CreateTable(table) => self.print_table(table, &ours.to_string()),
+                _ => (theirs != ours).then(|| theirs.to_string()),
+            }
+        });
+        respelled.map_or(sql.into(), Cow::Owned)
+    }
+
+    /// A table's definition, without touching any expression. Other statements stay as they are.
+    pub fn definition<'s>(&self, sql: &'s str) -> Cow<'s, str> {
+        let respelled = with_definition(sql, |table| {
+            let ours = table.to_string();
+            self.print_table(table, &ours)
+        });
+        respelled.map_or(sql.into(), Cow::Owned)
+    }
+
+    fn print_table(&self, mut table: CreateTable, ours: &str) -> Option<String> {
+        if table.external {
+            return None;
+        }
+        table.columns.iter_mut().for_each(|column| self.respell_type(&mut column.data_type));
+        let with_types = table.to_string();
+        Some((self.table)(table).unwrap_or(with_types)).filter(|theirs| theirs != ours)
+    }
+
+    fn respell_type(&self, ty: &mut DataType) {
+        if let Some(name) = (self.types)(ty) {
+            *ty = DataType::Custom(Ident::new(name).into(), Vec::new());
+        }
+    }
+}
+
+struct Respelling<'s>(&'s Spelling);
+
+impl VisitorMut for Respelling<'_> {
+    type Break = Infallible;
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
+        if let Expr::Cast { data_type, .. } = expr {
+            self.0.respell_type(data_type);
+        }
+        Continue(())
+    }
+}
+
+/// Applies `read` if the statement is a `CREATE TABLE` that we can parse.
+pub(super) fn with_definition<T>(
+    sql: &str,
+    read: impl FnOnce(CreateTable) -> Option<T>,
+) -> Option<T> {
+    static CREATES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?is)^(\s|--[^\n]*\n|/\*.*\*/)*CREATE\b").expect("the pattern is valid")
+    });
+    if !CREATES.is_match(sql) {
+        return None;
+    }
+    internals::with_stack_for(sql, || match internals::parse(sql) {
+        Ok(Statement::CreateTable(table)) => read(table),
+        _ => None,
+    })
+}
