@@ -139,19 +139,31 @@ fn a_footer_hides_no_error_in_an_argument() {
 }
 
 #[test]
-fn old_writers_text_bounds_are_not_believed() {
+fn only_writers_known_to_be_right_are_believed() {
+    // Whether the bounds of a dictionary of texts, its NULLs, and all about integers are believed.
     for (writer, believed) in [
-        ("parquet-mr version 1.9.0 (build 0)", false),
-        ("parquet-mr", false),
-        ("parquet-cpp version 1.2.0", false),
-        ("parquet-mr version 1.10.0 (build 0)", true),
+        ("parquet-mr version 1.9.0 (build 0)", [false; 3]),
+        ("parquet-mr version 1.10.0 (build 0)", [true; 3]),
+        ("parquet-mr version 1.13.0-SNAPSHOT (build 0)", [false; 3]),
+        ("parquet-mr", [false; 3]),
+        ("parquet-cpp version 1.5.1-SNAPSHOT", [false; 3]),
+        ("parquet-cpp-arrow version 11.0.0", [false, false, true]),
+        ("parquet-cpp-arrow version 12.0.0", [true; 3]),
+        ("parquet-cpp-arrow version 99.0.0", [false; 3]),
+        ("DuckDB", [false; 3]),
+        ("DuckDB version v1.5.0 (build 0)", [false, true, true]),
+        ("DuckDB version v2.0.1 (build 0)", [true; 3]),
+        ("Polars", [false; 3]),
+        ("another version 1.0.0", [false; 3]),
     ] {
         let folder = Folder::new();
         let properties = in_groups_of(2).set_created_by(writer.into());
         let columns = vec![("a", texts(&["a", "b"])), ("n", integers([1, 2]))];
         folder.put("t.parquet", without_pages(encode(columns, properties)));
-        assert_eq!(folder.try_rows("SELECT MAX(a) FROM t").is_ok(), believed, "{writer}");
-        assert_eq!(folder.try_rows("SELECT MAX(n) FROM t").unwrap(), "2");
+        let answered = ["MAX(a)", "COUNT(a)", "MAX(n), COUNT(n)"]
+            .map(|calls| folder.try_rows(&format!("SELECT {calls} FROM t")).is_ok());
+        assert_eq!(answered, believed, "{writer}");
+        assert_eq!(folder.try_rows("SELECT COUNT(*) FROM t").unwrap(), "2");
     }
 }
 

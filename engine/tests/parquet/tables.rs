@@ -107,6 +107,63 @@ fn key_value_folders_are_columns_that_need_no_scan() {
 }
 
 #[test]
+fn keys_get_their_natural_type() {
+    let old_duckdb = "DuckDB version v1.3.2 (build 0)";
+    for (writer, keys, expected) in [
+        ("", &["9", "10", "NULL"][..], "9 10 2"),
+        ("", &["9.5", "10.25", "-3"], "-3.00 10.25 3"),
+        ("", &["9.5", "1e+30", "-inf"], "-Infinity 1e30 3"),
+        ("", &["9", "18446744073709551615"], "9 18446744073709551615 2"),
+        ("", &["2024-01-09", "NULL"], "2024-01-09 2024-01-09 1"),
+        (
+            "",
+            &["2024-01-09 10%3A00%3A00.000000", "2024-01-09 09%3A00%3A00"],
+            "2024-01-09 09:00:00 2024-01-09 10:00:00 2",
+        ),
+        ("", &["True", "False"], "false true 2"),
+        // No type but text keeps these apart, or they are words.
+        ("", &["1.1", "1.10"], "1.1 1.10 2"),
+        ("", &["nan", "12e3"], "12e3 nan 2"),
+        ("", &["y", "n"], "n y 2"),
+        ("", &["Oslo", "NULL"], "NULL Oslo 2"),
+        (old_duckdb, &["Oslo", "NULL"], "Oslo Oslo 1"),
+    ] {
+        let folder = Folder::new();
+        for key in keys {
+            let properties = in_groups_of(1).set_created_by(writer.into());
+            folder
+                .put(&format!("k={key}/0.parquet"), encode(vec![("a", integers([1]))], properties));
+        }
+        assert_eq!(folder.rows("SELECT MIN(k), MAX(k), COUNT(k) FROM t"), expected, "{keys:?}");
+    }
+}
+
+#[test]
+fn a_folder_that_a_log_governs_is_refused_by_its_format() {
+    for (log, format) in [
+        ("_delta_log/0.json", "Delta"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        ("_spark_metadata/0", "Spark Structured Streaming"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("snapshot/LATEST", "Paimon"),
+    ] {
+        let folder = Folder::new();
+        folder.write("lake/t/data/k=1/0.parquet", vec![("a", integers([1]))]);
+        folder.put("lake/t/metadata/notes.txt", "");
+        std::os::unix::fs::symlink(folder.path("lake/t/data"), folder.path("link")).unwrap();
+        let mut opened_before = folder.open("lake").unwrap();
+        folder.put(&format!("lake/t/{log}"), "");
+        let inside = ["lake/t/data", "lake/t/data/k=1/*.parquet", "lake/t/**/*.parquet", "link"];
+        for location in ["lake/t", "lake", "*/*", "la*/t/data/*/*", "li*"].iter().chain(&inside) {
+            let error = folder.open(location).err().unwrap();
+            assert!(error.to_string().contains(format), "{location}: {error}");
+        }
+        assert!(rows(&mut opened_before, "SELECT COUNT(*) FROM t").is_err());
+        assert!(folder.open("lake/t/data/k=1/0.parquet").is_ok());
+    }
+}
+
+#[test]
 fn columns_are_matched_by_name_and_widened() {
     let folder = Folder::new();
     let narrow = Arc::new(Int32Array::from(vec![1, 2]));

@@ -14,6 +14,9 @@ pub const ENCRYPTED: &str = "it is encrypted, which is not supported";
 /// The most levels of nesting in a schema, which the parquet crate follows by recursion.
 const MAX_NESTING: usize = 200;
 
+/// `PLAIN_DICTIONARY` and `RLE_DICTIONARY`.
+const DICTIONARY_ENCODINGS: [i64; 2] = [2, 8];
+
 /// What every query needs of a footer, and where to find the rest.
 pub struct Footer {
     pub layout: Arc<Layout>,
@@ -213,6 +216,12 @@ impl<'a> Chunk<'a> {
         let (mut size, mut data, mut dictionary) = (None, None, 0);
         cursor.fields(|cursor, id, kind| {
             match (id, kind) {
+                (2, LIST) => {
+                    for _ in 0..cursor.list(I32)? {
+                        let encoding = cursor.integer()?;
+                        self.statistics.has_dictionary |= DICTIONARY_ENCODINGS.contains(&encoding);
+                    }
+                }
                 (4, I32) => self.codec = cursor.integer()?,
                 (5, I64) => self.statistics.values = cursor.integer()?.try_into().ok()?,
                 (7, I64) => size = u64::try_from(cursor.integer()?).ok(),

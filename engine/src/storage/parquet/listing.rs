@@ -1,5 +1,6 @@
 //! Which files a location stands for.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,9 +10,10 @@ use walkdir::WalkDir;
 
 use super::fault::{self, Cause};
 use super::file::{ENCRYPTED_MAGIC, MAGIC};
-use super::hive;
+use super::{hive, table_formats};
 use crate::error::Result;
 
+/// The files that a table is made of.
 pub struct Listing {
     /// The folder below which `key=value` folders count.
     pub root: PathBuf,
@@ -24,7 +26,10 @@ pub fn list(location: &Path) -> Result<Listing> {
     let mut listing = Listing { root: location.to_owned(), files: Vec::new() };
     let is_glob = location.as_os_str().as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte));
     let listed = match location.metadata() {
-        Ok(found) if found.is_dir() => listing.add_folder(location),
+        Ok(found) if found.is_dir() => {
+            table_formats::refuse_if_governed(location).and_then(|()| listing.add_folder(location))
+        }
+        // A file that is named is meant, whatever table it may also be a part of.
         Ok(found) if found.is_file() => {
             return Ok(Listing { files: vec![location.into()], ..listing });
         }
@@ -43,12 +48,23 @@ pub fn list(location: &Path) -> Result<Listing> {
 
 impl Listing {
     fn add_folder(&mut self, folder: &Path) -> Result<(), Cause> {
-        let walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
-        for entry in walk.filter_entry(|entry| !is_hidden(entry.file_name())) {
+        let mut walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
+        while let Some(entry) = walk.next() {
             match entry {
-                Ok(entry) if entry.file_type().is_file() => self.add_file(entry.into_path())?,
+                Ok(entry) if entry.file_type().is_dir() => {
+                    let parent = entry.path().parent().unwrap_or(folder);
+                    table_formats::refuse_if_log(parent, entry.file_name())?;
+                    if is_hidden(entry.file_name()) {
+                        walk.skip_current_dir();
+                    } else if entry.path_is_symlink() {
+                        table_formats::refuse_if_governed(entry.path())?;
+                    }
+                }
+                Ok(entry) if entry.file_type().is_file() && !is_hidden(entry.file_name()) => {
+                    self.add_file(entry.into_path())?
+                }
                 Ok(_) => {}
-                // A dangling link fails before the filter sees it.
+                // A dangling link.
                 Err(error) if error.path().and_then(Path::file_name).is_some_and(is_hidden) => {}
                 Err(error) => return Err(error.into()),
             }
@@ -63,13 +79,24 @@ impl Listing {
         let escaped = glob::Pattern::escape(fixed.to_str().ok_or("a glob must be UTF-8")?);
         let pattern = Path::new(&escaped).join(wild);
         let wants_hidden = wild.iter().any(is_hidden);
+        let mut checked = HashSet::new();
         for path in glob::glob(pattern.to_str().ok_or("a glob must be UTF-8")?)? {
             let path = path?;
             if !wants_hidden && below(fixed, &path).any(is_hidden) {
                 continue;
             }
+            if let Some(folder) =
+                path.parent().filter(|folder| checked.insert(folder.to_path_buf()))
+            {
+                table_formats::refuse_if_governed(folder)?;
+            }
             match path.metadata().map_err(|error| format!("{}: {error}", path.display()))? {
-                found if found.is_dir() => self.add_folder(&path)?,
+                found if found.is_dir() => {
+                    if path.is_symlink() {
+                        table_formats::refuse_if_governed(&path)?;
+                    }
+                    self.add_folder(&path)?
+                }
                 found if found.is_file() => self.add_file(path)?,
                 _ => {}
             }

@@ -13,8 +13,10 @@ mod listing;
 mod pages;
 mod scan;
 mod schema;
+mod table_formats;
 mod thrift;
 pub mod trust;
+mod writers;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -25,6 +27,7 @@ use rayon::prelude::*;
 
 use self::file::{DataFile, Opener};
 pub use self::layout::Stored;
+pub use self::listing::{Listing, list as parquet_files};
 pub use self::scan::RowGroupReader;
 use self::schema::{Origin, Schema};
 pub use self::trust::Trust;

@@ -42,7 +42,7 @@ impl Schema {
             schemas.push(FileSchema { columns: columns.clone(), partitions: Vec::new() });
         }
         for (file, schema) in files.iter().zip(&mut schemas) {
-            let partitions = hive::partitions(root, &file.path).into_iter();
+            let partitions = hive::partitions(root, &file.path, &file.footer.writer).into_iter();
             let position = |(key, text): (String, _)| (merger.position(&key, |_| true), text);
             schema.partitions = partitions.map(position).collect();
         }
@@ -60,10 +60,7 @@ impl Schema {
         for (position, texts) in texts {
             let field = &mut self.fields[position];
             let in_files = Some(field.ty).filter(|ty| !matches!(ty, Type::Null | Type::Nested));
-            field.ty = hive::type_of(texts.iter().map(|text| &**text), in_files);
-            for text in texts {
-                *text = text.cast(field.ty).expect("the type was chosen to read every text");
-            }
+            field.ty = hive::convert(texts, in_files);
         }
     }
 

@@ -4,7 +4,11 @@ use parquet::basic::Type as Physical;
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
 use super::layout::Stored;
+use super::writers::{self, Right};
 use crate::types::{Type, Value};
+
+/// The greatest finite floats of 16, 32 and 64 bits.
+const FINITE_ENDS: [f64; 3] = [65504.0, f32::MAX as f64, f64::MAX];
 
 /// The judgements that the footer rules rest on. A caller can replace any of them.
 #[derive(Debug, Clone, Copy)]
@@ -69,6 +73,8 @@ pub struct Statistics<'a> {
     pub nans: Option<i64>,
     /// The leaf's values, NULLs included.
     pub values: u64,
+    /// Whether some page is dictionary-encoded.
+    pub has_dictionary: bool,
     /// The first count in the histogram of definition levels.
     pub values_at_level_zero: Option<i64>,
     /// The sum of that histogram.
@@ -124,6 +130,8 @@ pub enum Reason {
     NanBound,
     #[error("a bound of zero stands for both signs")]
     ZeroBound,
+    #[error("a bound at the end of the finite floats may stand for an infinity")]
+    FiniteEnd,
     #[error("a bound is not marked exact, so it may be truncated")]
     Inexact,
     #[error("the deprecated bounds are in signed order, which is not this type's")]
@@ -132,8 +140,8 @@ pub enum Reason {
     NoOrder,
     #[error("the type has no defined order")]
     Unordered,
-    #[error("this version of the writer got such bounds wrong")]
-    OldWriter,
+    #[error("this release of the file's writer is not known to get such statistics right")]
+    Writer,
     #[error("a leaf's statistics are not the nested column's")]
     Nested,
     #[error("the statistics are malformed or contradict each other")]
@@ -147,6 +155,26 @@ pub enum Reason {
 }
 
 fn facts(claims: Claims) -> Facts {
+    let mut facts = match writers::known_right(&claims) {
+        Right::Nothing => Facts::unknown(Reason::Writer),
+        Right::Counts => {
+            let Facts { nulls, nans, .. } = believed(claims);
+            Facts { nulls, nans, ..Facts::unknown(Reason::Writer) }
+        }
+        Right::CountsAndBounds => believed(claims),
+    };
+    // The schema settles these, whatever the statistics say.
+    if !claims.nullable {
+        facts.nulls = Ok(0);
+    }
+    if claims.stored != Stored::Float {
+        facts.nans = Ok(0);
+    }
+    facts
+}
+
+/// What the statistics prove if their writer made no mistake that does not show.
+fn believed(claims: Claims) -> Facts {
     if claims.stored == Stored::Nested {
         return Facts { nulls: nested_nulls(&claims), ..Facts::unknown(Reason::Nested) };
     }
@@ -161,7 +189,7 @@ fn facts(claims: Claims) -> Facts {
         || least_nulls > 0 && !claims.nullable
         || least_nulls as u64 == claims.rows && has_bounds;
     let count = |count: Option<i64>, absent| count.map(|count| count as u64).ok_or(absent);
-    let mut facts = match bounds(&claims) {
+    match bounds(&claims) {
         _ if is_nonsense => Facts::unknown(Reason::Nonsense),
         // One impossible figure discredits the others.
         Err(Reason::Nonsense) => Facts::unknown(Reason::Nonsense),
@@ -175,22 +203,11 @@ fn facts(claims: Claims) -> Facts {
                 _ => Facts { nulls, nans, min, max },
             }
         }
-    };
-    // The schema settles these, whatever the statistics say.
-    if !claims.nullable {
-        facts.nulls = Ok(0);
     }
-    if claims.stored != Stored::Float {
-        facts.nans = Ok(0);
-    }
-    facts
 }
 
 /// A leaf's null count includes empty lists and NULL fields. Only level 0 is the row's own NULL.
 fn nested_nulls(claims: &Claims) -> Result<u64, Reason> {
-    if !claims.nullable {
-        return Ok(0);
-    }
     let statistics = &claims.statistics;
     let nulls = statistics.values_at_level_zero.ok_or(Reason::Nested)?;
     let adds_up = statistics.values_at_any_level.try_into() == Ok(statistics.values);
@@ -236,24 +253,8 @@ fn check_order(claims: &Claims, deprecated: bool) -> Result<(), Reason> {
         Order::FloatTotal if claims.stored != Float => Err(Reason::NoOrder),
         _ if deprecated && (is_unsigned || claims.stored == Float) => Err(Reason::SignedOrder),
         Order::Missing if !deprecated => Err(Reason::NoOrder),
-        _ if is_unsigned && sorts_all_as_signed(claims.writer) => Err(Reason::OldWriter),
         _ => Ok(()),
     }
-}
-
-/// Whether this is parquet-mr before 1.10 or parquet-cpp before 1.3. Before 1.8, parquet-mr also
-/// wrote corrupt bounds for bytes.
-fn sorts_all_as_signed(writer: &str) -> bool {
-    let (name, rest) = writer.split_once(' ').unwrap_or((writer, ""));
-    let fixed_in = match name {
-        "parquet-mr" => (1, 10),
-        "parquet-cpp" => (1, 3),
-        _ => return false,
-    };
-    let version = rest.strip_prefix("version ").unwrap_or("");
-    let mut numbers =
-        version.split(|c: char| !c.is_ascii_digit()).map(|part| part.parse::<u32>().ok());
-    numbers.next().flatten().zip(numbers.next().flatten()).is_none_or(|version| version < fixed_in)
 }
 
 fn has_nan_bound(claims: &Claims) -> bool {
@@ -290,6 +291,10 @@ fn extreme(
     }
     Ok(match value.ok_or(Reason::Nonsense)? {
         zero @ Value::Double(0.0) => Extreme::Bound(zero, Reason::ZeroBound),
+        // Arrow's search for an extreme starts there, and stays there if all values are beyond.
+        Value::Double(end) if FINITE_ENDS.contains(&end.abs()) => {
+            Extreme::Bound(Value::Double(end), Reason::FiniteEnd)
+        }
         value if exact == Some(false) => Extreme::Bound(value, Reason::Inexact),
         value => Extreme::Exact(value),
     })
