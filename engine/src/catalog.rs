@@ -1,8 +1,8 @@
 //! The tables, views and indexes of a database.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 use sqlparser::ast;
 
 use crate::error::Result;
@@ -19,12 +19,22 @@ pub struct Table {
 }
 
 impl Table {
+    pub fn memory(&self) -> Option<&MemoryTable> {
+        match &self.source {
+            Source::Memory(memory) => Some(memory),
+            Source::Parquet(_) => None,
+        }
+    }
+
+    /// The same table with other rows.
+    pub fn holding(&self, memory: MemoryTable) -> Arc<Table> {
+        let (name, fields) = (self.name.clone(), self.fields.clone());
+        Arc::new(Table { name, fields, source: Source::Memory(memory) })
+    }
+
     /// The positions of the primary key's columns. Empty if there is none.
     pub fn primary_key(&self) -> &[usize] {
-        match &self.source {
-            Source::Memory(memory) => &memory.primary_key,
-            Source::Parquet(_) => &[],
-        }
+        self.memory().map_or(&[], |memory| &memory.primary_key)
     }
 }
 
@@ -72,10 +82,101 @@ pub enum Relation {
     View(Arc<View>),
 }
 
-/// Everything that a database has, by name.
-#[derive(Debug, Default)]
+impl Relation {
+    fn bytes(&self) -> usize {
+        match self {
+            Relation::Table(table) => table.memory().map_or(0, MemoryTable::bytes),
+            Relation::View(_) => 0,
+        }
+    }
+}
+
+/// Everything that a database has, by name. A clone shares it all, and so costs nothing.
+#[derive(Debug, Clone, Default)]
 pub struct Catalog {
-    pub relations: BTreeMap<Arc<str>, Relation>,
-    /// Each index's table. An index speeds nothing up; a unique one is also a key of the table.
-    pub indexes: BTreeMap<Arc<str>, Arc<str>>,
+    pub relations: ByName<Relation>,
+    /// Each index's table. A unique index is also a key of that table, and any other does nothing.
+    indexes: ByName<Arc<str>>,
+    /// The same as (table, index).
+    indexes_by_table: RedBlackTreeSetSync<(Arc<str>, Arc<str>)>,
+    table_bytes: usize,
+}
+
+impl Catalog {
+    /// Roughly what the tables in memory take.
+    pub fn table_bytes(&self) -> usize {
+        self.table_bytes
+    }
+
+    pub fn indexes(&self) -> &ByName<Arc<str>> {
+        &self.indexes
+    }
+
+    pub fn put(&mut self, name: Arc<str>, relation: Relation) {
+        self.table_bytes += relation.bytes();
+        self.table_bytes -= self.relations.get(&name).map_or(0, Relation::bytes);
+        self.relations.0.insert_mut(key(&name), relation);
+    }
+
+    /// Gives a table in memory other rows.
+    pub fn put_rows(&mut self, table: &Table, memory: MemoryTable) {
+        self.put(table.name.clone(), Relation::Table(table.holding(memory)));
+    }
+
+    /// Removes a relation and its indexes.
+    pub fn remove(&mut self, name: &Arc<str>) {
+        self.table_bytes -= self.relations.get(name).map_or(0, Relation::bytes);
+        self.relations.0.remove_mut(&key(name));
+        let from_its_first = self.indexes_by_table.range((name.clone(), Arc::default())..);
+        let own = from_its_first.take_while(|(table, _)| table == name);
+        for index in own.map(|(_, index)| index.clone()).collect::<Vec<_>>() {
+            self.remove_index(&index);
+        }
+    }
+
+    pub fn add_index(&mut self, index: Arc<str>, table: Arc<str>) {
+        self.indexes.0.insert_mut(key(&index), table.clone());
+        self.indexes_by_table.insert_mut((table, index));
+    }
+
+    /// Removes an index, and the key that it may be.
+    pub fn remove_index(&mut self, index: &Arc<str>) {
+        let Some(name) = self.indexes.get(index).cloned() else { return };
+        self.indexes.0.remove_mut(&key(index));
+        if let Some(Relation::Table(table)) = self.relations.get(&name).cloned()
+            && let Some(mut memory) = table.memory().cloned()
+        {
+            memory.drop_index(index);
+            self.put_rows(&table, memory);
+        }
+        self.indexes_by_table.remove_mut(&(name, index.clone()));
+    }
+}
+
+/// Things by their name in lower case, and then by their name as it is spelt.
+#[derive(Debug, Clone)]
+pub struct ByName<T>(RedBlackTreeMapSync<(String, Arc<str>), T>);
+
+impl<T> Default for ByName<T> {
+    fn default() -> Self {
+        ByName(RedBlackTreeMapSync::new_sync())
+    }
+}
+
+impl<T> ByName<T> {
+    pub fn get(&self, name: &Arc<str>) -> Option<&T> {
+        self.0.get(&key(name))
+    }
+
+    /// Those whose name is this one in some letter case.
+    pub fn namesakes(&self, name: &str) -> impl Iterator<Item = (&Arc<str>, &T)> + use<'_, T> {
+        let lower = name.to_lowercase();
+        let from_the_first = self.0.range((lower.clone(), Arc::default())..);
+        let alike = from_the_first.take_while(move |((other, _), _)| *other == lower);
+        alike.map(|((_, name), thing)| (name, thing))
+    }
+}
+
+fn key(name: &Arc<str>) -> (String, Arc<str>) {
+    (name.to_lowercase(), name.clone())
 }

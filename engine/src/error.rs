@@ -52,6 +52,16 @@ impl Error {
         self.0.place
     }
 
+    /// The same error in a script, in which the statement starts at that line and column.
+    #[must_use]
+    pub fn in_script(mut self, (first_line, first_column): (u64, u64)) -> Self {
+        self.0.place = self.0.place.map(|(line, column)| match line {
+            1 => (first_line, first_column + column - 1),
+            _ => (first_line + line - 1, column),
+        });
+        self
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self(Box::new(Details { kind, message: message.to_string(), place: None }))
     }

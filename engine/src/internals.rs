@@ -6,11 +6,11 @@ use sqlparser::ast;
 
 pub use crate::database::{Executor, interpret, run};
 pub use crate::limits::with_stack_for;
-pub use crate::parse::parse;
+pub use crate::parse::{Backslash, parse, statements};
 pub use crate::plan::Analyzed;
 pub use crate::reference::{Doubt, Interpretation};
 pub use crate::rewrite::{Context, Optimized, Optimizer, Rule};
-pub use crate::storage::parquet::{Stored, trust};
+pub use crate::storage::parquet::{Listing, Stored, parquet_files, trust};
 
 /// Logical plans, for writing rules.
 pub mod plan {

@@ -24,6 +24,50 @@ fn sql_prints_each_format_from_each_source() {
 }
 
 #[test]
+fn csv_tells_null_from_the_empty_text() {
+    let sql = "SELECT '' AS a, NULL AS b; SELECT NULL AS c";
+    let ended = Workspace::new().run(&["sql", "--format", "csv", "-c", sql]);
+    assert_eq!(ended.stdout, "a,b\n\"\",\nc\n\n");
+}
+
+#[test]
+fn a_table_aligns_wide_and_tall_cells() {
+    let sql = "SELECT 10 AS n, '日本' AS t UNION ALL SELECT 1, 'a\nb' ORDER BY 1";
+    let table = "+----+------+\n|  n | t    |\n+===========+\n\
+                 |  1 | a    |\n|    | b    |\n| 10 | 日本 |\n+----+------+\n";
+    assert_eq!(Workspace::new().run(&["sql", "-c", sql]).stdout, table);
+}
+
+#[test]
+fn json_numbers_equal_names_past_those_that_are_taken() {
+    let sql = "SELECT 1 AS a, 2 AS a, 3 AS a_2, 4 AS a";
+    let ended = Workspace::new().run(&["sql", "--format", "json", "-c", sql]);
+    assert_eq!(ended.stdout, "{\"a\":1,\"a_3\":2,\"a_2\":3,\"a_4\":4}\n");
+}
+
+#[test]
+fn a_script_is_cut_outside_every_kind_of_quote() {
+    let statements = [
+        "SELECT $$a;'b$$, $tag$ $$; $tag$",
+        r#"SELECT E'it\'s;', 'c:\', "a;""", `b;`"#,
+        "SELECT /* ; /* ; */ ; */ é._b -- ;\r, 1",
+        "WITH w AS (SELECT 1) DELETE FROM t",
+    ];
+    // Long enough that each token is cut by the end of some window.
+    let padded = (0..4000).map(|at| format!("{}{};\n", " ".repeat(at % 7), statements[at % 4]));
+    let script: String = padded.collect();
+    let found = recount_engine::split_statements(&script).unwrap();
+    assert_eq!(found.len(), 4000);
+    for (at, statement) in found.iter().enumerate() {
+        assert_eq!(statement.sql, statements[at % 4]);
+        assert_eq!((statement.line, statement.column), (at + 1, at % 7 + 1));
+        assert_eq!(statement.is_query, at % 4 != 3);
+    }
+    let unclosed = recount_engine::split_statements(&(script + "SELECT $$;")).unwrap_err();
+    assert_eq!(unclosed.place(), Some((4001, 8)));
+}
+
+#[test]
 fn a_failed_query_is_status_1_and_unreadable_input_is_status_2() {
     let dir = Workspace::new();
     dir.write("a.sql", "SELECT 1;\n\nSELECT 2; SELECT nowhere;\nSELECT 77");

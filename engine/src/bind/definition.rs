@@ -1,15 +1,16 @@
-//! What CREATE TABLE declares.
+//! What CREATE TABLE and CREATE INDEX declare.
 
 use itertools::Itertools;
 use sqlparser::ast::helpers::stmt_create_table::CreateTableBuilder;
 use sqlparser::ast::{self, ColumnOption, NullsDistinctOption, TableConstraint};
 
+use super::change::Target;
 use super::scope::Scope;
 use super::{Binder, Computed, Output, coerce, literal, name, refuse, unsupported};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::plan::{Analyzed, Expr};
-use crate::storage::memory::MemoryTable;
+use crate::storage::memory::{Key, MemoryTable};
 use crate::types::{Field, Type, Value};
 
 /// Refuses every clause of CREATE TABLE but those that we implement.
@@ -97,7 +98,10 @@ pub fn bind_table(
         .map_err(|_| Error::invalid("a table has only one primary key"))?;
     table.primary_key = primary.clone().unwrap_or_default();
     table.not_null.extend(primary.iter().flatten());
-    primary.into_iter().chain(unique).try_for_each(|key| table.add_key(&fields, key, None))?;
+    primary
+        .into_iter()
+        .chain(unique)
+        .try_for_each(|key| table.add_key(&fields, Key::new(key, None)))?;
     Ok((fields, table))
 }
 
@@ -130,6 +134,27 @@ pub fn key_columns(fields: &[Field], columns: &[ast::IndexColumn]) -> Result<Vec
         _ => Err(unsupported("a key or index on", column)),
     };
     columns.iter().map(position).collect()
+}
+
+/// Checks the expressions and the condition of an index, which nothing ever evaluates.
+pub fn check_index(catalog: &Catalog, target: &Target, create: &ast::CreateIndex) -> Result<()> {
+    let mut binder = Binder::new(catalog);
+    let row = binder.row_of(target, name::simple(&create.table_name)?);
+    let (bound, _) = binder.inside(Scope::new(row, "an index"), |binder| {
+        let key = |column: &ast::IndexColumn| match column.operator_class {
+            None => binder.expr(&column.column.expr),
+            Some(_) => Err(unsupported("an index on", column)),
+        };
+        let mut bound: Vec<Expr> = create.columns.iter().map(key).try_collect()?;
+        if let Some(condition) = &create.predicate {
+            bound.push(binder.condition(condition, "WHERE")?);
+        }
+        Ok(bound)
+    })?;
+    if bound.iter().any(Expr::has_subquery) {
+        return Err(Error::invalid("an index cannot have a subquery"));
+    }
+    create.include.iter().try_for_each(|column| name::field(target.fields(), column).map(drop))
 }
 
 fn default(catalog: &Catalog, value: &ast::Expr, field: &Field) -> Result<Value> {

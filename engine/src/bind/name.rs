@@ -42,6 +42,5 @@ pub fn field(fields: &[Field], ident: &Ident) -> Result<usize> {
 
 /// The named table or view, with its name as the catalog spells it.
 pub fn relation<'a>(catalog: &'a Catalog, ident: &Ident) -> Option<(&'a Arc<str>, &'a Relation)> {
-    let exact = catalog.relations.get_key_value(ident.value.as_str());
-    exact.or_else(|| catalog.relations.iter().find(|(name, _)| matches(ident, name)))
+    find(ident, catalog.relations.namesakes(&ident.value).map(|found| (&**found.0, found)))
 }

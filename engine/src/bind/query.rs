@@ -107,7 +107,6 @@ impl Binder<'_> {
             (query.settings.is_some(), "SETTINGS"),
             (query.format_clause.is_some(), "FORMAT"),
             (!query.pipe_operators.is_empty(), "pipe operators"),
-            (query.with.as_ref().is_some_and(|with| with.recursive), "WITH RECURSIVE"),
         ])?;
         if self.query_depth > limits::NESTING {
             return Err(Error::limit(format!(
@@ -115,17 +114,30 @@ impl Binder<'_> {
                 limits::NESTING
             )));
         }
-        let visible = self.ctes.len();
         self.query_depth += 1;
         let output = limits::with_stack(0, || {
-            for cte in query.with.iter().flat_map(|with| &with.cte_tables) {
-                self.define_cte(cte, visible)?;
-            }
-            self.body(&query.body, &Tail::of(query)?)
+            self.with_ctes(query.with.as_ref(), |binder| {
+                binder.body(&query.body, &Tail::of(query)?)
+            })
         })?;
         self.query_depth -= 1;
-        self.ctes.truncate(visible);
         Ok(Output { plan: self.within_limits(output.plan)?, ..output })
+    }
+
+    /// Runs `bind` with those CTEs in sight.
+    pub(super) fn with_ctes<T>(
+        &mut self,
+        with: Option<&ast::With>,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        refuse([(with.is_some_and(|with| with.recursive), "WITH RECURSIVE")])?;
+        let visible = self.ctes.len();
+        for cte in with.iter().flat_map(|with| &with.cte_tables) {
+            self.define_cte(cte, visible)?;
+        }
+        let bound = bind(self);
+        self.ctes.truncate(visible);
+        bound
     }
 
     fn define_cte(&mut self, cte: &ast::Cte, first_sibling: usize) -> Result<()> {

@@ -128,7 +128,7 @@ impl Binder<'_> {
         Ok(Output { plan: if hidden.is_empty() { plan } else { plan.keep(visible) }, columns })
     }
 
-    fn select_list<'s>(&mut self, list: &'s [SelectItem]) -> Result<Vec<Item<'s>>> {
+    pub(super) fn select_list<'s>(&mut self, list: &'s [SelectItem]) -> Result<Vec<Item<'s>>> {
         let mut items = Vec::new();
         for item in list {
             let (written, alias) = match item {

@@ -3,19 +3,19 @@
 mod change;
 mod output;
 mod schema;
+mod transaction;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use sqlparser::ast::Statement;
 
 pub use output::Output;
 
-use crate::bind::{
-    self,
-    change::{bind_delete, bind_insert, bind_update},
-};
+use crate::bind::{self, change::bind_change};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
+use crate::exec::Budget;
 use crate::explain::{self, ExplainOptions};
 use crate::limits::with_stack_for;
 use crate::parse::parse;
@@ -40,6 +40,8 @@ use crate::{exec, limits};
 #[derive(Default)]
 pub struct Database {
     pub(crate) catalog: Catalog,
+    /// The catalog as it was at BEGIN, while a transaction is open.
+    committed: Option<Catalog>,
     pub(crate) optimizer: Optimizer,
     base_dir: PathBuf,
 }
@@ -87,19 +89,14 @@ impl Database {
     }
 
     pub(crate) fn execute_on(&mut self, sql: &str, executor: Executor) -> Result<Output> {
-        with_stack_for(sql, || {
-            let changed = match parse(sql)? {
+        let output = with_stack_for(sql, || {
+            let statement = parse(sql)?;
+            if let Some(change) = bind_change(&self.catalog, &statement) {
+                return self.change(change?, executor);
+            }
+            let changed = match statement {
                 Statement::Query(query) => {
                     return self.run(bind::bind_query(&self.catalog, &query)?, executor);
-                }
-                Statement::Insert(insert) => {
-                    self.change(bind_insert(&self.catalog, &insert)?, executor)?
-                }
-                Statement::Update(update) => {
-                    self.change(bind_update(&self.catalog, &update)?, executor)?
-                }
-                Statement::Delete(delete) => {
-                    self.change(bind_delete(&self.catalog, &delete)?, executor)?
                 }
                 Statement::CreateTable(create) => self.create_table(&create, executor)?,
                 Statement::CreateView(create) => {
@@ -115,16 +112,20 @@ impl Database {
                     table: None,
                     ..
                 } => self.drop_objects(object_type, &names, if_exists).map(|()| 0)?,
+                Statement::StartTransaction { .. }
+                | Statement::Commit { .. }
+                | Statement::Rollback { .. } => self.transact(&statement).map(|()| 0)?,
                 other => return Err(bind::unsupported("the statement", &other)),
             };
             Ok(Output::changed(changed))
-        })
+        })?;
+        Ok(output.beside(self.table_bytes()))
     }
 
     fn run(&self, query: Analyzed, executor: Executor) -> Result<Output> {
         // The plan is dropped in here too, since that recurses as deep as it is.
         limits::with_stack(query.stack_levels, move || match executor {
-            Executor::Optimized => run(&query, &self.optimizer),
+            Executor::Optimized => run_within(&query, &self.optimizer, self.budget()?),
             Executor::Reference => {
                 let rows = interpret(&query, u64::MAX).rows?;
                 let batch =
@@ -133,14 +134,39 @@ impl Database {
             }
         })
     }
+
+    /// Roughly what the tables take. A transaction may come to hold both states of all of them.
+    fn table_bytes(&self) -> usize {
+        self.catalog.table_bytes() + self.committed.as_ref().map_or(0, Catalog::table_bytes)
+    }
+
+    fn budget(&self) -> Result<Arc<Budget>> {
+        Budget::beside(self.table_bytes())
+    }
+
+    /// Refuses to let the tables grow by that many bytes, if they may not.
+    fn allow_growth(&self, bytes: usize) -> Result<()> {
+        let most = Budget::for_tables()?;
+        if bytes > 0 && self.table_bytes() + bytes > most {
+            return Err(Error::limit(format!(
+                "the tables need more than {} MiB of memory; RECOUNT_MEMORY_MB sets that limit",
+                most >> 20
+            )));
+        }
+        Ok(())
+    }
 }
 
 /// Optimizes a query and runs it on the vectorized operators.
 pub fn run(query: &Analyzed, optimizer: &Optimizer) -> Result<Output> {
+    run_within(query, optimizer, Budget::new()?)
+}
+
+fn run_within(query: &Analyzed, optimizer: &Optimizer, budget: Arc<Budget>) -> Result<Output> {
     query.with_stack(|| {
         let optimized = optimizer.optimize(query)?;
         let batches = limits::with_stack(optimized.stack_levels, move || {
-            exec::lower(&optimized.plan, &optimized.columns)?.execute()
+            exec::lower(&optimized.plan, &optimized.columns)?.execute_within(budget)
         })?;
         Ok(Output::of(query.fields.clone(), batches))
     })

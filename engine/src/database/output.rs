@@ -7,6 +7,7 @@ use arrow::datatypes::{self, Schema};
 use arrow::record_batch::RecordBatch;
 
 use crate::error::Result;
+use crate::exec::Budget;
 use crate::types::arrays::Batch;
 use crate::types::{Field, Value};
 
@@ -18,6 +19,8 @@ pub struct Output {
     /// The same batches with a schema, which most callers never ask for.
     record_batches: OnceLock<Vec<RecordBatch>>,
     changed_rows: Option<u64>,
+    /// What the tables of its database took.
+    table_bytes: usize,
 }
 
 impl Output {
@@ -26,10 +29,18 @@ impl Output {
     }
 
     pub(super) fn changed(rows: usize) -> Output {
-        Output { changed_rows: Some(rows as u64), ..Output::default() }
+        Output::default().having_changed(rows)
     }
 
-    /// The names and types of a query's columns. Empty for any other statement.
+    pub(super) fn having_changed(self, rows: usize) -> Output {
+        Output { changed_rows: Some(rows as u64), ..self }
+    }
+
+    pub(super) fn beside(self, table_bytes: usize) -> Output {
+        Output { table_bytes, ..self }
+    }
+
+    /// The names and types of the columns of a query or of RETURNING. Otherwise empty.
     pub fn fields(&self) -> &[Field] {
         &self.fields
     }
@@ -59,7 +70,7 @@ impl Output {
     pub(crate) fn rows_within_limit(&self) -> Result<Vec<Vec<Value>>> {
         let rows: usize = self.batches.iter().map(|batch| batch.rows).sum();
         let arrays = self.batches.iter().flat_map(|batch| &batch.arrays);
-        crate::exec::allow_bytes(
+        Budget::beside(self.table_bytes)?.reserve(
             rows * size_of::<Vec<Value>>() + arrays.map(bytes_with_values).sum::<usize>(),
         )?;
         let mut all = Vec::with_capacity(rows);

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use sqlparser::ast::{self, FileFormat, Ident, ObjectName, ObjectType};
 
 use super::{Database, Executor};
-use crate::bind::{self, change::writable, definition, name, refuse};
+use crate::bind::{self, change::Target, definition, name, refuse};
 use crate::catalog::{Relation, Source, Table, View};
 use crate::error::{Error, Result};
-use crate::storage::memory::MemoryTable;
+use crate::storage::memory::{Key, MemoryTable};
 use crate::storage::parquet::ParquetTable;
 use crate::types::Field;
 
@@ -52,7 +52,10 @@ impl Database {
             (Some(query), ..) => {
                 let query = definition::bind_contents(&self.catalog, query)?;
                 let (fields, mut memory) = (query.fields.clone(), MemoryTable::default());
-                memory.insert(&fields, self.run(query, executor)?.batches)?;
+                for batch in self.run(query, executor)?.batches {
+                    memory.insert(&fields, batch)?;
+                    self.allow_growth(memory.bytes())?;
+                }
                 rows = memory.rows();
                 (fields, Source::Memory(memory))
             }
@@ -117,7 +120,7 @@ impl Database {
 
     pub(super) fn create_index(&mut self, create: &ast::CreateIndex) -> Result<()> {
         refuse([
-            (create.predicate.is_some(), "partial indexes"),
+            (create.unique && create.predicate.is_some(), "partial unique indexes"),
             (create.nulls_distinct == Some(false), "NULLS NOT DISTINCT"),
             (
                 !create.with.is_empty()
@@ -126,19 +129,23 @@ impl Database {
                 "index options",
             ),
         ])?;
-        let (table, _) = writable(&self.catalog, &create.table_name)?;
-        let (positions, table) =
-            (definition::key_columns(&table.fields, &create.columns)?, table.name.clone());
+        let target = Target::named(&self.catalog, &create.table_name)?;
+        definition::check_index(&self.catalog, &target, create)?;
         let ident = create.name.as_ref().map(name::simple).transpose()?;
         if let Some(ident) = ident.filter(|ident| self.index(ident).is_some()) {
             return if create.if_not_exists { Ok(()) } else { Err(already_exists(ident)) };
         }
         let name = ident.map(|ident| Arc::<str>::from(ident.value.as_str()));
         if create.unique {
-            let (fields, memory) = self.memory_table(&table)?;
-            memory.add_key(fields, positions, name.clone())?;
+            let (fields, mut memory) = (target.fields(), target.memory().clone());
+            let key = Key::new(definition::key_columns(fields, &create.columns)?, name.clone());
+            self.allow_growth(key.bytes_for(memory.rows()))?;
+            memory.add_key(fields, key)?;
+            self.catalog.put_rows(target.table(), memory);
         }
-        self.catalog.indexes.extend(name.map(|name| (name, table)));
+        if let Some(name) = name {
+            self.catalog.add_index(name, target.table().name.clone());
+        }
         Ok(())
     }
 
@@ -169,16 +176,19 @@ impl Database {
         }
         for name in found {
             if kind != ObjectType::Index {
-                self.remove(&name);
-            } else if let Some(table) = self.catalog.indexes.remove(&name) {
-                self.memory_table(&table)?.1.drop_index(&name);
+                self.catalog.remove(&name);
+            } else {
+                self.catalog.remove_index(&name);
             }
         }
         Ok(())
     }
 
     fn index(&self, ident: &Ident) -> Option<Arc<str>> {
-        name::find(ident, self.catalog.indexes.keys().map(|name| (&**name, name.clone())))
+        name::find(
+            ident,
+            self.catalog.indexes().namesakes(&ident.value).map(|(name, _)| (&**name, name.clone())),
+        )
     }
 
     fn should_create(&self, name: &Ident, if_not_exists: bool, or_replace: bool) -> Result<bool> {
@@ -198,14 +208,9 @@ impl Database {
 
     fn add(&mut self, name: &Ident, relation: Relation) {
         if let Some(replaced) = name::relation(&self.catalog, name).map(|(name, _)| name.clone()) {
-            self.remove(&replaced);
+            self.catalog.remove(&replaced);
         }
-        self.catalog.relations.insert(name.value.as_str().into(), relation);
-    }
-
-    fn remove(&mut self, name: &str) {
-        self.catalog.relations.remove(name);
-        self.catalog.indexes.retain(|_, table| **table != *name);
+        self.catalog.put(name.value.as_str().into(), relation);
     }
 }
 

@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 
 use crate::error::{Error, Result};
 
-/// The MiB that a query's operators and results may hold, unless the environment says otherwise.
+/// The MiB that a query's operators and results may hold, and likewise a database's tables, unless
+/// the environment says otherwise.
 const DEFAULT_MEMORY_MB: usize = 1024;
 
 /// The pairs of rows that a query's joins may try, besides one for each row that they read.
@@ -29,7 +30,20 @@ pub struct Budget {
 
 impl Budget {
     pub fn new() -> Result<Arc<Budget>> {
-        Ok(Arc::new(Budget { megabytes: MEMORY_MB.clone()?, bytes: 0.into(), pairs: 0.into() }))
+        Budget::beside(0)
+    }
+
+    /// For a query on a database whose tables hold that many bytes. The two together may take
+    /// half as much again as either.
+    pub fn beside(table_bytes: usize) -> Result<Arc<Budget>> {
+        let limit = MEMORY_MB.clone()?;
+        let megabytes = limit - (table_bytes >> 20).saturating_sub(limit / 2).min(limit);
+        Ok(Arc::new(Budget { megabytes, bytes: 0.into(), pairs: 0.into() }))
+    }
+
+    /// The most bytes that the tables of a database may hold.
+    pub fn for_tables() -> Result<usize> {
+        Ok(MEMORY_MB.clone()?.saturating_mul(1 << 20))
     }
 
     /// A reservation of nothing yet.
@@ -56,11 +70,6 @@ pub fn allow_pairs(pairs: u64) -> Result<()> {
         )));
     }
     Ok(())
-}
-
-/// Refuses to hold that many bytes at once if a query may not.
-pub fn allow_bytes(bytes: usize) -> Result<()> {
-    Budget::new()?.reserve(bytes).map(drop)
 }
 
 /// Memory that counts against a budget until this is dropped.

@@ -25,13 +25,12 @@ mod window;
 
 use std::sync::{Arc, OnceLock};
 
-pub use budget::allow_bytes;
+pub use budget::Budget;
 pub use lower::lower;
 
 use crate::error::{Error, Result};
 use crate::plan::{Column, Names, Tree};
 use crate::types::arrays::Batch;
-use budget::Budget;
 use stream::{Held, Rows};
 
 /// A plan that is ready to run. It cannot express a subquery.
@@ -45,8 +44,12 @@ pub struct PhysicalPlan {
 
 impl PhysicalPlan {
     pub fn execute(&self) -> Result<Vec<Batch>> {
+        self.execute_within(Budget::new()?)
+    }
+
+    pub fn execute_within(&self, budget: Arc<Budget>) -> Result<Vec<Batch>> {
         let shared = (0..self.shared).map(|_| OnceLock::new()).collect();
-        let run = Run { budget: Budget::new()?, shared };
+        let run = Run { budget, shared };
         let result = drain::collect(&*self.root.open(&run)?, &run)?;
         Ok(result.batches.iter().map(|batch| batch.select(self.output.iter().copied())).collect())
     }

@@ -43,6 +43,7 @@ impl Dialect for Sql {
         supports_group_by_expr,
         supports_group_by_with_modifier,
         supports_in_empty_list,
+        supports_insert_table_alias,
         supports_limit_comma,
         supports_nested_comments,
         supports_parens_around_table_factor,

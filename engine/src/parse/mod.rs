@@ -9,7 +9,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
-pub use script::{ScriptStatement, split_statements};
+pub use script::{Backslash, ScriptStatement, split_statements, statements};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits;

@@ -1,7 +1,16 @@
-//! Cuts a script into statements. It does not tokenize, so a script may be of any size and in
-//! any engine's dialect.
+//! Cuts a script into statements. It does not parse, so a script may be in any engine's dialect.
 
-use crate::error::Result;
+use std::any::TypeId;
+
+use sqlparser::dialect::{Dialect, PostgreSqlDialect};
+use sqlparser::keywords::Keyword::{self, *};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+
+use crate::error::{Error, Result};
+use crate::limits::STATEMENT_BYTES;
+
+/// How much of a script is tokenized at a time. A token takes a hundred bytes.
+const WINDOW_BYTES: usize = 16 << 10;
 
 /// One statement of a script.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,66 +20,181 @@ pub struct ScriptStatement {
     pub sql: String,
     /// The line on which it starts, from 1.
     pub line: usize,
+    /// The character of that line at which it starts, from 1.
+    pub column: usize,
     /// The byte of the script at which it starts.
     pub offset: usize,
-    /// Whether it asks for rows.
+    /// Whether it asks for rows, and changes none.
     pub is_query: bool,
+}
+
+/// What a backslash is between plain quotes. After `E'` it always escapes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Backslash {
+    /// A character like any other, as in the standard.
+    Plain,
+    /// An escape, so that `\'` ends no text, as in MySQL and Spark.
+    Escapes,
+}
+
+impl Dialect for Backslash {
+    /// Only then does a lone CR end a comment.
+    fn dialect(&self) -> TypeId {
+        TypeId::of::<PostgreSqlDialect>()
+    }
+
+    fn is_identifier_start(&self, c: char) -> bool {
+        super::dialect::Sql.is_identifier_start(c)
+    }
+
+    fn is_identifier_part(&self, c: char) -> bool {
+        super::dialect::Sql.is_identifier_part(c)
+    }
+
+    fn supports_nested_comments(&self) -> bool {
+        true
+    }
+
+    fn supports_string_escape_constant(&self) -> bool {
+        true
+    }
+
+    fn supports_string_literal_backslash_escape(&self) -> bool {
+        *self == Backslash::Escapes
+    }
 }
 
 /// Cuts a script at each semicolon that is outside quotes and comments.
 pub fn split_statements(script: &str) -> Result<Vec<ScriptStatement>> {
-    let mut statements = Vec::new();
-    let mut current: Option<ScriptStatement> = None;
-    let (mut start, mut end, mut at, mut line, mut awaits_keyword) = (0, 0, 0, 1, true);
-    while at < script.len() {
-        let rest = &script[at..];
-        let Some(length) = piece_length(rest) else {
-            let column = script[..at].chars().rev().take_while(|c| *c != '\n').count() + 1;
-            let place = super::Location::new(line as u64, column as u64);
-            return Err(super::syntax_error("a quote or comment is never closed").at(place));
-        };
-        let piece = &rest[..length];
-        let blank = piece.trim().is_empty() || piece.starts_with("--") || piece.starts_with("/*");
-        if !blank && piece != ";" {
-            let statement = current.get_or_insert_with(|| {
-                (start, awaits_keyword) = (at, true);
-                ScriptStatement { sql: String::new(), line, offset: at, is_query: false }
-            });
-            if awaits_keyword && piece != "(" {
-                let asks = ["SELECT", "WITH", "VALUES", "TABLE", "FROM", "EXPLAIN"];
-                statement.is_query = asks.iter().any(|word| piece.eq_ignore_ascii_case(word));
-                awaits_keyword = false;
-            }
-            end = at + length;
-        }
-        line += piece.matches('\n').count();
-        at += length;
-        if let Some(statement) = current.take_if(|_| piece == ";" || at == script.len()) {
-            statements.push(ScriptStatement { sql: script[start..end].to_owned(), ..statement });
-        }
-    }
-    Ok(statements)
+    statements(script, Backslash::Plain).collect()
 }
 
-/// The length of the word, quoted text, comment or single character that `text` starts with.
-fn piece_length(text: &str) -> Option<usize> {
-    let first = text.chars().next()?;
-    let in_word = |c: char| c.is_alphanumeric() || c == '_';
-    match first {
-        '\'' | '"' | '`' => Some(text[1..].find(first)? + 2),
-        '-' if text.starts_with("--") => Some(text.find(['\n', '\r']).unwrap_or(text.len())),
-        '/' if text.starts_with("/*") => {
-            let (mut open, mut at) = (1, 2);
-            while open > 0 {
-                (open, at) = match text.as_bytes().get(at..at + 2)? {
-                    b"/*" => (open + 1, at + 2),
-                    b"*/" => (open - 1, at + 2),
-                    _ => (open, at + 1),
-                };
-            }
-            Some(at)
+/// As [`split_statements`], but one at a time, and with that reading of a backslash.
+pub fn statements(
+    script: &str,
+    backslash: Backslash,
+) -> impl Iterator<Item = Result<ScriptStatement>> {
+    let (mut at, mut open) = (Position::START, None::<Open>);
+    let in_next_window = move || {
+        if at.offset == script.len() {
+            return open.take().map(|open| vec![Ok(open.close(script))]);
         }
-        _ if in_word(first) => Some(text.find(|c| !in_word(c)).unwrap_or(text.len())),
-        _ => Some(first.len_utf8()),
+        let mut found = Vec::new();
+        let read = read_window(script, &mut at, backslash, |token, start, end| match token {
+            Token::Whitespace(_) => {}
+            Token::SemiColon => found.extend(open.take().map(|open| Ok(open.close(script)))),
+            _ => open.get_or_insert_with(|| Open::at(start)).add(token, end),
+        });
+        if let Err(error) = read {
+            found.push(Err(error.at(at.location)));
+            (at.offset, open) = (script.len(), None);
+        }
+        Some(found)
+    };
+    std::iter::from_fn(in_next_window).flatten()
+}
+
+/// A statement whose end has not come yet.
+struct Open {
+    start: Position,
+    end: usize,
+    /// The keyword that says what it does. After WITH, a later one takes its place.
+    verb: Option<Keyword>,
+    depth: isize,
+    follows_parenthesis: bool,
+}
+
+impl Open {
+    fn at(start: Position) -> Open {
+        Open { start, end: start.offset, verb: None, depth: 0, follows_parenthesis: false }
     }
+
+    fn add(&mut self, token: &Token, end: usize) {
+        let keyword = if let Token::Word(word) = token { word.keyword } else { NoKeyword };
+        match (token, self.verb, keyword) {
+            (Token::LParen, ..) => self.depth += 1,
+            (Token::RParen, ..) => self.depth -= 1,
+            (_, None, _) => self.verb = Some(keyword),
+            (_, Some(WITH), SELECT | INSERT | UPDATE | DELETE | MERGE)
+                if self.depth == 0 && self.follows_parenthesis =>
+            {
+                self.verb = Some(keyword)
+            }
+            _ => {}
+        }
+        (self.end, self.follows_parenthesis) = (end, *token == Token::RParen);
+    }
+
+    fn close(self, script: &str) -> ScriptStatement {
+        let Position { offset, location } = self.start;
+        ScriptStatement {
+            sql: script[offset..self.end].to_owned(),
+            line: location.line as usize,
+            column: location.column as usize,
+            offset,
+            is_query: matches!(self.verb, Some(SELECT | WITH | VALUES | TABLE | FROM | EXPLAIN)),
+        }
+    }
+}
+
+/// A byte of a text, and its line and column as the tokenizer counts them.
+#[derive(Clone, Copy)]
+struct Position {
+    offset: usize,
+    location: Location,
+}
+
+impl Position {
+    const START: Position = Position { offset: 0, location: Location { line: 1, column: 1 } };
+
+    fn pass(&mut self, c: char) {
+        let Location { line, column } = self.location;
+        self.offset += c.len_utf8();
+        self.location =
+            if c == '\n' { Location::new(line + 1, 1) } else { Location::new(line, column + 1) };
+    }
+}
+
+/// Moves `at` past some tokens, and gives `visit` each with its start and its end.
+fn read_window(
+    script: &str,
+    at: &mut Position,
+    backslash: Backslash,
+    mut visit: impl FnMut(&Token, Position, usize),
+) -> Result<()> {
+    let rest = &script[at.offset..];
+    let mut window_bytes = WINDOW_BYTES;
+    let (tokens, outcome) = loop {
+        let window = &rest[..rest.floor_char_boundary(window_bytes)];
+        let mut tokens = Vec::new();
+        let mut tokenizer = Tokenizer::new(&backslash, window).with_unescape(false);
+        let outcome = tokenizer.tokenize_with_location_into_buf(&mut tokens);
+        if window.len() == rest.len() {
+            break (tokens, outcome);
+        }
+        // The window may cut its last token, and a period is read by what stands before it.
+        tokens.pop();
+        tokens.truncate(tokens.iter().rposition(|last| last.token != Token::Period).unwrap_or(0));
+        if !tokens.is_empty() {
+            break (tokens, Ok(()));
+        }
+        if window_bytes >= STATEMENT_BYTES {
+            let most = STATEMENT_BYTES >> 20;
+            let cause = format!("a quote or comment does not end within the limit of {most} MiB");
+            return Err(Error::limit(cause));
+        }
+        window_bytes *= 2;
+    };
+    let (mut chars, mut in_window) = (rest.chars(), Position::START);
+    for TokenWithSpan { token, span } in &tokens {
+        let start = *at;
+        while in_window.location < span.end
+            && let Some(c) = chars.next()
+        {
+            in_window.pass(c);
+            at.pass(c);
+        }
+        visit(token, start, at.offset);
+    }
+    outcome.map_err(|error| super::syntax_error(&error.message))
 }

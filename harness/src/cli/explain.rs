@@ -3,10 +3,12 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use recount_engine::internals::Backslash;
 use recount_engine::{Database, ExplainOptions};
 
 use super::Status;
 use super::script::ScriptArgs;
+use crate::engines::Failure;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,9 +49,9 @@ pub fn run(args: Args) -> Result<Status> {
     database.set_base_dir(args.script.folder().to_owned());
 
     let mut explained = 0;
-    let status = args.script.for_each(&script, |statement| {
+    let status = args.script.for_each(&script, Backslash::Plain, |statement| {
         if !statement.is_query {
-            return Ok(database.execute(&statement.sql).map(drop));
+            return Ok(database.execute(&statement.sql).map(drop).map_err(Failure::from_ours));
         }
         let options = ExplainOptions::default().trace(args.trace).analyze(args.analyze);
         let plans = database.explain(&statement.sql, options);
@@ -58,7 +60,7 @@ pub fn run(args: Args) -> Result<Status> {
             writeln!(io::stdout(), "{gap}{}", plans.trim_end())?;
             explained += 1;
         }
-        Ok(plans.map(drop))
+        Ok(plans.map(drop).map_err(Failure::from_ours))
     })?;
     anyhow::ensure!(explained > 0 || status != Status::Success, "there is no query to explain");
     Ok(status)

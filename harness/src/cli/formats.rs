@@ -1,9 +1,10 @@
 //! The ways in which `sql` prints rows.
 
-use std::collections::HashSet;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
-use comfy_table::{CellAlignment, Table, presets};
+use console::{Alignment, measure_text_width, pad_str};
 use itertools::Itertools;
 use recount_engine::Value;
 
@@ -14,7 +15,7 @@ pub enum Format {
     /// Aligned columns
     #[default]
     Table,
-    /// A header line, then the rows; NULL is an empty field
+    /// A header line, then the rows; NULL is nothing, and the empty text is ""
     Csv,
     /// One object for each row, one to a line
     Json,
@@ -37,31 +38,58 @@ fn is_number(value: &Value) -> bool {
     matches!(value, Value::Integer(_) | Value::Double(_) | Value::Decimal(_))
 }
 
+/// Measures all the rows and then writes each, so that only one is ever held as text.
 fn write_table(names: &[String], rows: &[Vec<Value>], out: &mut impl Write) -> io::Result<()> {
-    let mut table = Table::new();
-    table.load_style(presets::ASCII_FULL_CONDENSED).set_header(names);
-    table.add_rows(rows.iter().map(|row| row.iter().map(Value::to_string).collect_vec()));
-    for (i, column) in table.column_iter_mut().enumerate() {
-        if rows.iter().any(|row| row.get(i).is_some_and(is_number)) {
-            column.set_cell_alignment(CellAlignment::Right);
+    let width = |text: &str| text.split('\n').map(measure_text_width).max().unwrap_or(0);
+    let mut columns = names.iter().map(|name| (width(name).max(1), Alignment::Left)).collect_vec();
+    for row in rows {
+        for (value, (widest, alignment)) in row.iter().zip(&mut columns) {
+            *widest = width(&value.to_string()).max(*widest);
+            if is_number(value) {
+                *alignment = Alignment::Right;
+            }
         }
     }
-    writeln!(out, "{table}")
+    let rule = |line: &str, joint| {
+        format!("+{}+", columns.iter().map(|(width, _)| line.repeat(width + 2)).format(joint))
+    };
+    writeln!(out, "{}", rule("-", "+"))?;
+    write_cells(names, &columns, out)?;
+    writeln!(out, "{}", rule("=", "="))?;
+    for row in rows {
+        write_cells(&row.iter().map(Value::to_string).collect_vec(), &columns, out)?;
+    }
+    writeln!(out, "{}", rule("-", "+"))
 }
 
-fn write_csv(names: &[String], rows: &[Vec<Value>], out: &mut impl Write) -> io::Result<()> {
-    let field = |value: &Value| if value.is_null() { String::new() } else { value.to_string() };
-    // The csv crate's own conversion hides a closed pipe.
-    let as_io = |error: csv::Error| match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    };
-    let mut csv = csv::WriterBuilder::new().flexible(true).from_writer(out);
-    csv.write_record(names).map_err(as_io)?;
-    for row in rows {
-        csv.write_record(row.iter().map(field)).map_err(as_io)?;
+/// One row of a table, on as many lines as its tallest cell has.
+fn write_cells(
+    cells: &[String],
+    columns: &[(usize, Alignment)],
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let mut cells = cells.iter().map(|cell| cell.split('\n').peekable()).collect_vec();
+    while cells.iter_mut().any(|lines| lines.peek().is_some()) {
+        for (at, (width, alignment)) in columns.iter().enumerate() {
+            let line = cells.get_mut(at).and_then(Iterator::next).unwrap_or_default();
+            write!(out, "| {} ", pad_str(line, *width, *alignment, None))?;
+        }
+        writeln!(out, "|")?;
     }
-    csv.flush()
+    Ok(())
+}
+
+/// As PostgreSQL writes it, with NULL as nothing and the empty text as `""`. The csv crate cannot
+/// tell the two apart.
+fn write_csv(names: &[String], rows: &[Vec<Value>], out: &mut impl Write) -> io::Result<()> {
+    let quoted = |text: String| match text.is_empty() || text.contains([',', '"', '\n', '\r']) {
+        true => format!("\"{}\"", text.replace('"', "\"\"")),
+        false => text,
+    };
+    let field =
+        |value: &Value| if value.is_null() { String::new() } else { quoted(value.to_string()) };
+    writeln!(out, "{}", names.iter().cloned().map(quoted).format(","))?;
+    rows.iter().try_for_each(|row| writeln!(out, "{}", row.iter().map(field).format(",")))
 }
 
 fn write_json(names: &[String], rows: &[Vec<Value>], out: &mut impl Write) -> io::Result<()> {
@@ -75,11 +103,17 @@ fn write_json(names: &[String], rows: &[Vec<Value>], out: &mut impl Write) -> io
 
 /// A JSON reader keeps only one of two equal keys, so a repeated name gets a number.
 fn distinct(names: &[String]) -> Vec<String> {
-    let (given, mut used): (HashSet<_>, HashSet<_>) = (names.iter().collect(), HashSet::new());
-    let rename = |name: &String| {
-        let numbered = (2..).map(|n| format!("{name}_{n}")).filter(|key| !given.contains(key));
-        let mut keys = std::iter::once(name.clone()).chain(numbered);
-        keys.find(|key| used.insert(key.clone())).unwrap_or_default()
+    let given: HashSet<&String> = names.iter().collect();
+    let mut next_number = HashMap::new();
+    let rename = |name: &String| match next_number.entry(name.clone()) {
+        Entry::Vacant(first) => {
+            first.insert(2..);
+            name.clone()
+        }
+        Entry::Occupied(numbers) => {
+            let mut keys = numbers.into_mut().map(|number: u64| format!("{name}_{number}"));
+            keys.find(|key| !given.contains(key)).unwrap_or_default()
+        }
     };
     names.iter().map(rename).collect()
 }

@@ -1,12 +1,13 @@
 //! The input of `sql` and `explain`.
 
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use recount_engine::{ScriptStatement, split_statements};
+use recount_engine::ScriptStatement;
+use recount_engine::internals::{self, Backslash};
 
 use super::Status;
+use crate::engines::Failure;
 use crate::engines::tables::ParquetTable;
 use crate::support::files;
 
@@ -52,43 +53,34 @@ impl ScriptArgs {
     }
 
     /// Hands each statement to `run`, up to the first for which it returns the engine's error.
-    pub fn for_each<E: std::fmt::Display>(
+    pub fn for_each(
         &self,
         script: &str,
-        mut run: impl FnMut(&ScriptStatement) -> Result<Result<(), E>>,
+        backslash: Backslash,
+        mut run: impl FnMut(&ScriptStatement) -> Result<Result<(), Failure>>,
     ) -> Result<Status> {
-        let file = self.file().map(|path| format!("{}: ", path.display())).unwrap_or_default();
-        let statements = match split_statements(script) {
-            Ok(statements) => statements,
-            Err(error) => {
-                super::print_error(format_args!("{file}{error}"));
-                return Ok(Status::Failure);
-            }
-        };
-        for statement in &statements {
-            if let Err(error) = run(statement)? {
-                let message = placed(&error.to_string(), statement, script);
-                super::print_error(format_args!("{file}{message}"));
-                return Ok(Status::Failure);
-            }
+        for statement in internals::statements(script, backslash) {
+            let message = match statement {
+                Ok(statement) => match run(&statement)? {
+                    Ok(()) => continue,
+                    Err(failure) => placed(failure, &statement),
+                },
+                Err(error) => error.to_string(),
+            };
+            let file = self.file().map(|path| format!("{}: ", path.display())).unwrap_or_default();
+            super::print_error(format_args!("{file}{message}"));
+            return Ok(Status::Failure);
         }
         Ok(Status::Success)
     }
 }
 
 /// An engine counts lines and columns from the statement, and a reader from the script.
-fn placed(message: &str, statement: &ScriptStatement, script: &str) -> String {
-    let place = message.rsplit_once(" at line ").and_then(|(cause, place)| {
-        let (line, column) = place.split_once(", column ")?;
-        Some((cause, line.parse::<NonZero<u32>>().ok()?.get(), column.parse::<u32>().ok()?))
-    });
-    match place {
-        Some((cause, line, column)) => {
-            let before = script[..statement.offset].chars().rev().take_while(|c| *c != '\n');
-            let column = column as usize + if line == 1 { before.count() } else { 0 };
-            format!("{cause} at line {}, column {column}", statement.line + line as usize - 1)
-        }
-        None if statement.offset == 0 => message.to_owned(),
-        None => format!("in the statement at line {}: {message}", statement.line),
+fn placed(failure: Failure, statement: &ScriptStatement) -> String {
+    let ScriptStatement { line, column, offset, .. } = *statement;
+    match failure.ours.filter(|error| error.place().is_some()) {
+        Some(error) => error.in_script((line as u64, column as u64)).to_string(),
+        None if offset == 0 => failure.message,
+        None => format!("in the statement at line {line}: {}", failure.message),
     }
 }

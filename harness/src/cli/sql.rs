@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use recount_engine::internals::Backslash;
 
 use super::formats::Format;
 use super::script::ScriptArgs;
@@ -47,7 +48,9 @@ pub fn run(args: Args) -> Result<Status> {
     session.set_base_dir(args.script.folder());
 
     let mut out = BufWriter::new(io::stdout().lock());
-    args.script.for_each(&script, |statement| {
+    let backslash =
+        if spec.has_backslash_escapes() { Backslash::Escapes } else { Backslash::Plain };
+    args.script.for_each(&script, backslash, |statement| {
         let outcome = session.run(&statement.sql);
         anyhow::ensure!(!interrupt::requested(), "interrupted");
         if let Ok(answer) = &outcome

@@ -76,7 +76,7 @@ impl Failure {
         Self { reason: Some(reason), ..Self::refused(message) }
     }
 
-    pub(super) fn from_ours(error: recount_engine::Error) -> Self {
+    pub(crate) fn from_ours(error: recount_engine::Error) -> Self {
         let reason = match error.kind() {
             ErrorKind::Internal => return Self::internal(error),
             ErrorKind::Syntax | ErrorKind::Invalid | ErrorKind::Unsupported => Reason::Unsupported,

@@ -36,7 +36,8 @@ impl<'a> Printed<'a> {
         typing: Typing,
     ) -> Result<Self, String> {
         // Many sqllogictest adapters report a query without rows as a statement that changed none.
-        if answer.changed.is_some_and(|count| count > 0 || !answer.untyped) {
+        let has_no_columns = answer.names.is_empty() && answer.rows.is_empty();
+        if has_no_columns && answer.changed.is_some_and(|count| count > 0 || !answer.untyped) {
             return Err("expected rows, but this is no query".to_owned());
         }
         let named = Some(answer.names.len()).filter(|count| *count > 0);
