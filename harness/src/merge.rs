@@ -1,5 +1,6 @@
 //! Puts the shards of a campaign together, as if one run had done them all.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -7,12 +8,15 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use crate::campaign::{DISPUTED, Folder};
-use crate::summary::{Groups, Shard, Summary};
+use crate::campaign::{DISPUTED, Folder, Outcome};
+use crate::summary::{Cause, Finding, Groups, Shard, Summary};
 use crate::support::files;
 
 /// How many missing shards a message names.
 const MOST_NAMED: usize = 20;
+
+/// Files, each with its path within the folder that holds them all.
+type Files = Vec<(PathBuf, PathBuf)>;
 
 /// One shard's folder.
 struct Run<'a> {
@@ -21,7 +25,7 @@ struct Run<'a> {
 }
 
 /// Writes the merged findings and summary into `out`. A refusal writes nothing.
-pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Summary> {
+pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Outcome> {
     let read = |folder| Summary::read(folder).map(|summary| Run { folder, summary });
     let runs: Vec<Run> = folders.iter().map(PathBuf::as_path).map(read).try_collect()?;
     let first = runs.first().context("there are no runs to merge")?;
@@ -32,27 +36,48 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Summary> {
     }
     check_complete(&runs, first.summary.shard.count)?;
 
-    let merged = combine(first, &runs);
-    let mut copies = Vec::new();
-    for finding in &merged.findings {
+    let mut summary = combine(first, &runs);
+    let mut sources = Vec::new();
+    for finding in &summary.findings {
         let has_it = |run: &&Run| {
             let mut own = run.summary.findings.iter();
-            own.any(|own| (&own.id, own.rank) == (&finding.id, finding.rank))
+            own.any(|own| (&own.file, own.rank) == (&finding.file, finding.rank))
         };
         let run = runs.iter().find(has_it).context("a merged finding is from no shard")?;
-        for name in finding.folder.iter().chain([&finding.file]) {
-            copies.extend(run.files_under(name)?);
-        }
+        run.files_under(&finding.file)?;
+        let data = finding.folder.as_ref().map(|name| run.files_under(name)).transpose()?;
+        sources.push((files::read_text(&run.folder.join(&finding.file))?, data));
     }
-    for run in runs.iter().filter(|run| run.folder.join(DISPUTED).exists()) {
-        copies.extend(run.files_under(DISPUTED)?);
+    let disputed = runs.iter().filter(|run| run.folder.join(DISPUTED).exists());
+    let disputed: Vec<_> = disputed.map(|run| run.files_under(DISPUTED)).try_collect()?;
+
+    let mut folder = Folder::claim(out)?;
+    for (finding, (text, data)) in summary.findings.iter_mut().zip(sources) {
+        add(&mut folder, finding, &text, data)?;
     }
-    Folder::open(out)?;
-    for (source, name) in copies {
-        copy(&source, &out.join(name))?;
-    }
-    merged.write(out)?;
-    Ok(merged)
+    disputed.iter().try_for_each(|files| copy(files, &out.join(DISPUTED)))?;
+    folder.make_room_for_summary()?;
+    summary.write(out)?;
+    Ok(Outcome { summary, folder: Some(folder) })
+}
+
+/// Writes a finding under its own name or, if that is taken, under a numbered one.
+fn add(folder: &mut Folder, finding: &mut Finding, text: &str, data: Option<Files>) -> Result<()> {
+    let old = finding.file.trim_end_matches(".slt").to_owned();
+    // It names itself in the command that replays it, and in the location of its Parquet files.
+    let renamed = |text: &str, new: &str| {
+        let text = text.replace(&format!("run {old}.slt"), &format!("run {new}.slt"));
+        text.replace(&format!("LOCATION '{old}/"), &format!("LOCATION '{new}/"))
+    };
+    let write_data = |into: &Path| data.iter().try_for_each(|files| copy(files, into));
+    let mut new = old.clone();
+    folder.add_with(&old, data.is_some().then_some(&write_data), |stem| {
+        stem.clone_into(&mut new);
+        Ok(renamed(text, stem))
+    })?;
+    finding.setup.iter_mut().for_each(|sql| *sql = renamed(sql, &new));
+    (finding.file, finding.folder) = (format!("{new}.slt"), data.map(|_| new));
+    Ok(())
 }
 
 /// What decides the cases and their outcomes, by the name that a user knows it by.
@@ -73,12 +98,25 @@ fn identity(summary: &Summary) -> [(&'static str, String); 9] {
 }
 
 fn check_same_campaign(first: &Run, other: &Run) -> Result<()> {
-    let mut pairs = identity(&first.summary).into_iter().zip(identity(&other.summary));
-    if let Some(((what, ours), (_, theirs))) = pairs.find(|(ours, theirs)| ours != theirs) {
-        let (first, other) = (first.folder.display(), other.folder.display());
+    let (ours, theirs) = (&first.summary, &other.summary);
+    let programs = ours.program.as_ref().zip(theirs.program.as_ref());
+    let programs = programs.filter(|(ours, theirs)| !ours.is_same(theirs)).map(|(ours, theirs)| {
+        (("engine's command", ours.command.clone()), ("", theirs.command.clone()))
+    });
+    let mut pairs = programs.into_iter().chain(identity(ours).into_iter().zip(identity(theirs)));
+    let (first, other) = (first.folder.display(), other.folder.display());
+    if let Some(((what, ours), (_, theirs))) = pairs.find(|(ours, theirs)| ours.1 != theirs.1) {
         bail!(
             "the runs do not belong together: the {what} is {ours} in {first}, but {theirs} in {other}"
         );
+    }
+    for (one, another, name) in [(ours, theirs, &other), (theirs, ours, &first)] {
+        let known: BTreeSet<&Cause> =
+            another.known_files.iter().flat_map(|file| &file.causes).collect();
+        let mut files = one.known_files.iter();
+        if let Some(extra) = files.find(|file| file.causes.iter().any(|c| !known.contains(c))) {
+            bail!("the runs do not belong together: {name} lacks the known bug of {}", extra.file);
+        }
     }
     Ok(())
 }
@@ -118,6 +156,8 @@ fn combine(first: &Run, runs: &[Run]) -> Summary {
         Summary { shard: Shard::default(), findings: groups.findings(), ..first.summary.clone() };
     for summary in summaries().skip(1) {
         merged.counts += summary.counts;
+        merged.refusals.add(&summary.refusals);
+        merged.time_spent = merged.time_spent.or(summary.time_spent);
         // The shards are taken to have run side by side.
         merged.seconds = merged.seconds.max(summary.seconds);
         for (name, counts) in &summary.features {
@@ -128,8 +168,8 @@ fn combine(first: &Run, runs: &[Run]) -> Summary {
 }
 
 impl Run<'_> {
-    /// The file of that name, or those in the folder of that name, with their paths within the run.
-    fn files_under(&self, name: &str) -> Result<Vec<(PathBuf, PathBuf)>> {
+    /// The file of that name, or those in the folder of that name.
+    fn files_under(&self, name: &str) -> Result<Files> {
         let is_plain =
             matches!(Path::new(name).components().collect_vec()[..], [Component::Normal(_)]);
         ensure!(is_plain, "{} names a file outside itself: {name}", self.folder.display());
@@ -137,7 +177,7 @@ impl Run<'_> {
         for entry in WalkDir::new(self.folder.join(name)) {
             let entry = entry.with_context(|| format!("{} lacks {name}", self.folder.display()))?;
             if entry.file_type().is_file() {
-                let within = entry.path().strip_prefix(self.folder)?.to_owned();
+                let within = entry.path().strip_prefix(self.folder.join(name))?.to_owned();
                 found.push((entry.into_path(), within));
             }
         }
@@ -146,12 +186,15 @@ impl Run<'_> {
 }
 
 /// Leaves a file that is already there, which a user may have edited.
-fn copy(source: &Path, target: &Path) -> Result<()> {
-    if target.exists() {
-        return Ok(());
+fn copy(files: &Files, into: &Path) -> Result<()> {
+    for (source, name) in files {
+        let bytes =
+            fs::read(source).with_context(|| format!("cannot read {}", source.display()))?;
+        let target = into.join(name);
+        let folder = files::folder_of(&target);
+        fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        files::write_new(&target, bytes)?;
     }
-    let bytes = fs::read(source).with_context(|| format!("cannot read {}", source.display()))?;
-    let folder = files::folder_of(target);
-    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    files::write_atomically(target, bytes)
+    Ok(())
 }

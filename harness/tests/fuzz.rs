@@ -170,3 +170,13 @@ fn a_mutant_that_survives_fails_the_command() {
     let dir = Workspace::new();
     dir.run(&["mutants", "--seed", "1", "--cases", "1"]).expect(1, "SURVIVED");
 }
+
+#[test]
+fn a_known_file_that_cannot_be_used_is_named_and_the_run_goes_on() {
+    let dir = Workspace::new();
+    dir.write("known/setup.slt", "statement ok\nCREATE TABLE t (a INTEGER)\n");
+    dir.write("known/theirs.slt", "query I\nSELECT FROM WHERE\n----\n");
+    fuzz(&dir, "recount", "--seed 1 --cases 10 --known known")
+        .expect(0, "known/setup.slt has no query")
+        .expect(0, "known/theirs.slt:1");
+}

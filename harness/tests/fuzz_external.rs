@@ -1,12 +1,11 @@
 //! `recount fuzz` on engines that misbehave.
 
-use std::time::{Duration, Instant};
-
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use crate::external::stand_in;
 use crate::fuzz::{findings, fuzz, row_count, summary};
+use crate::nothing_lost::wait_for;
 use crate::workspace::{RECOUNT, Workspace};
 
 const OUT: &str = "recount-out";
@@ -128,18 +127,14 @@ fn init_is_sent_and_recorded() {
 fn ctrl_c_keeps_what_was_found() {
     let dir = Workspace::new();
     let engine = format!("external:'{RECOUNT}' serve -e mutant:count-bug-select");
-    let mut recount =
-        dir.command(&["fuzz", "-e", &engine, "--seed", "1", "--time", "1h"]).spawn().unwrap();
-    let started = Instant::now();
-    while !dir.path("recount-out/summary.json").exists() || findings(&dir, OUT).is_empty() {
-        assert!(started.elapsed() < Duration::from_secs(120) || recount.kill().is_err());
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    let flags = ["fuzz", "-e", &engine, "--seed", "1", "--time", "1h", "--out", "out"];
+    let mut recount = dir.command(&flags).spawn().unwrap();
+    wait_for(&mut recount, &dir, |summary| summary["findings"][0].is_object());
     kill(Pid::from_raw(recount.id() as i32), Signal::SIGINT).unwrap();
     assert_eq!(recount.wait().unwrap().code(), Some(1));
-    assert_eq!(summary(&dir, OUT)["interrupted"], true);
-    for finding in findings(&dir, OUT) {
-        let file = format!("{OUT}/{}", finding["file"].as_str().unwrap());
+    assert_eq!(summary(&dir, "out")["interrupted"], true);
+    for finding in findings(&dir, "out") {
+        let file = format!("out/{}", finding["file"].as_str().unwrap());
         dir.run(&["run", &file, "-e", &engine]).expect(1, "1 failed");
     }
 }
@@ -187,4 +182,64 @@ fn two_bugs_that_one_mutant_explains_are_two_findings() {
     for finding in findings(&dir, OUT) {
         assert!(finding["diagnosis"].as_str().unwrap().contains("in-skips-null-rows"), "{finding}");
     }
+}
+
+#[test]
+fn the_commonest_refusals_are_listed_with_their_text() {
+    let dir = Workspace::new();
+    let refusal = r#"echo "{\"err\": \"no field named v$$ here\"}" >&3"#;
+    let engine = stand_in(&dir, "*'AS v1 '*", refusal);
+    fuzz(&dir, engine, "--seed 1 --cases 100")
+        .expect(0, "The commonest refusals")
+        .expect(0, "no field");
+    let summary = summary(&dir, OUT);
+    assert_eq!(summary["refusals"][0]["count"], summary["unsupported"]);
+    assert!(dir.read("recount-out/report.html").contains("no field named v"));
+}
+
+/// Our engine, which fails to start if the test holds once the run has written a summary.
+fn unreliable(dir: &Workspace, test: &str) -> &'static str {
+    let fails = format!("[ -e {OUT}/summary.json ] && {test} && echo 'port in use' >&2 && exit 1");
+    dir.write("engine.sh", format!("{fails}\n{}", forgetful_server()));
+    "external:sh engine.sh"
+}
+
+/// A command for an engine that offers no reset, so that each database is a new process.
+fn forgetful_server() -> String {
+    format!(
+        r#"'{RECOUNT}' serve | sed -u 's/^{{.*"result":\(\[\]\|\[\[.*\]\]\).*/{{"result":\1}}/'"#
+    )
+}
+
+#[test]
+fn a_run_goes_on_after_a_start_that_fails() {
+    for jobs in ["1", "2"] {
+        let dir = Workspace::new();
+        fuzz(&dir, unreliable(&dir, "mkdir once 2>&-"), &format!("--seed 1 --cases 75 -j {jobs}"))
+            .expect(0, "port in use")
+            .expect(0, "1 of the engine's starts failed");
+        assert_eq!(summary(&dir, OUT)["generated"], 75);
+    }
+}
+
+#[test]
+fn an_engine_that_never_starts_again_leaves_a_report() {
+    let dir = Workspace::new();
+    fuzz(&dir, unreliable(&dir, "true"), "--seed 1 --cases 75 -j 1").expect(2, "port in use");
+    assert!(dir.read("recount-out/report.html").contains("port in use"));
+}
+
+#[test]
+fn a_finding_that_is_being_shrunk_when_the_time_is_up_is_kept() {
+    let dir = Workspace::new();
+    // Shrinking in full would take minutes.
+    let wrong = r#"sleep 0.5; echo '{"result": [["x"]]}' >&3"#;
+    let action =
+        format!(r#"if [ -e {OUT}/summary.json ]; then {wrong}; else printf '%s\n' "$request"; fi"#);
+    let engine = stand_in(&dir, "*SELECT*FROM*SELECT*", &action);
+    fuzz(&dir, engine, "--seed 1 --time 5s -j 1").expect(1, "new finding");
+    let file = format!("{OUT}/{}", findings(&dir, OUT)[0]["file"].as_str().unwrap());
+    dir.run(&["run", &file]).expect(0, " 0 failed");
+    assert!(summary(&dir, OUT)["seconds"].as_f64() < Some(15.0));
+    assert!(summary(&dir, OUT)["time_spent"]["shrinking"].as_f64() > Some(0.0));
 }

@@ -2,18 +2,15 @@
 
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::workspace::{Ended, Workspace};
+use crate::fuzz::{fuzz, summary};
+use crate::workspace::{Ended, RECOUNT, Workspace};
 
 const CAMPAIGN: &str = "fuzz --engine mutant:count-bug-select --seed 5 --cases 600 --jobs 1";
 
 fn run(workspace: &Workspace, command: &str) -> Ended {
     workspace.run(&command.split(' ').collect::<Vec<_>>())
-}
-
-fn summary(workspace: &Workspace, folder: &str) -> Value {
-    serde_json::from_str(&workspace.read(&format!("{folder}/summary.json"))).unwrap()
 }
 
 fn in_three_shards(campaign: &str) -> Workspace {
@@ -30,7 +27,9 @@ fn assert_merges_into_one_run(campaign: &str) {
     run(&workspace, "merge s2 s0 s1 --out merged").expect(1, "new finding");
 
     let [mut whole, mut merged] = ["whole", "merged"].map(|folder| summary(&workspace, folder));
-    (whole["seconds"], merged["seconds"]) = (json!(0), json!(0));
+    for time in ["seconds", "time_spent"] {
+        (whole[time], merged[time]) = (json!(0), json!(0));
+    }
     assert_eq!(merged, whole);
     assert!(merged["findings"][0]["duplicates"].as_u64() > Some(2));
     for finding in merged["findings"].as_array().unwrap() {
@@ -126,4 +125,46 @@ fn merging_keeps_what_the_folder_held() {
         (workspace.read("merged/notes.txt"), workspace.read(&file)),
         ("mine".into(), edited)
     );
+}
+
+#[test]
+fn a_finding_whose_name_is_taken_is_numbered_and_replays() {
+    let workspace = Workspace::new();
+    let engine = "--engine mutant:parquet-missing-bounds";
+    run(&workspace, &format!("fuzz --profile parquet {engine} --seed 5 --cases 100 --out all"));
+    let id = summary(&workspace, "all")["findings"][0]["id"].as_str().unwrap().to_owned();
+    workspace.write(&format!("merged/{id}.slt"), "# Mine.\n");
+    run(&workspace, "merge all --out merged").expect(1, &format!("{id}-2.slt"));
+    assert_eq!(workspace.read(&format!("merged/{id}.slt")), "# Mine.\n");
+    assert!(workspace.read(&format!("merged/{id}-2.slt")).contains(&format!("run {id}-2.slt")));
+    run(&workspace, &format!("run merged/{id}-2.slt")).expect(0, " 0 failed");
+    run(&workspace, &format!("run merged/{id}-2.slt {engine}")).expect(1, " 1 failed");
+}
+
+#[test]
+fn shards_of_different_external_engines_are_refused() {
+    let workspace = Workspace::new();
+    for (script, flags, shard) in
+        [("a", "", "0/2"), ("moved", "", "1/2"), ("b", "-e reference", "1/2")]
+    {
+        workspace.write(&format!("{script}.sh"), format!("exec '{RECOUNT}' serve {flags}"));
+        let flags = format!("--seed 1 --cases 30 --shard {shard} --out {script}");
+        fuzz(&workspace, &format!("external:sh {script}.sh"), &flags).expect(0, "No findings");
+    }
+    run(&workspace, "merge a b --out merged").expect(2, "sh a.sh in a, but sh b.sh in b");
+    run(&workspace, "merge a moved --out merged").expect(0, "30 cases");
+}
+
+#[test]
+fn shards_with_different_known_bugs_are_refused() {
+    let workspace = Workspace::new();
+    let campaign = "fuzz --engine mutant:count-bug-select --seed 5 --cases 200 --jobs 1";
+    run(&workspace, &format!("{campaign} --shard 1/2 --out unaware")).expect(1, "new finding");
+    let file = summary(&workspace, "unaware")["findings"][0]["file"].clone();
+    let text = workspace.read(&format!("unaware/{}", file.as_str().unwrap()));
+    workspace.write("elsewhere/renamed.slt", text);
+    run(&workspace, &format!("{campaign} --shard 0/2 --known unaware --out s0"));
+    run(&workspace, &format!("{campaign} --shard 1/2 --known elsewhere --out s1"));
+    run(&workspace, "merge s0 unaware --out merged").expect(2, "unaware lacks the known bug of");
+    run(&workspace, "merge s0 s1 --out merged").expect(0, "1 known");
 }

@@ -1,10 +1,12 @@
 //! A run that is killed, or that cannot write, leaves only whole files.
 
 use std::fs;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use crate::fuzz::findings;
+use serde_json::Value;
+
+use crate::fuzz::{findings, summary};
 use crate::workspace::{RECOUNT, Workspace};
 
 const MUTANT: &str = "mutant:count-bug-select";
@@ -23,16 +25,21 @@ fn whole_findings(dir: &Workspace, out: &str) -> usize {
     files.len()
 }
 
+/// Waits until the summary in `out` is as wanted.
+pub fn wait_for(recount: &mut Child, dir: &Workspace, wanted: impl Fn(&Value) -> bool) {
+    let started = Instant::now();
+    while !dir.path("out/summary.json").exists() || !wanted(&summary(dir, "out")) {
+        assert!(started.elapsed() < Duration::from_secs(120) || recount.kill().is_err());
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
 #[test]
 fn kill_9_keeps_what_was_confirmed() {
     let dir = Workspace::new();
     let flags = ["fuzz", "-e", MUTANT, "--seed", "1", "--time", "1h", "--out", "out"];
     let mut recount = dir.command(&flags).spawn().unwrap();
-    let started = Instant::now();
-    while !dir.path("out/summary.json").exists() || findings(&dir, "out").is_empty() {
-        assert!(started.elapsed() < Duration::from_secs(120) || recount.kill().is_err());
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    wait_for(&mut recount, &dir, |summary| summary["findings"][0].is_object());
     recount.kill().unwrap();
     recount.wait().unwrap();
     assert!(whole_findings(&dir, "out") >= findings(&dir, "out").len());
@@ -51,4 +58,34 @@ fn a_write_that_fails_halfway_leaves_the_old_file() {
     let complaint = String::from_utf8_lossy(&ended.stderr);
     assert!(ended.status.code() == Some(2) && complaint.contains("cannot write"), "{ended:?}");
     assert!(whole_findings(&dir, "out") >= findings(&dir, "out").len().max(1));
+}
+
+#[test]
+fn kill_9_keeps_the_counts_and_frees_the_folder_that_a_second_run_was_refused() {
+    let dir = Workspace::new();
+    let flags = ["fuzz", "--seed", "1", "--time", "1h", "-j", "1", "--out", "out"];
+    let mut recount = dir.command(&flags).spawn().unwrap();
+    wait_for(&mut recount, &dir, |summary| summary["cases"].as_u64() > Some(0));
+    dir.write("a.sql", "SELECT 1");
+    let others =
+        [&["fuzz", "--cases", "1", "--out", "out/"][..], &["shrink", "a.sql", "--out", "out"]];
+    let refusals = others.map(|command| dir.run(command));
+    recount.kill().unwrap();
+    recount.wait().unwrap();
+    refusals.iter().for_each(|ended| _ = ended.expect(2, "another run is writing to out"));
+    assert_eq!(summary(&dir, "out")["seed"], 1);
+    assert_eq!(summary(&dir, "out")["interrupted"], true);
+    dir.run(others[1]).expect(0, "No findings");
+}
+
+#[test]
+fn a_users_own_page_is_kept_and_an_earlier_report_is_not() {
+    let dir = Workspace::new();
+    dir.write("out/report.html", "<title>recount: my notes</title>");
+    for seed in ["111", "222"] {
+        dir.run(&["fuzz", "--cases", "1", "--seed", seed, "--out", "out"])
+            .expect(0, "report-2.html");
+    }
+    assert_eq!(dir.read("out/report.html"), "<title>recount: my notes</title>");
+    assert!(dir.read("out/report-2.html").contains("seed 222"));
 }

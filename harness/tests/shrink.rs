@@ -1,6 +1,7 @@
 //! `recount shrink`, on users' own files.
 
-use crate::fuzz::{findings, row_count};
+use crate::external::stand_in;
+use crate::fuzz::{findings, row_count, summary};
 use crate::workspace::{RECOUNT, Workspace};
 
 const MUTANT: &str = "mutant:count-bug-select";
@@ -58,19 +59,6 @@ fn one_bug_in_other_words_shrinks_to_the_same_query() {
 }
 
 #[test]
-fn a_large_table_shrinks_to_the_row_that_matters() {
-    let rows: Vec<_> = (0..600).map(|n| format!("({n}, {})", n + 1)).collect();
-    let script = format!(
-        "CREATE TABLE t (a INTEGER, b INTEGER); INSERT INTO t VALUES {};\n\
-         SELECT (SELECT COUNT(*) FROM t AS u WHERE u.a = t.b) FROM t",
-        rows.join(", ")
-    );
-    let dir = Workspace::new();
-    dir.write("a.sql", script).run(&["shrink", "a.sql", "-e", MUTANT]).expect(1, "1 new finding");
-    assert_eq!(row_count(&findings(&dir, "recount-out")[0]), 1);
-}
-
-#[test]
 fn a_file_that_cannot_be_judged_says_why() {
     let table = "CREATE TABLE t (a INTEGER);\nINSERT INTO t VALUES (1), (2);\n";
     for (query, words) in [
@@ -112,4 +100,66 @@ fn another_engine_owes_an_error_only_for_a_subquery_that_it_cannot_skip() {
         dir.write("a.sql", [table, query].concat());
         dir.run(&["shrink", "a.sql", "-e", &engine]).expect(status, words);
     }
+}
+
+#[test]
+fn a_large_table_shrinks_however_it_is_made() {
+    let rows: Vec<_> = (0..600).map(|n| format!("({n}, {})", n + 1)).collect();
+    for create in [
+        "DROP TABLE IF EXISTS t; CREATE TABLE IF NOT EXISTS t (a INTEGER, b INTEGER)",
+        "CREATE TABLE t AS SELECT 1 AS a, 1 AS b",
+    ] {
+        let query = "SELECT (SELECT COUNT(*) FROM t AS u WHERE u.a = t.b) FROM t";
+        let dir = Workspace::new();
+        dir.write("a.sql", format!("{create}; INSERT INTO t VALUES {}; {query}", rows.join(", ")));
+        dir.run(&["shrink", "a.sql", "-e", MUTANT]).expect(1, "1 new finding");
+        assert_eq!(row_count(&findings(&dir, "recount-out")[0]), 1);
+    }
+}
+
+#[test]
+fn ten_times_the_queries_send_ten_times_the_statements() {
+    let sent = |blocks: usize| {
+        let block = |n| {
+            format!(
+                "CREATE TABLE t{n} (a INTEGER); INSERT INTO t{n} VALUES ({n}); SELECT a FROM t{n};
+                CREATE TABLE u AS SELECT {n} AS a; SELECT a FROM u; DROP TABLE u;"
+            )
+        };
+        let dir = Workspace::new();
+        dir.write("a.sql", (0..blocks).map(block).collect::<String>());
+        let engine = format!("external:tee -a log | '{RECOUNT}' serve");
+        dir.run(&["shrink", "a.sql", "-e", &engine]).expect(0, &format!("{} compared", 2 * blocks));
+        dir.read("log").matches("CREATE").count()
+    };
+    assert!(sent(20) <= 10 * sent(2));
+}
+
+#[test]
+fn each_query_sees_the_statements_before_it_in_their_order() {
+    let dir = Workspace::new();
+    dir.write(
+        "a.sql",
+        "CREATE TABLE t (a INTEGER); INSERT INTO t VALUES (1);
+        CREATE TABLE copy AS SELECT a FROM t; CREATE VIEW v AS SELECT a FROM copy;
+        INSERT INTO t VALUES (2); UPDATE t SET a = a + 10;
+        SELECT (SELECT SUM(a) FROM v) * 100 + SUM(a) AS trouble FROM t",
+    );
+    // Right on the whole script, so that any other database would make it a finding.
+    let engine = stand_in(&dir, "*trouble*", r#"echo '{"result": [["123"]]}' >&3"#);
+    dir.run(&["shrink", "a.sql", "-e", engine]).expect(0, "1 compared");
+}
+
+#[test]
+fn only_the_queries_that_were_judged_count_as_cases() {
+    let dir = Workspace::new();
+    dir.write(
+        "a.sql",
+        "CREATE TABLE t (a INTEGER); INSERT INTO t VALUES (1), (2);
+        SELECT a FROM t; SELECT a FROM t LIMIT 1; SELECT nowhere FROM t; SELECT 'trouble'",
+    );
+    let engine = stand_in(&dir, "*trouble*", r#"echo '{"err": "no"}' >&3"#);
+    dir.run(&["shrink", "a.sql", "-e", engine]).expect(0, "No findings");
+    let summary = summary(&dir, "recount-out");
+    assert_eq!((summary["generated"].as_u64(), summary["cases"].as_u64()), (Some(4), Some(1)));
 }

@@ -4,24 +4,25 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::judge::oracle::{Oracle, Verdict};
+use super::tester::Tester;
+use crate::judge::oracle::Verdict;
 use crate::model::case::Case;
 use crate::shrink::{Extent, Shrinker};
 use crate::slt::{self, Writer};
-use crate::support::{files, interrupt};
+use crate::support::files;
 
 pub(crate) const FOLDER: &str = "disputed";
 
 /// Shrinks the case and saves it with the reference interpreter's answer.
-pub(super) fn save(oracle: &mut Oracle, case: Case, out: &Path) -> Result<()> {
-    let mut verdict = oracle.judge(&case);
+pub(super) fn save(tester: &mut Tester, case: Case, out: &Path) -> Result<()> {
+    let mut verdict = tester.oracle.judge(&case);
     let mut shrinker = Shrinker::new(case, Extent::Whole);
     // An invalid case stays as it is, since nearly any step would keep it invalid.
     while matches!(verdict, Verdict::Disputed(..))
-        && !interrupt::requested()
+        && !tester.must_stop()
         && let Some(candidate) = shrinker.propose()
     {
-        if let disputed @ Verdict::Disputed(..) = oracle.judge(&candidate) {
+        if let disputed @ Verdict::Disputed(..) = tester.oracle.judge(&candidate) {
             shrinker.accept(candidate);
             verdict = disputed;
         }
@@ -46,5 +47,5 @@ pub(super) fn save(oracle: &mut Oracle, case: Case, out: &Path) -> Result<()> {
     let folder = out.join(FOLDER);
     std::fs::create_dir_all(&folder)?;
     let path = folder.join(format!("{}.slt", case.id("")));
-    if path.exists() { Ok(()) } else { files::write_atomically(&path, file.finish()) }
+    files::write_new(&path, file.finish()).map(drop)
 }

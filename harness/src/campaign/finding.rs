@@ -6,10 +6,9 @@ use anyhow::Result;
 use itertools::Itertools;
 use recount_engine::Value;
 
+use super::inquiry::{Inquiry, Triaged};
 use super::known::CAUSE_PREFIX;
-use super::target::{Grade, Reply};
-use super::tester::{Failing, Tester};
-use super::triage::Triaged;
+use super::tester::Failing;
 use crate::engines::EngineSpec;
 use crate::judge::compare::{self, Rows};
 use crate::model::case::{Setup, Storage};
@@ -23,8 +22,8 @@ pub(super) struct Draft {
     spec: EngineSpec,
 }
 
-impl Tester {
-    pub(super) fn describe(&mut self, triaged: Triaged, rank: (u64, u64)) -> Result<Draft> {
+impl Draft {
+    pub fn new(inquiry: &mut Inquiry, triaged: Triaged, rank: (u64, u64)) -> Result<Self> {
         let Triaged { failing, cause, mutant } = triaged;
         let Failing { case, expected, reply } = &failing;
         let print = |rows: &Rows| {
@@ -38,49 +37,29 @@ impl Tester {
             };
             rows.into_iter().map(|row| row.iter().enumerate().map(cell).collect()).collect()
         };
-        let rule = self.blame(&failing);
+        let rule = inquiry.blame(&failing);
         let blamed = rule.map(|rule| format!("The rule {rule} is the first to change the answer."));
         let explained = mutant.map(|m| format!("It behaves as if {} ({}).", m.symptom, m.engine()));
-        let hangs = failing.kind() == Kind::Hang;
+        let can_ask = failing.kind() != Kind::Hang && !inquiry.tester.must_stop();
         let finding = Finding {
             id: case.id(&serde_json::to_string(&cause)?),
             kind: failing.kind(),
-            query: case.query().to_owned(),
+            query: inquiry.tester.target.spec().respell(case.query()).into_owned(),
             expected: expected.rows.as_ref().map(print),
             got: reply.as_ref().ok().map(|answer| print(&answer.rows)),
             message: reply.as_ref().err().map(|failure| failure.message.clone()),
             diagnosis: explained.into_iter().chain(blamed).reduce(|a, b| format!("{a} {b}")),
             ordered: expected.ordered,
-            plan: if hangs { None } else { self.target.explain(case) },
-            fails_unoptimized: if hangs { None } else { self.fails_unoptimized(&failing)? },
+            plan: if can_ask { inquiry.tester.target.explain(case) } else { None },
+            fails_unoptimized: if can_ask { inquiry.fails_unoptimized(&failing)? } else { None },
             rule: rule.map(String::from),
             cause,
             rank,
             ..Finding::default()
         };
-        Ok(Draft { finding, failing, spec: self.target.spec().clone() })
+        Ok(Self { finding, failing, spec: inquiry.tester.target.spec().clone() })
     }
 
-    /// `None` if the target cannot be asked, or then fails in another way.
-    pub(super) fn fails_unoptimized(&mut self, failing: &Failing) -> Result<Option<bool>> {
-        let Failing { case, expected, .. } = failing;
-        let optimizer_off = self.target.spec().dialect().optimizer_off;
-        if optimizer_off.is_empty() {
-            return Ok(None);
-        }
-        let mut setup = Setup::clone(&case.setup);
-        setup.settings.extend(optimizer_off.iter().map(ToString::to_string));
-        let reply = self.target.ask_afresh(&case.on(setup), expected)?;
-        let kind = |reply: &Reply| reply.as_ref().err().map(|failure| failure.kind);
-        Ok(match self.target.grade(&reply, expected) {
-            Grade::Right => Some(false),
-            Grade::Wrong if kind(&reply) == kind(&failing.reply) => Some(true),
-            _ => None,
-        })
-    }
-}
-
-impl Draft {
     pub fn setup(&self) -> Arc<Setup> {
         self.failing.case.setup.clone()
     }
@@ -92,7 +71,8 @@ impl Draft {
         let statements = case.setup.sql(Storage::Folder(stem));
         finding.file = format!("{stem}.slt");
         finding.folder = case.setup.has_files().then(|| stem.to_owned());
-        finding.setup = [&settings[..], &statements].concat();
+        let sent = statements.iter().map(|sql| spec.respell(sql).into_owned());
+        finding.setup = settings.iter().cloned().chain(sent).collect();
 
         let mut file = Writer::new();
         file.comment(&header(finding, spec, run)?);
@@ -118,13 +98,18 @@ impl Draft {
             if beyond_sqlite && !only_tables {
                 file.skip_if("sqlite");
             }
-            file.statement(sql);
+            file.spelled(spec.name(), &spec.respell(sql), sql, |file, sql| _ = file.statement(sql));
         };
         statements.iter().for_each(|sql| around(&mut file, sql));
         if beyond_sqlite {
             file.skip_if("sqlite");
         }
-        expected.write(case, &mut file);
+        file.spelled(spec.name(), &finding.query, case.query(), |file, sql| {
+            match &expected.rows {
+                Some(rows) => file.query(sql, &expected.types, rows, expected.ordered),
+                None => file.query_error(sql),
+            };
+        });
         case.setup.teardown().iter().for_each(|sql| around(&mut file, sql));
         Ok(file.finish())
     }

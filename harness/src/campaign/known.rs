@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::disputes;
-use super::script::for_each_case;
-use super::tester::{Fate, Tester};
-use super::triage::Triaged;
+use super::inquiry::{Inquiry, Triaged};
+use super::script::Script;
+use super::tester::{Failing, Fate};
+use super::{Event, Observer, disputes};
 use crate::slt;
-use crate::summary::Cause;
+use crate::summary::{Cause, KnownFile};
 use crate::support::files;
 
 /// Begins the comment in which a finding's file states its cause.
@@ -35,7 +35,7 @@ pub(super) fn files(folder: Option<&Path>) -> Result<Vec<PathBuf>> {
 
 /// The bugs that a user knows of.
 #[derive(Default)]
-pub(super) struct Known(Vec<Bug>);
+pub(super) struct Known(Vec<Bug>, Vec<KnownFile>);
 
 struct Bug {
     cause: Cause,
@@ -46,30 +46,42 @@ struct Bug {
 impl Known {
     /// The bugs of the files' queries that still fail. One that passes is fixed, and must not
     /// hide a new one that looks like it.
-    pub fn read(files: &[PathBuf], tester: &mut Tester) -> Result<Self> {
-        let mut bugs = Vec::new();
-        for file in files {
-            let text = files::read_text(file)?;
-            let stated =
-                text.lines().filter_map(|line| line.strip_prefix("# ")?.strip_prefix(CAUSE_PREFIX));
-            let stated: Vec<Cause> =
-                stated.filter_map(|json| serde_json::from_str(json).ok()).collect();
-            for_each_case(file, &tester.target.spec().labels(), |_, case| {
-                let Fate::Failed(failing) = tester.test(&case)? else { return Ok(()) };
-                bugs.extend(
-                    stated.iter().map(|cause| Bug { cause: cause.clone(), features: None }),
-                );
-                // A file may be handwritten, or from a release with other mutants. But one that
-                // reads Parquet no longer tells what is notable about its files.
-                if stated.is_empty() || !case.setup.reads_parquet() {
-                    let Triaged { failing, cause, .. } = tester.triage(failing)?;
-                    let features = failing.reply.is_ok().then(|| tester.features_of(&failing));
-                    bugs.push(Bug { cause, features });
+    pub fn read(files: &[PathBuf], inquiry: &mut Inquiry, observer: Observer) -> Result<Self> {
+        let mut known = Self::default();
+        for path in files {
+            let mut file = KnownFile { file: path.display().to_string(), ..KnownFile::default() };
+            let mut cases = Vec::new();
+            let script = Script::read(path, &inquiry.tester.target.spec().labels());
+            let read = script.and_then(|script| {
+                script.for_each_case(|_, case| {
+                    cases.push(case);
+                    Ok(())
+                })
+            });
+            file.why_not_judged = read.err().map(|error| format!("{error:#}"));
+            for case in cases {
+                match inquiry.tester.test(&case)? {
+                    Fate::Failed(failing) => {
+                        let bugs = bugs_of(path, failing, inquiry)?;
+                        file.causes.extend(bugs.iter().map(|bug| bug.cause.clone()));
+                        known.0.extend(bugs);
+                    }
+                    fate => file.why_not_judged = file.why_not_judged.or(fate.why_not_compared()),
                 }
-                Ok(())
-            })?;
+            }
+            if let Some(reason) = &file.why_not_judged {
+                observer(Event::Note(&format!(
+                    "Not all of --known {} counts: {reason}",
+                    file.file
+                )));
+            }
+            known.1.push(file);
         }
-        Ok(Self(bugs))
+        Ok(known)
+    }
+
+    pub fn files(&self) -> Vec<KnownFile> {
+        self.1.clone()
     }
 
     /// Whether a finding with this cause, and these features once shrunk, is one of them.
@@ -85,6 +97,22 @@ impl Known {
     }
 }
 
+fn bugs_of(file: &Path, failing: Failing, inquiry: &mut Inquiry) -> Result<Vec<Bug>> {
+    let text = files::read_text(file)?;
+    let stated =
+        text.lines().filter_map(|line| line.strip_prefix("# ")?.strip_prefix(CAUSE_PREFIX));
+    let stated = stated.filter_map(|json| serde_json::from_str(json).ok());
+    let mut bugs: Vec<_> = stated.map(|cause| Bug { cause, features: None }).collect();
+    // A file may be handwritten, or from a release with other mutants. But one that reads Parquet
+    // no longer tells what is notable about its files.
+    if bugs.is_empty() || !failing.case.setup.reads_parquet() {
+        let Triaged { failing, cause, .. } = inquiry.triage(failing)?;
+        let features = failing.reply.is_ok().then(|| inquiry.features_of(&failing));
+        bugs.push(Bug { cause, features });
+    }
+    Ok(bugs)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -93,7 +121,7 @@ mod tests {
     fn a_bug_that_no_mutant_explains_does_not_hide_one_that_a_mutant_does() {
         let set = |names: &[&str]| names.iter().map(ToString::to_string).collect::<BTreeSet<_>>();
         let cause = Cause::Features(set(&["scalar", "like no mutant"]));
-        let known = Known(vec![Bug { cause, features: Some(set(&["scalar"])) }]);
+        let known = Known(vec![Bug { cause, features: Some(set(&["scalar"])) }], Vec::new());
         let features = set(&["scalar", "COUNT"]);
         assert!(!known.has(&Cause::Features(features.clone()), &features));
         let unexplained = Cause::Features(set(&["scalar", "COUNT", "like no mutant"]));

@@ -1,106 +1,85 @@
 //! What a run has found so far, shared by its jobs and kept current on disk.
 
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::finding::Draft;
-use super::known::Known;
 use super::tally::Tally;
-use super::tester::{Fate, Tester};
-use super::{Event, Folder, Observer, disputes};
-use crate::model::case::Case;
-use crate::summary::{Groups, Member, Summary};
+use super::{Event, Folder, Observer, Outcome};
+use crate::summary::{Cause, Groups, Member, Summary};
 use crate::support::interrupt;
 
 const MOST_DISPUTES_SAVED: usize = 25;
+/// How much counting a kill may lose. A finding is saved at once.
+const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct Ledger<'a> {
     /// Says which run this is, and has no counts or findings.
     blank: Summary,
-    known: Known,
     observer: Observer<'a>,
     began: Instant,
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     folder: Option<Folder>,
     tally: Tally,
     groups: Groups,
     disputes: usize,
+    /// The time into the run at which the summary was last written.
+    saved: Duration,
 }
 
 impl<'a> Ledger<'a> {
-    pub fn open(
-        blank: Summary,
-        folder: Option<Folder>,
-        known: Known,
-        observer: Observer<'a>,
-    ) -> Result<Self> {
-        let state =
-            State { folder, tally: Tally::default(), groups: Groups::default(), disputes: 0 };
-        let ledger = Self { blank, known, observer, began: Instant::now(), state: state.into() };
+    pub fn open(blank: Summary, folder: Option<Folder>, observer: Observer<'a>) -> Result<Self> {
+        folder.iter().try_for_each(Folder::make_room_for_summary)?;
+        let state = State { folder, ..State::default() }.into();
+        let ledger = Self { blank, observer, began: Instant::now(), state };
         // An --out that cannot be written should not come to light only at the end.
-        ledger.save(&ledger.state(), true)?;
+        ledger.save(&mut ledger.state())?;
         Ok(ledger)
     }
 
-    pub fn add(&self, tally: &Tally) {
+    pub fn add(&self, tally: &Tally) -> Result<()> {
         let mut state = self.state();
         state.tally.add(tally);
         (self.observer)(Event::Progress(state.tally.counts.generated));
+        if self.began.elapsed() >= state.saved + SAVE_EVERY {
+            self.save(&mut state)?;
+        }
+        Ok(())
     }
 
     pub fn note(&self, text: &str) {
         (self.observer)(Event::Note(text));
     }
 
-    /// Shrinks and files a case, if its fate calls for that.
-    pub fn follow_up(
-        &self,
-        tester: &mut Tester,
-        number: u64,
-        case: Case,
-        fate: Fate,
-    ) -> Result<()> {
-        match fate {
-            Fate::Failed(failing) => {
-                let triaged = tester.triage(failing)?;
-                let (cause, rank) = (triaged.cause.clone(), triaged.failing.rank(number));
-                let mut state = self.state();
-                state.groups.count(Member { cause: cause.clone(), first_case: number, count: 1 });
-                if state.groups.would_show(&cause, rank) {
-                    drop(state);
-                    let triaged = tester.minimize(triaged)?;
-                    let known = self.known.has(&cause, &tester.features_of(&triaged.failing));
-                    let mut draft = tester.describe(triaged, rank)?;
-                    draft.finding.known = known;
-                    self.enter(draft)?;
-                }
-            }
-            Fate::Disputed | Fate::Invalid(_) => {
-                let mut state = self.state();
-                state.disputes += 1;
-                let out = state.folder.as_ref().filter(|_| state.disputes <= MOST_DISPUTES_SAVED);
-                if let Some(out) = out.map(|folder| folder.path().to_owned()) {
-                    drop(state);
-                    disputes::save(&mut tester.oracle, case, &out)?;
-                }
-            }
-            _ => {}
-        }
-        Ok(())
+    pub fn note_failed_start(&self, cause: &str) {
+        self.state().tally.counts.failed_starts += 1;
+        self.note(&format!("{cause}\nThe run goes on."));
     }
 
-    /// Writes the last summary, also for a run that ends in an error.
-    pub fn close(self, outcome: Result<()>) -> Result<Summary> {
-        let summary = self.save(&self.state(), outcome.is_err() || interrupt::requested());
-        if interrupt::requested() { summary } else { outcome.and(summary) }
+    /// The folder in which to save a disputed case, unless there are enough of those.
+    pub fn room_for_a_dispute(&self) -> Option<PathBuf> {
+        let mut state = self.state();
+        state.disputes += 1;
+        let folder = state.folder.as_ref().filter(|_| state.disputes <= MOST_DISPUTES_SAVED);
+        folder.map(|folder| folder.path().to_owned())
     }
 
-    fn enter(&self, mut draft: Draft) -> Result<()> {
+    /// Counts a failing case, and returns whether it is the one to show for its group.
+    pub fn count_failure(&self, cause: &Cause, rank: (u64, u64)) -> bool {
+        let mut state = self.state();
+        state.groups.count(Member { cause: cause.clone(), first_case: rank.1, count: 1 });
+        state.groups.would_show(cause, rank)
+    }
+
+    /// Writes a finding's file, and withdraws those that it displaces.
+    pub fn enter(&self, mut draft: Draft) -> Result<()> {
         let mut state = self.state();
         // Another job may have found a better one meanwhile.
         if !state.groups.would_show(&draft.finding.cause, draft.finding.rank) {
@@ -115,7 +94,7 @@ impl<'a> Ledger<'a> {
         }
         let finding = draft.finding;
         let displaced = state.groups.offer(finding.clone());
-        self.save(&state, true)?;
+        self.save(&mut state)?;
         if displaced.is_empty() {
             (self.observer)(Event::Found(&finding));
         }
@@ -126,17 +105,38 @@ impl<'a> Ledger<'a> {
             .try_for_each(|old| folder.withdraw(old))
     }
 
-    fn save(&self, state: &State, interrupted: bool) -> Result<Summary> {
+    /// Writes the last summary, also for a run that ends in an error.
+    pub fn close(self, ending: Result<()>) -> Result<Outcome> {
+        let mut state = self.state();
+        let error = ending.err().filter(|_| !interrupt::requested());
         let summary = Summary {
+            interrupted: error.is_some() || interrupt::requested(),
+            stopped_by: error.map(|error| format!("{error:#}")),
+            ..self.summary(&state)
+        };
+        state.folder.iter().try_for_each(|folder| summary.write(folder.path()))?;
+        Ok(Outcome { summary, folder: state.folder.take() })
+    }
+
+    fn save(&self, state: &mut State) -> Result<()> {
+        state.folder.iter().try_for_each(|folder| self.summary(state).write(folder.path()))?;
+        state.saved = self.began.elapsed();
+        Ok(())
+    }
+
+    /// The summary of a run that has not ended.
+    fn summary(&self, state: &State) -> Summary {
+        let mut summary = Summary {
             counts: state.tally.counts,
             seconds: self.began.elapsed().as_millis() as f64 / 1000.0,
-            interrupted,
+            interrupted: true,
             features: state.tally.features(),
+            refusals: state.tally.refusals.clone(),
             findings: state.groups.findings(),
             ..self.blank.clone()
         };
-        state.folder.iter().try_for_each(|folder| summary.write(folder.path()))?;
-        Ok(summary)
+        summary.time_spent = summary.compared_little().then_some(state.tally.time);
+        summary
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

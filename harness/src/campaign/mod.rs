@@ -1,47 +1,45 @@
 //! A fuzzing run: generates cases, puts them to a target, and keeps one finding for each bug.
 
-mod diagnosis;
 mod disputes;
 mod finding;
 mod folder;
 pub(crate) mod generated_files;
+mod inquiry;
+mod job;
 mod known;
 mod ledger;
-mod minimize;
 pub(crate) mod mutation;
 mod pace;
 mod probe;
+mod schedule;
 mod script;
 mod tally;
 mod target;
 mod tester;
-mod triage;
-mod witnesses;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
 use crate::engines::EngineSpec;
-use crate::generate::{Profile, STRETCH};
+use crate::generate::Profile;
 use crate::model::case::Case;
-use crate::summary::{self, Cause, Counts, Finding, ProbeOutcome, Shard, Summary};
+use crate::summary::{self, Cause, Finding, ProbeOutcome, Program, Shard, Summary};
 use crate::support::interrupt;
 pub(crate) use disputes::FOLDER as DISPUTED;
+use finding::Draft;
 pub(crate) use folder::Folder;
+use inquiry::{Inquiry, Triaged};
+use job::Job;
 use known::Known;
 use ledger::Ledger;
 use probe::Probe;
-use script::for_each_case;
-use tally::Tally;
-use target::Target;
+use schedule::Schedule;
+use script::Script;
+use target::{Diary, Target};
 use tester::{Fate, Tester};
-use triage::Triaged;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
 /// With less, the engine would map a new stack for most queries.
@@ -65,7 +63,7 @@ pub(crate) struct Campaign {
 pub(crate) enum Limit {
     /// Generated cases, over all shards.
     Cases(u64),
-    /// From the end of the probe. A finding that is being shrunk is still finished.
+    /// From the end of the probe. A finding that is being shrunk is kept as far as it got.
     Time(Duration),
 }
 
@@ -83,15 +81,11 @@ pub(crate) enum Event<'a> {
 
 pub(crate) type Observer<'a> = &'a (dyn Fn(Event) + Sync);
 
-/// What the jobs of a running campaign share.
-struct Run<'a> {
-    campaign: &'a Campaign,
-    probe: Probe,
-    ledger: Ledger<'a>,
-    /// How many of this shard's stretches were handed out.
-    taken: AtomicU64,
-    began: Instant,
-    abandoned: AtomicBool,
+/// What a run leaves.
+pub(crate) struct Outcome {
+    pub summary: Summary,
+    /// Its `--out`, which no other run can have for as long as this is kept.
+    pub folder: Option<Folder>,
 }
 
 impl Campaign {
@@ -102,87 +96,92 @@ impl Campaign {
         Self { spec, profile, seed: 0, limit, jobs: 1, shard, known: None, out: None }
     }
 
-    pub fn run(&self, observer: Observer) -> Result<Summary> {
-        let reads_parquet = self.profile != Profile::Subquery;
+    pub fn run(&self, observer: Observer) -> Result<Outcome> {
+        let reads_parquet = self.profile == Profile::Parquet;
         ensure!(!reads_parquet || self.spec.dialect().parquet, "{} reads no Parquet", self.spec);
         let known_files = known::files(self.known.as_deref())?;
         let mut target = Target::connect(&self.spec)?;
-        let folder = self.out.as_deref().map(Folder::open).transpose()?;
+        let folder = self.out.as_deref().map(Folder::claim).transpose()?;
         let probe = Probe::of_profile(&mut target, self.profile)?;
-        let mut tester = Tester::new(target, probe.latitude)?;
-        let known = Known::read(&known_files, &mut tester)?;
+        let mut inquiry = Inquiry::new(Tester::new(target, probe.latitude)?);
+        let known = Known::read(&known_files, &mut inquiry, observer)?;
         let summary = Summary {
             profile: self.profile.to_string(),
             planned_cases: if let Limit::Cases(count) = self.limit { Some(count) } else { None },
-            ..self.blank_summary(&tester, &probe)
+            known_files: known.files(),
+            ..self.blank_summary(&inquiry.tester.target, &probe)
         };
         observer(Event::Probed(&summary.probe));
-        let ledger = Ledger::open(summary, folder, known, observer)?;
-        let (taken, abandoned) = Default::default();
-        let run = Run { campaign: self, probe, ledger, taken, began: Instant::now(), abandoned };
-        let outcome = thread::scope(|scope| {
-            let job = || run.job(Tester::connect(&self.spec, run.probe.latitude));
-            let needed = (1..self.jobs).take_while(|&job| run.stretch(job as u64).is_some());
-            let others: Vec<_> = needed
-                .map(|_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job))
-                .collect();
-            others.into_iter().fold(run.job(Ok(tester)), |outcome, job| {
-                outcome.and(job?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let ledger = Ledger::open(summary, folder, observer)?;
+        let schedule = Schedule::begin(self.limit, self.shard);
+        let work = |inquiry| Job::new(inquiry, &ledger, &known).fuzz(self, &probe, &schedule);
+        let join_in = || {
+            let mut diary = Diary::default();
+            match diary.persist(|| Tester::connect(&self.spec, probe.latitude)) {
+                Ok(mut tester) => {
+                    tester.target.diary = diary;
+                    return work(Inquiry::new(tester));
+                }
+                // The other jobs take its share.
+                Err(error) => ledger.note_failed_start(&format!("{error:#}")),
+            }
+            Ok(())
+        };
+        let ending = thread::scope(|scope| {
+            let needed = (1..self.jobs).take_while(|&job| schedule.stretch(job as u64).is_some());
+            let spawn =
+                |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, join_in);
+            let others: Vec<_> = needed.map(spawn).collect();
+            others.into_iter().fold(work(inquiry), |ending, job| {
+                ending.and(job?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             })
         });
-        run.ledger.close(outcome)
+        ledger.close(ending)
     }
 
     /// Tests the queries of a `.sql` script or `.slt` file in place of generated ones.
-    pub fn run_script(&self, path: &Path, observer: Observer) -> Result<Summary> {
+    pub fn run_script(&self, path: &Path, observer: Observer) -> Result<Outcome> {
         // A fault in the file should not have to wait for a slow engine to start.
-        for_each_case(path, &self.spec.labels(), |_, _| Ok(()))?;
+        Script::read(path, &self.spec.labels())?.check()?;
         let mut target = Target::connect(&self.spec)?;
-        let folder = self.out.as_deref().map(Folder::open).transpose()?;
+        // An engine may have told its name only now.
+        let script = Script::read(path, &self.spec.labels())?;
+        let folder = self.out.as_deref().map(Folder::claim).transpose()?;
         let probe = Probe::of_dialect(&mut target)?;
-        let mut tester = Tester::new(target, probe.latitude)?;
         let summary =
-            Summary { profile: "script".to_owned(), ..self.blank_summary(&tester, &probe) };
-        let ledger = Ledger::open(summary, folder, Known::default(), observer)?;
-        let mut numbers = 0..;
-        let outcome = for_each_case(path, &self.spec.labels(), |place, case| {
-            let fate = tester.test(&case)?;
+            Summary { profile: "script".to_owned(), ..self.blank_summary(&target, &probe) };
+        let inquiry = Inquiry::new(Tester::new(target, probe.latitude)?);
+        let (ledger, known) = (Ledger::open(summary, folder, observer)?, Known::default());
+        let (mut job, mut numbers) = (Job::new(inquiry, &ledger, &known), 0..);
+        let ending = script.for_each_case(|place, case| {
+            job.test_users_case(numbers.next().unwrap_or_default(), place, case)?;
             ensure!(!interrupt::requested(), "interrupted");
-            if let Some(reason) = fate.why_not_compared() {
-                ledger.note(&format!("{place}: {reason}"));
-            }
-            // What is a to-do of ours in a generated case is, in a user's, just beyond our SQL.
-            let fate = if let Fate::Invalid(_) = fate { Fate::LeftOut } else { fate };
-            let mut tally = Tally::default();
-            tally.count(&case, &fate);
-            ledger.add(&tally);
-            ledger.follow_up(&mut tester, numbers.next().unwrap_or_default(), case, fate)
+            Ok(())
         });
-        ledger.close(outcome)
+        ledger.close(ending)
     }
 
     /// Tests one case as it is. Returns whether it was compared, or else how it failed.
     pub fn check(&self, case: &Case) -> Result<Result<bool, String>> {
-        let mut target = Target::connect(&self.spec)?;
-        let probe = Probe::of_dialect(&mut target)?;
-        let mut tester = Tester::new(target, probe.latitude)?;
+        let mut tester = Tester::of_dialect(&self.spec)?;
         let failing = match tester.test(case)? {
             Fate::Failed(failing) => failing,
             fate => return Ok(Ok(matches!(fate, Fate::Passed(_)))),
         };
         let triaged = Triaged { failing, cause: Cause::default(), mutant: None };
-        let finding = tester.describe(triaged, (0, 0))?.finding;
+        let finding = Draft::new(&mut Inquiry::new(tester), triaged, (0, 0))?.finding;
         Ok(Err(format!("{}\n{}", finding.kind, finding.verdict().join("\n"))))
     }
 
-    fn blank_summary(&self, tester: &Tester, probe: &Probe) -> Summary {
+    fn blank_summary(&self, target: &Target, probe: &Probe) -> Summary {
         let arguments = self.spec.arguments();
         let shaping =
             arguments.chunks(2).filter(|flag| ["--init", "--disable-rule"].contains(&&*flag[0]));
         Summary {
             format: summary::FORMAT,
             engine: self.spec.name().to_owned(),
-            version: tester.target.version().to_owned(),
+            version: target.version().to_owned(),
+            program: self.spec.to_string().strip_prefix("external:").map(Program::new),
             seed: self.seed,
             recount: env!("CARGO_PKG_VERSION").to_owned(),
             options: shaping.flatten().cloned().collect(),
@@ -190,73 +189,5 @@ impl Campaign {
             probe: probe.outcome(),
             ..Summary::default()
         }
-    }
-}
-
-impl Run<'_> {
-    /// The numbers of the cases in this shard's `nth` stretch.
-    fn stretch(&self, nth: u64) -> Option<Range<u64>> {
-        let Campaign { shard, limit, .. } = self.campaign;
-        let start = nth.checked_mul(shard.count)?.checked_add(shard.index)?.checked_mul(STRETCH)?;
-        let end = if let Limit::Cases(count) = *limit { count } else { u64::MAX };
-        (start < end).then(|| start..end.min(start.saturating_add(STRETCH)))
-    }
-
-    fn is_over(&self) -> bool {
-        let late = matches!(self.campaign.limit, Limit::Time(time) if self.began.elapsed() >= time);
-        late || interrupt::requested() || self.abandoned.load(Relaxed)
-    }
-
-    fn job(&self, tester: Result<Tester>) -> Result<()> {
-        let outcome = tester.and_then(|mut tester| {
-            while !self.is_over()
-                && let Some(numbers) = self.stretch(self.taken.fetch_add(1, Relaxed))
-            {
-                let mut tally = Tally::default();
-                let outcome = self.test_stretch(&mut tester, numbers, &mut tally);
-                self.ledger.add(&tally);
-                outcome?;
-            }
-            Ok(())
-        });
-        self.abandoned.fetch_or(outcome.is_err(), Relaxed);
-        outcome
-    }
-
-    fn test_stretch(
-        &self,
-        tester: &mut Tester,
-        numbers: Range<u64>,
-        tally: &mut Tally,
-    ) -> Result<()> {
-        let Campaign { profile, seed, .. } = *self.campaign;
-        let index = numbers.start / STRETCH;
-        let mut stretch = profile.stretch(seed, index);
-        Arc::make_mut(&mut stretch.setup).settings = self.probe.settings_for(seed, index);
-        let mut cases = Vec::new();
-        for (number, case) in numbers.zip(stretch.cases()) {
-            match case {
-                Ok(case) => cases.push((number, self.probe.admits(&case, number), case)),
-                Err(error) => {
-                    tally.counts += Counts { generated: 1, disputed: 1, ..Counts::default() };
-                    self.ledger.note(&format!("case {number}: {error:#}"));
-                }
-            }
-        }
-        let admitted: Vec<_> = cases.iter().filter(|(_, sent, _)| *sent).map(|(.., c)| c).collect();
-        let mut verdicts = tester.oracle.judge_all(&admitted).into_iter();
-        for (number, sent, case) in cases.into_iter().take_while(|_| !self.is_over()) {
-            let fate = match sent.then(|| verdicts.next()).flatten() {
-                Some(verdict) => tester.test_against(&case, verdict)?,
-                None => Fate::LeftOut,
-            };
-            // Ctrl-C may have ended the target too.
-            if interrupt::requested() {
-                break;
-            }
-            tally.count(&case, &fate);
-            self.ledger.follow_up(tester, number, case, fate)?;
-        }
-        Ok(())
     }
 }

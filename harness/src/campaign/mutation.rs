@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::finding::Draft;
+use super::inquiry::{Inquiry, Triaged};
 use super::tester::{Failing, Fate, Tester};
-use super::triage::Triaged;
 use super::{Campaign, Folder, Probe};
 use crate::engines::{EngineOptions, EngineSpec};
 use crate::generate::STRETCH;
@@ -28,20 +29,21 @@ pub(crate) fn hunt(
 ) -> Result<Trial> {
     let spec = EngineSpec::parse(&mutant.engine(), EngineOptions::default())?;
     let probe = Probe::trusting(&spec);
-    let mut tester = Tester::connect(&spec, probe.latitude)?;
-    let blank = Campaign { seed, ..Campaign::new(spec) }.blank_summary(&tester, &probe);
+    let mut inquiry = Inquiry::new(Tester::connect(&spec, probe.latitude)?);
+    let blank =
+        Campaign { seed, ..Campaign::new(spec) }.blank_summary(&inquiry.tester.target, &probe);
     let run = Summary { profile: mutant.profile.to_string(), ..blank };
     let stretches = (0..cases.div_ceil(STRETCH)).map(|index| mutant.profile.stretch(seed, index));
     let mut fired = false;
     for (number, case) in (0..cases).zip(stretches.flat_map(|stretch| stretch.cases())) {
         let case = case?;
-        match tester.test(&case)? {
+        match inquiry.tester.test(&case)? {
             Fate::Passed(expected) => fired = fired || mutant.fired(&case, &expected.analyzed)?,
-            Fate::Failed(failing) if is_catch(&mut tester, &failing)? => {
+            Fate::Failed(failing) if is_catch(&mut inquiry, &failing)? => {
                 let (cause, rank) =
                     (Cause::Mutants([mutant.name.to_owned()].into()), failing.rank(number));
-                let triaged = tester.minimize(Triaged { failing, cause, mutant: Some(mutant) })?;
-                let mut draft = tester.describe(triaged, rank)?;
+                let triaged = inquiry.minimize(Triaged { failing, cause, mutant: Some(mutant) })?;
+                let mut draft = Draft::new(&mut inquiry, triaged, rank)?;
                 let file =
                     out.add(mutant.name, &draft.setup(), |stem| draft.file_as(stem, &run))?;
                 return Ok(Trial { fired: true, caught: Some((number, file)) });
@@ -54,7 +56,7 @@ pub(crate) fn hunt(
 }
 
 /// Only wrong rows count, and only where the engine without the planted bug is right.
-fn is_catch(tester: &mut Tester, failing: &Failing) -> Result<bool> {
+fn is_catch(inquiry: &mut Inquiry, failing: &Failing) -> Result<bool> {
     Ok(failing.kind() == Kind::WrongResult
-        && tester.mutants.original_is_right(&failing.case, &failing.expected)?)
+        && inquiry.mutants.original_is_right(&failing.case, &failing.expected)?)
 }

@@ -7,10 +7,12 @@ use enumset::EnumSet;
 use super::tester::{Failing, Fate};
 use crate::model::case::Case;
 use crate::model::features::Feature;
-use crate::summary::{Counts, FeatureCounts};
+use crate::summary::{Counts, FeatureCounts, Refusals, TimeSpent};
 
 pub(super) struct Tally {
     pub counts: Counts,
+    pub refusals: Refusals,
+    pub time: TimeSpent,
     features: Vec<FeatureCounts>,
     file_traits: BTreeMap<&'static str, FeatureCounts>,
 }
@@ -18,7 +20,8 @@ pub(super) struct Tally {
 impl Default for Tally {
     fn default() -> Self {
         let features = vec![FeatureCounts::default(); EnumSet::<Feature>::all().len()];
-        Self { counts: Counts::default(), features, file_traits: BTreeMap::new() }
+        let (counts, refusals, time, file_traits) = Default::default();
+        Self { counts, refusals, time, features, file_traits }
     }
 }
 
@@ -34,7 +37,10 @@ impl Tally {
             }
             Fate::Failed(_) => one.errors = 1,
             Fate::Unconfirmed => one.unconfirmed = 1,
-            Fate::Refused(_) => one.unsupported = 1,
+            Fate::Refused(message) => {
+                one.unsupported = 1;
+                self.refusals.count(message, case.query());
+            }
             Fate::LeftOut | Fate::TooHeavy => one.skipped = 1,
             Fate::Ambiguous => one.ambiguous = 1,
             Fate::Disputed | Fate::Invalid(_) => one.disputed = 1,
@@ -50,6 +56,8 @@ impl Tally {
 
     pub fn add(&mut self, other: &Self) {
         self.counts += other.counts;
+        self.refusals.add(&other.refusals);
+        self.time += other.time;
         self.features.iter_mut().zip(&other.features).for_each(|(own, other)| *own += *other);
         other
             .file_traits

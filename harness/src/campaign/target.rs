@@ -1,22 +1,27 @@
 //! Puts cases to the engine under test.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use recount_engine::internals::{self, Optimizer};
-use regex::Regex;
 use tempfile::TempDir;
 
 use super::pace::Pace;
-use crate::engines::{Answer, EngineSpec, Failure, FailureKind, Session, guarded};
+use crate::engines::{Answer, EngineSpec, Failure, FailureKind, Reason, Session, guarded};
 use crate::judge::oracle::Expected;
 use crate::model::case::{Case, Setup, Storage};
-use crate::support::interrupt;
+use crate::support::{interrupt, scratch};
 
 /// What a statement costs on a slow engine, and one that ends in a crash or a hang on any.
 const SLOW_COST: u64 = 40;
 const CRASH_COST: u64 = 300;
 const HANG_COST: u64 = 2000;
+
+/// The pauses after which an engine that has started before is given another chance to.
+const PAUSES: [Duration; 3] =
+    [Duration::from_millis(50), Duration::from_millis(500), Duration::from_secs(2)];
 
 pub(super) type Reply = Result<Answer, Failure>;
 
@@ -36,6 +41,16 @@ pub(super) struct Target {
     pub pace: Pace,
     /// What its replies have cost so far, in statements on an engine in this process.
     pub cost: u64,
+    /// What there is to tell of the engine since the caller last took it.
+    pub diary: Diary,
+}
+
+#[derive(Default)]
+pub(super) struct Diary {
+    /// Why each start failed that a later one made good.
+    pub failed_starts: Vec<String>,
+    /// The time that fresh databases took.
+    pub starting: Duration,
 }
 
 struct Loaded {
@@ -53,6 +68,7 @@ impl Target {
             loaded: None,
             pace: Pace::default(),
             cost: 0,
+            diary: Diary::default(),
         })
     }
 
@@ -97,7 +113,7 @@ impl Target {
     pub fn run_on(&mut self, setup: &Arc<Setup>, sql: &str) -> Result<Reply> {
         let reply = match self.load(setup) {
             _ if interrupt::requested() => return Ok(Err(Failure::refused("interrupted"))),
-            Ok(None) => self.run(sql),
+            Ok(None) => self.run_respelled(sql),
             Ok(Some(failure)) => Err(failure),
             Err(error) => return Err(error),
         };
@@ -111,7 +127,7 @@ impl Target {
     pub fn explain(&mut self, case: &Case) -> Option<String> {
         self.spec().dialect().explain?;
         let ready = !interrupt::requested() && matches!(self.load(&case.setup), Ok(None));
-        let plan = ready.then(|| self.session.explain(case.query()));
+        let plan = ready.then(|| self.session.explain(&self.spec().respell(case.query())));
         self.loaded = None;
         plan?
     }
@@ -125,12 +141,16 @@ impl Target {
         let ours = self.spec().is_ours() && !interrupt::requested();
         match expected.rows {
             // Two errors agree only if they are the same one.
-            None if tells_of_a_second_row(failure) => Grade::Right,
-            None if ours && !failure.message.starts_with("not supported") => Grade::Right,
+            None if failure.reason() == Reason::SecondRow => Grade::Right,
+            None if ours && failure.reason() != Reason::Unsupported => Grade::Right,
             // Our own engine has no excuse for refusing what the reference runs.
             _ if ours => Grade::Wrong,
             _ => Grade::Refused,
         }
+    }
+
+    fn run_respelled(&mut self, sql: &str) -> Reply {
+        self.run(&self.spec().respell(sql))
     }
 
     fn run(&mut self, sql: &str) -> Reply {
@@ -151,25 +171,37 @@ impl Target {
         {
             return Ok(loaded.failure.clone());
         }
-        self.session.fresh()?;
+        self.loaded = None;
+        let began = Instant::now();
+        self.diary.persist(|| self.session.fresh())?;
+        self.diary.starting += began.elapsed();
         let mut files = None;
         if setup.has_files() {
-            setup.write_files(files.insert(TempDir::with_prefix("recount-")?).path())?;
+            setup.write_files(files.insert(scratch::folder()?).path())?;
         }
         let folder = files.as_ref().map(|folder| folder.path().to_string_lossy());
         let statements = setup.sql(folder.as_deref().map_or(Storage::Memory, Storage::Folder));
-        let failure = setup.settings.iter().chain(&statements).find_map(|sql| self.run(sql).err());
+        let failure = setup.settings.iter().find_map(|sql| self.run(sql).err());
+        let failure =
+            failure.or_else(|| statements.iter().find_map(|sql| self.run_respelled(sql).err()));
         self.loaded =
             Some(Loaded { setup: setup.clone(), failure: failure.clone(), _parquet_files: files });
         Ok(failure)
     }
 }
 
-fn tells_of_a_second_row(failure: &Failure) -> bool {
-    const CARDINALITY_VIOLATION: &str = "21000";
-    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("(?i)more than (one|1) row|(multiple|too.many).rows")
-            .expect("the pattern is valid")
-    });
-    failure.sql_state.as_deref() == Some(CARDINALITY_VIOLATION) || WORDS.is_match(&failure.message)
+impl Diary {
+    /// Starts an engine that is known to work, and does not give up at the first failure.
+    pub fn persist<T>(&mut self, mut start: impl FnMut() -> Result<T>) -> Result<T> {
+        let mut failures = Vec::new();
+        loop {
+            match (start(), PAUSES.get(failures.len())) {
+                (Err(error), Some(&pause)) if !interrupt::requested() => {
+                    failures.push(format!("{error:#}"));
+                    thread::sleep(pause);
+                }
+                (started, _) => return started.inspect(|_| self.failed_starts.extend(failures)),
+            }
+        }
+    }
 }

@@ -1,23 +1,23 @@
 //! Decides what becomes of one case.
 
-use std::collections::HashMap;
+use std::time::Instant;
 
 use anyhow::Result;
 
-use super::diagnosis::Mutants;
+use super::probe::Probe;
 use super::target::{Grade, Reply, Target};
 use crate::engines::{EngineSpec, FailureKind};
 use crate::judge::oracle::{Expected, Latitude, Oracle, Verdict};
 use crate::model::case::Case;
-use crate::summary::Kind;
+use crate::summary::{Cause, Kind};
+use crate::support::interrupt;
 
 /// One job's oracle and target.
 pub(super) struct Tester {
     pub oracle: Oracle,
     pub target: Target,
-    pub mutants: Mutants,
-    /// For each mutant that has come up, whether the target passes for it.
-    pub likenesses: HashMap<&'static str, bool>,
+    /// When to give up on shrinking and explaining a failure.
+    pub deadline: Option<Instant>,
     /// How many cases have timed out since one proved to be merely slow.
     timeouts: u64,
 }
@@ -49,12 +49,22 @@ pub(super) struct Failing {
 
 impl Tester {
     pub fn new(target: Target, latitude: Latitude) -> Result<Self> {
-        let (mutants, likenesses, timeouts) = Default::default();
-        Ok(Self { oracle: Oracle::new(latitude)?, target, mutants, likenesses, timeouts })
+        Ok(Self { oracle: Oracle::new(latitude)?, target, deadline: None, timeouts: 0 })
     }
 
     pub fn connect(spec: &EngineSpec, latitude: Latitude) -> Result<Self> {
         Self::new(Target::connect(spec)?, latitude)
+    }
+
+    /// Connects, and finds out the ways of the engine's dialect.
+    pub fn of_dialect(spec: &EngineSpec) -> Result<Self> {
+        let mut target = Target::connect(spec)?;
+        let probe = Probe::of_dialect(&mut target)?;
+        Self::new(target, probe.latitude)
+    }
+
+    pub fn must_stop(&self) -> bool {
+        interrupt::requested() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     /// Tests a case of the user's, which is never given up on early.
@@ -126,6 +136,12 @@ impl Fate {
 }
 
 impl Failing {
+    /// The cause of any failure but a wrong result.
+    pub fn message_cause(&self) -> Option<Cause> {
+        let failure = self.reply.as_ref().err()?;
+        Some(Cause::of_message(self.kind(), &failure.message))
+    }
+
     pub fn kind(&self) -> Kind {
         match self.reply.as_ref().map_err(|failure| failure.kind) {
             Ok(_) => Kind::WrongResult,

@@ -2,16 +2,16 @@
 
 use std::io::{self, Write};
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::progress::Progress;
 use super::{CaseArgs, EngineArgs, Status};
-use crate::campaign::{Campaign, Limit};
+use crate::campaign::{Campaign, Limit, Outcome};
 use crate::report;
-use crate::summary::{Shard, Summary};
+use crate::summary::Shard;
 use crate::support::interrupt;
 
 pub(super) const DEFAULT_OUT: &str = "recount-out";
@@ -67,22 +67,26 @@ pub fn run(args: Args) -> Result<Status> {
         jobs: args.jobs.map_or_else(super::default_jobs, |jobs| jobs.get().into()),
         shard: args.shard.unwrap_or_default(),
         known: args.known,
-        out: Some(args.out.clone()),
+        out: Some(args.out),
     };
     interrupt::defer();
     let progress = Progress::new(&campaign);
-    let summary = campaign.run(&|event| progress.show(event));
+    let outcome = campaign.run(&|event| progress.show(event));
     drop(progress);
-    finish(&summary?, &args.out)
+    finish(&outcome?)
 }
 
-/// Prints the summary of a run whose files are in `out`, adds its report, and says how the
-/// command ends.
-pub(super) fn finish(summary: &Summary, out: &Path) -> Result<Status> {
+/// Prints the summary of a run, adds its report, and says how the command ends.
+pub(super) fn finish(Outcome { summary, folder }: &Outcome) -> Result<Status> {
+    let report = folder.as_ref().map(|folder| report::write(summary, folder.path())).transpose();
+    let pointer = report.iter().flatten().map(|path| format!(" See {}.", path.display()));
     // The status must not depend on whether anyone still reads the output.
-    _ = writeln!(io::stdout(), "{summary} See {}.", out.display());
-    report::write(summary, out)?;
-    Ok(if summary.new_findings().next().is_some() {
+    _ = writeln!(io::stdout(), "{summary}{}", pointer.collect::<String>());
+    report?;
+    Ok(if let Some(error) = &summary.stopped_by {
+        super::print_error(error);
+        Status::Unusable
+    } else if summary.new_findings().next().is_some() {
         Status::Failure
     } else if interrupt::requested() {
         Status::Interrupted

@@ -26,5 +26,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    super::fuzz::finish(&crate::merge::merge(&args.shards, &args.out)?, &args.out)
+    super::fuzz::finish(&crate::merge::merge(&args.shards, &args.out)?)
 }

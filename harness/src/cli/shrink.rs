@@ -30,12 +30,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let campaign = Campaign { out: Some(args.out.clone()), ..Campaign::new(args.engine.spec()?) };
+    let campaign = Campaign { out: Some(args.out), ..Campaign::new(args.engine.spec()?) };
     interrupt::defer();
-    let summary = campaign.run_script(&args.file, &|event| {
+    let outcome = campaign.run_script(&args.file, &|event| {
         if let Event::Note(note) = event {
             _ = writeln!(io::stderr(), "{note}");
         }
     })?;
-    fuzz::finish(&summary, &args.out)
+    fuzz::finish(&outcome)
 }

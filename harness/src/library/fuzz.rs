@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Error;
-use crate::campaign::{Campaign, Limit};
+use crate::campaign::{Campaign, Limit, Outcome};
 use crate::engines::EngineSpec;
 use crate::generate::Profile;
 
@@ -74,9 +74,12 @@ impl Fuzz {
     /// If there is a new finding, almost nothing could be compared, or the engine will not start.
     /// The error shows each finding's minimal case.
     pub fn run(&self) -> Result<u64, Error> {
-        let summary = self.campaign.run(&|_| {}).map_err(Error::unusable)?;
-        if let Some(out) = &self.campaign.out {
-            crate::report::write(&summary, out).map_err(Error::unusable)?;
+        let Outcome { summary, folder } = self.campaign.run(&|_| {}).map_err(Error::unusable)?;
+        if let Some(folder) = &folder {
+            crate::report::write(&summary, folder.path()).map_err(Error::unusable)?;
+        }
+        if let Some(error) = summary.stopped_by {
+            return Err(Error::unusable(anyhow::Error::msg(error)));
         }
         let findings = summary.new_findings().count();
         if findings > 0 || summary.counts.cases == 0 || summary.compared_almost_nothing() {

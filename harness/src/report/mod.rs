@@ -15,11 +15,21 @@ use crate::support::files;
 
 const FILE_NAME: &str = "report.html";
 
-/// Writes the report of a run into its folder, and gives the report's path.
+/// Writes the report of a run into its folder, and gives the report's path. It replaces an earlier
+/// report. If a file of the user's has the name, the report gets a number.
 pub fn write(summary: &Summary, folder: &Path) -> Result<PathBuf> {
-    let path = folder.join(FILE_NAME);
-    files::write_atomically(&path, render(summary)?)?;
+    let page = render(summary)?;
+    let (mut path, mut number) = (folder.join(FILE_NAME), 1);
+    while path.is_dir() || !files::write_if(&path, &page, |old| old.is_empty() || is_report(old))? {
+        number += 1;
+        path.set_file_name(format!("report-{number}.html"));
+    }
     Ok(path)
+}
+
+/// Whether some release of recount wrote the page.
+fn is_report(page: &[u8]) -> bool {
+    String::from_utf8_lossy(page).contains("script-src 'unsafe-inline'\">\n<title>recount: ")
 }
 
 fn render(summary: &Summary) -> Result<String> {
@@ -27,6 +37,7 @@ fn render(summary: &Summary) -> Result<String> {
         "run": summary,
         "new": summary.new_findings().count(),
         "compared_almost_nothing": summary.compared_almost_nothing(),
+        "time_spent": summary.time_spent.map(|time| time.to_string()),
         "findings": summary.findings.iter().map(finding).collect_vec(),
         "plot": plot::findings_over_cases(summary),
     });

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use recount_engine::{Type, Value};
 use sqlparser::ast::{Query, Statement, VisitMut};
 
-use super::walk::{Step, walk};
+use super::walk::names_in;
 use super::{Draft, relations};
 use crate::model::case::{Case, Column, Setup, Table};
 use crate::model::syntax;
@@ -64,11 +64,7 @@ impl Names {
     }
 
     fn add(&mut self, mut tree: impl VisitMut) {
-        walk(&mut tree, |step| {
-            if let Step::Name(name) = step {
-                self.0.insert(name.value.to_lowercase());
-            }
-        });
+        self.0.extend(names_in(&mut tree));
     }
 }
 

@@ -8,7 +8,7 @@ use sqlparser::ast::{
 
 use super::query::drop_column;
 use super::sites::Forms;
-use super::walk::{Step, walk};
+use super::walk::{Step, for_each_operand, walk};
 use crate::model::syntax;
 
 /// How many of the columns inside an expression are tried in its place.
@@ -22,7 +22,7 @@ pub(super) fn simpler(expr: &Expr) -> Vec<Expr> {
         Expr::Value(_) => return vec![number(1), number(0)],
         _ => {}
     }
-    syntax::for_each_operand(expr, &mut |operand| forms.all.push(operand.clone()));
+    for_each_operand(&mut expr.clone(), |operand| forms.all.push(operand.clone()));
     forms.all.extend(parts_of_subquery(expr));
     forms.all.extend(columns(expr).into_iter().take(COLUMNS_TRIED));
     forms.all.extend([number(1), Expr::value(Value::Boolean(true))]);

@@ -17,12 +17,13 @@ use std::collections::{HashSet, VecDeque};
 
 use enumset::{EnumSet, enum_set};
 use recount_engine::Type;
-use sqlparser::ast::Query;
+use sqlparser::ast::{Insert, Query, SetExpr, Statement};
 
 use crate::model::case::{Case, Setup, Storage};
 use crate::model::features::Feature;
 
 pub(crate) use query::with_plain_results;
+pub(crate) use walk::names_in;
 
 /// How many candidates one case gets, whoever judges them.
 const MAX_CANDIDATES: usize = 50_000;
@@ -61,7 +62,9 @@ impl Extent {
                 edit_statements,
                 data::simplify_columns,
             ],
-            Self::Rows => &[data::drop_unused, data::drop_rows],
+            Self::Rows => {
+                &[data::drop_unused, data::drop_rows, data::drop_definitions, drop_inserted_rows]
+            }
             // A step on the query is likelier to keep the failure while the data is rich.
             Self::Whole => &[
                 edit_query,
@@ -103,6 +106,27 @@ fn edit_statements(case: &Case, site: usize) -> Option<Vec<Draft>> {
         Setup { statements, ..Setup::clone(&case.setup) }.into()
     };
     Some(sites::edits(&case.setup.statements, site)?.into_iter().map(draft).collect())
+}
+
+/// Cuts rows from an INSERT that is kept as a statement.
+fn drop_inserted_rows(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    let rows = |statement: &Statement| match statement {
+        Statement::Insert(Insert { source: Some(source), .. }) => match &*source.body {
+            SetExpr::Values(values) => values.rows.len(),
+            _ => 0,
+        },
+        _ => 0,
+    };
+    let cuts = |(index, length)| data::chunks(length).skip(1).map(move |cut| (index, cut));
+    let (index, cut) =
+        case.setup.statements.iter().map(rows).enumerate().flat_map(cuts).nth(site)?;
+    let mut setup = Setup::clone(&case.setup);
+    if let Statement::Insert(Insert { source: Some(source), .. }) = &mut setup.statements[index]
+        && let SetExpr::Values(values) = &mut *source.body
+    {
+        values.rows.drain(cut);
+    }
+    Some(vec![setup.into()])
 }
 
 pub(crate) struct Shrinker {

@@ -9,6 +9,9 @@ use sqlparser::ast::VisitMut;
 use super::walk::{Step, walk_until};
 use super::{expr, query, select};
 
+/// A long list is cut only coarsely, since each cut is a copy. It is cut again once it is shorter.
+const MOST_ELEMENTS_COPIED: usize = 20_000;
+
 /// The trees that result from each step on the node with this number, counting from the root
 /// down. `None` if there is no such node.
 pub(super) fn edits<T: VisitMut + Clone>(tree: &T, site: usize) -> Option<Vec<T>> {
@@ -68,7 +71,8 @@ impl<'n, N: Clone + Display> Forms<'n, N> {
     pub fn drop_each<E>(&mut self, least: usize, list: impl Fn(&mut N) -> Option<&mut Vec<E>>) {
         let length = list(&mut self.node.clone()).map_or(0, |list| list.len());
         if length > least {
-            for range in super::data::chunks(length).filter(|range| length - range.len() >= least) {
+            let cuts = super::data::chunks(length).filter(|range| length - range.len() >= least);
+            for range in cuts.take((MOST_ELEMENTS_COPIED / length).max(2)) {
                 self.add(|node| drop(list(node).map(|list| list.drain(range))));
             }
         }

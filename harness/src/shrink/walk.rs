@@ -3,6 +3,7 @@
 //! Each type of visitor makes the compiler copy all of sqlparser's traversal, which takes it a
 //! quarter of a minute. So there is one, and it calls a closure.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{Expr, Ident, Query, Select, TableFactor, VisitMut, VisitorMut};
@@ -30,6 +31,33 @@ pub(super) fn walk_until(
     mut visit: impl FnMut(Step) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
     tree.visit(&mut Walker(&mut visit))
+}
+
+/// Every name in a tree, of whatever it may be, in lower case.
+pub(crate) fn names_in(tree: &mut impl VisitMut) -> HashSet<String> {
+    let mut names = HashSet::new();
+    walk(tree, |step| {
+        if let Step::Name(name) = step {
+            names.insert(name.value.to_lowercase());
+        }
+    });
+    names
+}
+
+/// Calls `visit` on each expression directly inside this one, outside any subquery.
+pub(super) fn for_each_operand(expr: &mut Expr, mut visit: impl FnMut(&mut Expr)) {
+    let mut depth = 0;
+    walk(expr, |step| match step {
+        Step::Expr(_) | Step::Query(_) => depth += 1,
+        Step::AfterQuery => depth -= 1,
+        Step::AfterExpr(operand) => {
+            depth -= 1;
+            if depth == 1 {
+                visit(operand);
+            }
+        }
+        _ => {}
+    });
 }
 
 struct Walker<'v>(&'v mut dyn FnMut(Step) -> ControlFlow<()>);

@@ -31,12 +31,6 @@ impl Default for Cause {
 
 impl Cause {
     pub fn of_message(kind: Kind, message: &str) -> Self {
-        static PARTICULARS: LazyLock<Regex> = LazyLock::new(|| {
-            let lists = r"\[.*\]|\{.*\}|\(.*\)";
-            let quoted = r#""[^"\s]*"|`[^`]*`|'[^'\s]*'"#;
-            let names = r"\S*(\d|\w\.\w)\S*|\b[a-z]\b|\b(Boolean|BOOLEAN|INTEGER|BIGINT|DOUBLE|VARCHAR|DATE)\b";
-            Regex::new(&format!("{lists}|{quoted}|{names}")).expect("the pattern is valid")
-        });
         // Where the engine names a line of its source, nothing could say more.
         static SOURCE_LINE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"[\w-]+\.(rs|cpp|hpp|cc|c|go):\d+").expect("the pattern is valid")
@@ -44,10 +38,7 @@ impl Cause {
         if let Some(line) = SOURCE_LINE.find(message) {
             return Self::Message(kind, line.as_str().to_owned());
         }
-        let general = PARTICULARS.replace_all(message, " ");
-        let words =
-            general.split(|c: char| !c.is_alphabetic() && c != '_').filter(|w| !w.is_empty());
-        Self::Message(kind, words.take(MESSAGE_WORDS).collect::<Vec<_>>().join(" "))
+        Self::Message(kind, gist(message))
     }
 
     /// Whether a case with the other cause belongs in this one's group: a bug that needs fewer
@@ -60,6 +51,20 @@ impl Cause {
             _ => self == other,
         }
     }
+}
+
+/// The first words of a message, without names and numbers.
+pub(super) fn gist(message: &str) -> String {
+    static PARTICULARS: LazyLock<Regex> = LazyLock::new(|| {
+        let lists = r"\[.*\]|\{.*\}|\(.*\)";
+        let quoted = r#""[^"\s]*"|`[^`]*`|'[^'\s]*'"#;
+        let names =
+            r"\S*(\d|\w\.\w)\S*|\b[a-z]\b|\b(Boolean|BOOLEAN|INTEGER|BIGINT|DOUBLE|VARCHAR|DATE)\b";
+        Regex::new(&format!("{lists}|{quoted}|{names}")).expect("the pattern is valid")
+    });
+    let general = PARTICULARS.replace_all(message, " ");
+    let words = general.split(|c: char| !c.is_alphabetic() && c != '_').filter(|w| !w.is_empty());
+    words.take(MESSAGE_WORDS).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

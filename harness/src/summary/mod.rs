@@ -4,8 +4,11 @@
 mod cause;
 mod groups;
 mod print;
+mod program;
+mod refusals;
+mod time;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::AddAssign;
 use std::path::Path;
@@ -18,12 +21,17 @@ use crate::support::files;
 
 pub(crate) use cause::Cause;
 pub(crate) use groups::{Groups, Member};
+pub(crate) use program::Program;
+pub(crate) use refusals::Refusals;
+pub(crate) use time::TimeSpent;
 
 pub(crate) const FILE_NAME: &str = "summary.json";
 pub(crate) const FORMAT: u32 = 1;
 
 /// A run has tested nothing worth the name if it compared fewer than one case in this many.
 const LEAST_SHARE: u64 = 50;
+/// A run that compares fewer cases in a second than this says where its time went.
+const LEAST_RATE: f64 = 20.0;
 
 /// What a run did and found. It prints as the text with which `recount fuzz` ends.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -53,6 +61,19 @@ pub(crate) struct Summary {
     /// Whether the run ended early, or had not ended when this was written.
     #[serde(default)]
     pub interrupted: bool,
+    /// The error that ended the run early.
+    #[serde(default)]
+    pub stopped_by: Option<String>,
+    /// Which engine it is, if that is `external:`.
+    #[serde(default)]
+    pub program: Option<Program>,
+    /// Only for a run that compared little.
+    #[serde(default)]
+    pub time_spent: Option<TimeSpent>,
+    #[serde(default)]
+    pub refusals: Refusals,
+    #[serde(default)]
+    pub known_files: Vec<KnownFile>,
     #[serde(default)]
     pub probe: ProbeOutcome,
     /// By the feature's name. One that no case used is absent.
@@ -86,6 +107,19 @@ pub(crate) struct Counts {
     pub errors: u64,
     /// Failed only once, or timed out and was not tried again.
     pub unconfirmed: u64,
+    /// No cases, but the times that the engine would not start and the run went on.
+    pub failed_starts: u64,
+}
+
+/// What became of a file in `--known`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct KnownFile {
+    pub file: String,
+    /// Of its queries that still fail.
+    pub causes: BTreeSet<Cause>,
+    /// Why some of it says nothing either way.
+    pub why_not_judged: Option<String>,
 }
 
 /// What became of the cases that used one feature.
@@ -194,6 +228,11 @@ impl Summary {
         self.findings.iter().filter(|finding| !finding.known)
     }
 
+    /// Whether the run was slow enough, for long enough, that a user would ask why.
+    pub fn compared_little(&self) -> bool {
+        self.seconds >= 2.0 && (self.counts.cases as f64) < LEAST_RATE * self.seconds
+    }
+
     /// Whether so few answers were compared that a lack of findings means nothing.
     pub fn compared_almost_nothing(&self) -> bool {
         self.counts.cases.saturating_mul(LEAST_SHARE) < self.counts.generated
@@ -213,6 +252,7 @@ impl AddAssign for Counts {
         self.sqlite_votes += other.sqlite_votes;
         self.errors += other.errors;
         self.unconfirmed += other.unconfirmed;
+        self.failed_starts += other.failed_starts;
     }
 }
 

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::{Counts, Finding, Summary};
 
 const MOST_ROWS_SHOWN: usize = 12;
+const MOST_REFUSALS_SHOWN: usize = 5;
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -21,6 +22,16 @@ impl fmt::Display for Summary {
         let cut_short = if self.interrupted { ", interrupted" } else { "" };
         writeln!(f, ": {} cases in {seconds:.1} s{cut_short}", counts.generated)?;
         write!(f, "{counts}")?;
+        for (index, refusal) in
+            self.refusals.commonest_first().take(MOST_REFUSALS_SHOWN).enumerate()
+        {
+            if index == 0 {
+                writeln!(f, "The commonest refusals:")?;
+            }
+            let message = refusal.message.split_whitespace().join(" ");
+            writeln!(f, "{:>9} {}", refusal.count, console::truncate_str(&message, 160, "…"))?;
+        }
+        self.time_spent.iter().try_for_each(|time| writeln!(f, "{time}"))?;
         if self.compared_almost_nothing() {
             writeln!(
                 f,
@@ -58,6 +69,7 @@ impl fmt::Display for Counts {
             (self.ambiguous, "ambiguous: SQL allows more than one answer"),
             (self.disputed, "disputed: recount's oracles disagree, see disputed/"),
             (self.unconfirmed, "failed or timed out, without confirmation"),
+            (self.failed_starts, "of the engine's starts failed, and the run went on"),
         ];
         let mut others = others.into_iter().filter(|(count, _)| *count > 0);
         others.try_for_each(|(count, fate)| writeln!(f, "{count:>9} {fate}"))

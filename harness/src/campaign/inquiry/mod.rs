@@ -3,21 +3,28 @@
 //! Every failing case is shrunk just far enough to tell its cause, and only one that is to be
 //! shown is shrunk in full. Neither step depends on any other case.
 
+mod lookalikes;
+mod reduce;
+
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use enumset::{EnumSet, enum_set};
 use recount_engine::internals;
 
+use super::target::{Grade, Reply};
 use super::tester::{Failing, Tester};
 use crate::engines::guarded;
+use crate::model::case::Setup;
 use crate::model::features::Feature;
 use crate::mutants::Mutant;
 use crate::shrink::{self, Extent};
 use crate::summary::{Cause, Kind};
+use lookalikes::Mutants;
+use reduce::Reducer;
 
-/// With more rows than this, the nested loops of the oracle make steps on the query slow.
-const MANY_ROWS: usize = 100;
+/// The size of a few hundred rows, on which the oracle's nested loops make steps on the query slow.
+const LARGE: usize = 15_000;
 /// Features that shrinking brings in by taking something away, and that no bug can be said to need.
 const LACKS: EnumSet<Feature> = enum_set!(Feature::EmptyTable | Feature::Unaggregated);
 /// In a rank, a feature outweighs the rows that are yet to be shrunk away.
@@ -31,22 +38,49 @@ pub(super) struct Triaged {
     pub mutant: Option<&'static Mutant>,
 }
 
-impl Tester {
-    pub(super) fn triage(&mut self, mut failing: Failing) -> Result<Triaged> {
-        let tables = &failing.case.setup.tables;
-        if tables.iter().map(|table| table.rows.len()).sum::<usize>() > MANY_ROWS {
-            failing = self.shrink(failing, Extent::Rows, None)?;
+/// Experiments on one job's target.
+pub(super) struct Inquiry {
+    pub tester: Tester,
+    pub mutants: Mutants,
+}
+
+impl Inquiry {
+    pub fn new(tester: Tester) -> Self {
+        Self { tester, mutants: Mutants::default() }
+    }
+
+    /// Shrinks a case in full, within its cause.
+    pub fn minimize(&mut self, triaged: Triaged) -> Result<Triaged> {
+        let Triaged { failing, cause, mutant } = triaged;
+        let mut reducer = self.reducer(mutant);
+        let shrunk = reducer.shrink(failing, Extent::Whole)?;
+        let plain = match shrunk.kind() {
+            Kind::Hang => None,
+            _ => shrink::with_plain_results(&shrunk.case, &shrunk.expected.types),
+        };
+        let plain = plain.map(|case| reducer.try_candidate(case, &shrunk)).transpose()?;
+        Ok(Triaged { failing: plain.flatten().unwrap_or(shrunk), cause, mutant })
+    }
+
+    fn reducer(&mut self, mutant: Option<&'static Mutant>) -> Reducer<'_> {
+        Reducer { tester: &mut self.tester, mutant: mutant.zip(Some(&mut self.mutants)) }
+    }
+
+    pub fn triage(&mut self, mut failing: Failing) -> Result<Triaged> {
+        if shrink::size(&failing.case) > LARGE {
+            failing = self.reducer(None).shrink(failing, Extent::Rows)?;
         }
         if let Some(cause) = failing.message_cause() {
             return Ok(Triaged { failing, cause, mutant: None });
         }
         let mut mutant = None;
         for extent in [Extent::Shape, Extent::Whole] {
-            failing = self.shrink(failing, extent, mutant)?;
-            let diagnosis = self.diagnose(&failing)?;
+            failing = self.reducer(mutant).shrink(failing, extent)?;
+            let diagnosis = self.mutants.diagnose(&mut self.tester, &failing)?;
             let mut doubles: Vec<&Mutant> = Vec::new();
             for &suspect in &diagnosis.suspects {
-                doubles.extend(self.passes_for(suspect)?.then_some(suspect));
+                doubles
+                    .extend(self.mutants.passes_for(&mut self.tester, suspect)?.then_some(suspect));
             }
             if let Some(&first) = doubles.first() {
                 let names = doubles.iter().map(|mutant| mutant.name.to_owned()).collect();
@@ -92,18 +126,30 @@ impl Tester {
 
     /// The first rule of our own optimizer that changes the answer, if that is the target.
     pub(super) fn blame(&self, failing: &Failing) -> Option<&'static str> {
-        let optimizer = self.target.spec().optimizer()?;
+        let optimizer = self.tester.target.spec().optimizer()?;
         guarded(|| Ok(internals::blame(&failing.expected.analyzed, &optimizer))).ok()?
+    }
+
+    /// `None` if the target cannot be asked, or then fails in another way.
+    pub(super) fn fails_unoptimized(&mut self, failing: &Failing) -> Result<Option<bool>> {
+        let Failing { case, expected, .. } = failing;
+        let optimizer_off = self.tester.target.spec().dialect().optimizer_off;
+        if optimizer_off.is_empty() {
+            return Ok(None);
+        }
+        let mut setup = Setup::clone(&case.setup);
+        setup.settings.extend(optimizer_off.iter().map(ToString::to_string));
+        let reply = self.tester.target.ask_afresh(&case.on(setup), expected)?;
+        let kind = |reply: &Reply| reply.as_ref().err().map(|failure| failure.kind);
+        Ok(match self.tester.target.grade(&reply, expected) {
+            Grade::Right => Some(false),
+            Grade::Wrong if kind(&reply) == kind(&failing.reply) => Some(true),
+            _ => None,
+        })
     }
 }
 
 impl Failing {
-    /// The cause of any failure but a wrong result.
-    pub(super) fn message_cause(&self) -> Option<Cause> {
-        let failure = self.reply.as_ref().err()?;
-        Some(Cause::of_message(self.kind(), &failure.message))
-    }
-
     /// Lower for a case that is plainer or smaller, and for one that SQLite can vouch for.
     pub(super) fn rank(&self, number: u64) -> (u64, u64) {
         let features = self.case.features().all - LACKS;

@@ -1,0 +1,153 @@
+//! One thread of a run: tests cases, follows up on those that fail, and tells the ledger.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::finding::Draft;
+use super::inquiry::Inquiry;
+use super::known::Known;
+use super::ledger::Ledger;
+use super::probe::Probe;
+use super::schedule::Schedule;
+use super::tally::Tally;
+use super::tester::{Failing, Fate};
+use super::{Campaign, disputes};
+use crate::generate::STRETCH;
+use crate::model::case::Case;
+use crate::summary::{Counts, TimeSpent};
+use crate::support::interrupt;
+
+/// For how long a job keeps its counts to itself.
+const REPORT_EVERY: Duration = Duration::from_millis(200);
+
+pub(super) struct Job<'a> {
+    inquiry: Inquiry,
+    ledger: &'a Ledger<'a>,
+    known: &'a Known,
+    /// What the ledger has not yet been told.
+    tally: Tally,
+    reported: Instant,
+    /// Up to when the job's time is accounted for.
+    booked: Instant,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(mut inquiry: Inquiry, ledger: &'a Ledger<'a>, known: &'a Known) -> Self {
+        // The probe is not part of the run's time.
+        inquiry.tester.target.diary.starting = Duration::ZERO;
+        let now = Instant::now();
+        Self { inquiry, ledger, known, tally: Tally::default(), reported: now, booked: now }
+    }
+
+    /// Tests generated cases until the schedule has no more.
+    pub fn fuzz(mut self, campaign: &Campaign, probe: &Probe, schedule: &Schedule) -> Result<()> {
+        self.inquiry.tester.deadline = schedule.deadline();
+        let ending = std::iter::from_fn(|| schedule.take_stretch())
+            .try_for_each(|numbers| self.test_stretch(campaign, probe, schedule, numbers));
+        self.report().and(ending).inspect_err(|_| schedule.abandon())
+    }
+
+    pub fn test_users_case(&mut self, number: u64, place: &str, case: Case) -> Result<()> {
+        let fate = self.inquiry.tester.test(&case)?;
+        if interrupt::requested() {
+            return Ok(());
+        }
+        if let Some(reason) = fate.why_not_compared() {
+            self.ledger.note(&format!("{place}: {reason}"));
+        }
+        // What is a to-do of ours in a generated case is, in a user's, just beyond our SQL.
+        let fate = if let Fate::Invalid(_) = fate { Fate::LeftOut } else { fate };
+        self.follow_up(number, case, fate)?;
+        self.report()
+    }
+
+    fn test_stretch(
+        &mut self,
+        &Campaign { profile, seed, .. }: &Campaign,
+        probe: &Probe,
+        schedule: &Schedule,
+        numbers: Range<u64>,
+    ) -> Result<()> {
+        let index = numbers.start / STRETCH;
+        let mut stretch = profile.stretch(seed, index);
+        Arc::make_mut(&mut stretch.setup).settings = probe.settings_for(seed, index);
+        let mut cases = Vec::new();
+        for (number, case) in numbers.zip(stretch.cases()) {
+            match case {
+                Ok(case) => cases.push((number, probe.admits(&case, number), case)),
+                Err(error) => {
+                    self.tally.counts += Counts { generated: 1, disputed: 1, ..Counts::default() };
+                    self.ledger.note(&format!("case {number}: {error:#}"));
+                }
+            }
+        }
+        let admitted: Vec<_> = cases.iter().filter(|(_, sent, _)| *sent).map(|(.., c)| c).collect();
+        let mut verdicts = self.inquiry.tester.oracle.judge_all(&admitted).into_iter();
+        self.book(|time| &mut time.oracle);
+        for (number, sent, case) in cases.into_iter().take_while(|_| !schedule.is_over()) {
+            let fate = match sent.then(|| verdicts.next()).flatten() {
+                Some(verdict) => self.inquiry.tester.test_against(&case, verdict)?,
+                None => Fate::LeftOut,
+            };
+            // Ctrl-C may have ended the target too.
+            if interrupt::requested() {
+                break;
+            }
+            self.follow_up(number, case, fate)?;
+        }
+        Ok(())
+    }
+
+    /// Counts a case, and shrinks and files it if its fate calls for that.
+    fn follow_up(&mut self, number: u64, case: Case, fate: Fate) -> Result<()> {
+        self.tally.count(&case, &fate);
+        self.book(|time| &mut time.answering);
+        if matches!(fate, Fate::Failed(_)) || self.reported.elapsed() >= REPORT_EVERY {
+            self.report()?;
+        }
+        match fate {
+            Fate::Failed(failing) => self.investigate(number, failing)?,
+            Fate::Disputed | Fate::Invalid(_) => {
+                if let Some(out) = self.ledger.room_for_a_dispute() {
+                    disputes::save(&mut self.inquiry.tester, case, &out)?;
+                }
+            }
+            _ => return Ok(()),
+        }
+        self.book(|time| &mut time.shrinking);
+        Ok(())
+    }
+
+    fn investigate(&mut self, number: u64, failing: Failing) -> Result<()> {
+        let triaged = self.inquiry.triage(failing)?;
+        let (cause, rank) = (triaged.cause.clone(), triaged.failing.rank(number));
+        if self.ledger.count_failure(&cause, rank) {
+            let triaged = self.inquiry.minimize(triaged)?;
+            let known = self.known.has(&cause, &self.inquiry.features_of(&triaged.failing));
+            let mut draft = Draft::new(&mut self.inquiry, triaged, rank)?;
+            draft.finding.known = known;
+            self.ledger.enter(draft)?;
+        }
+        Ok(())
+    }
+
+    /// Puts the time since the last call down to one activity, but for the engine's starts.
+    fn book(&mut self, activity: fn(&mut TimeSpent) -> &mut f64) {
+        let starting = std::mem::take(&mut self.inquiry.tester.target.diary.starting);
+        let since = std::mem::replace(&mut self.booked, Instant::now());
+        *activity(&mut self.tally.time) +=
+            (self.booked - since).saturating_sub(starting).as_secs_f64();
+        self.tally.time.starting += starting.as_secs_f64();
+    }
+
+    fn report(&mut self) -> Result<()> {
+        for cause in self.inquiry.tester.target.diary.failed_starts.drain(..) {
+            self.ledger.note_failed_start(&cause);
+        }
+        self.reported = Instant::now();
+        self.ledger.add(&std::mem::take(&mut self.tally))
+    }
+}
