@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 use sqlparser::ast;
 
+use crate::doubt::{Caveat, Doubts};
 use crate::error::Result;
 use crate::storage::memory::MemoryTable;
 use crate::storage::parquet::ParquetTable;
@@ -16,6 +17,10 @@ pub struct Table {
     pub name: Arc<str>,
     pub fields: Vec<Field>,
     pub source: Source,
+    /// For each column, how another engine may hold its declared type. Empty if none is declared.
+    pub caveats: Vec<Option<Caveat>>,
+    /// Those of the statements that made its rows.
+    pub doubts: Doubts,
 }
 
 impl Table {
@@ -28,8 +33,12 @@ impl Table {
 
     /// The same table with other rows.
     pub fn holding(&self, memory: MemoryTable) -> Arc<Table> {
-        let (name, fields) = (self.name.clone(), self.fields.clone());
-        Arc::new(Table { name, fields, source: Source::Memory(memory) })
+        let (caveats, doubts) = (self.caveats.clone(), self.doubts.clone());
+        Arc::new(Table {
+            caveats,
+            doubts,
+            ..Table::new(self.name.clone(), self.fields.clone(), Source::Memory(memory))
+        })
     }
 
     /// The positions of the primary key's columns. Empty if there is none.
@@ -46,8 +55,12 @@ pub enum Source {
 }
 
 impl Table {
+    pub fn new(name: Arc<str>, fields: Vec<Field>, source: Source) -> Table {
+        Table { name, fields, source, caveats: Vec::new(), doubts: Doubts::default() }
+    }
+
     pub fn parquet(name: Arc<str>, files: ParquetTable) -> Table {
-        Table { name, fields: files.fields(), source: Source::Parquet(files) }
+        Table::new(name, files.fields(), Source::Parquet(files))
     }
 
     /// The table as a statement that starts now must see it: files come, go and change.
@@ -121,6 +134,13 @@ impl Catalog {
     /// Gives a table in memory other rows.
     pub fn put_rows(&mut self, table: &Table, memory: MemoryTable) {
         self.put(table.name.clone(), Relation::Table(table.holding(memory)));
+    }
+
+    /// Changes what is known of the table of exactly that name, apart from its rows.
+    pub fn annotate(&mut self, name: &Arc<str>, edit: impl FnOnce(&mut Table)) {
+        if let Some(Relation::Table(table)) = self.relations.0.get_mut(&key(name)) {
+            edit(Arc::make_mut(table));
+        }
     }
 
     /// Removes a relation and its indexes.

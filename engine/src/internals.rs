@@ -5,10 +5,11 @@
 use sqlparser::ast;
 
 pub use crate::database::{Executor, interpret, run};
+pub use crate::doubt::{Doubt, Doubts};
 pub use crate::limits::with_stack_for;
 pub use crate::parse::{Backslash, parse, statements};
 pub use crate::plan::Analyzed;
-pub use crate::reference::{Doubt, Interpretation};
+pub use crate::reference::Interpretation;
 pub use crate::rewrite::{Context, Optimized, Optimizer, Rule};
 pub use crate::storage::parquet::{Listing, Stored, parquet_files, trust};
 
@@ -16,6 +17,11 @@ pub use crate::storage::parquet::{Listing, Stored, parquet_files, trust};
 pub mod plan {
     pub use crate::plan::*;
     pub use crate::types::arithmetic::Operator;
+}
+
+/// The definitions of the functions.
+pub mod functions {
+    pub use crate::functions::*;
 }
 
 use crate::{Database, Output, Result, Value};
@@ -28,6 +34,14 @@ pub fn execute(database: &mut Database, sql: &str, executor: Executor) -> Result
 /// A query's rows as values, or a refusal if they would not fit within the limit on memory.
 pub fn rows(output: &Output) -> Result<Vec<Vec<Value>>> {
     output.rows_within_limit()
+}
+
+/// Drops the doubts of the statements that made a table, for one whose rows reach the engine under
+/// test in another way.
+pub fn forget_doubts(database: &mut Database, table: &str) {
+    database
+        .catalog
+        .annotate(&table.into(), |table| (table.caveats, table.doubts) = Default::default());
 }
 
 pub fn set_optimizer(database: &mut Database, optimizer: Optimizer) {
@@ -52,14 +66,10 @@ pub fn blame(query: &Analyzed, optimizer: &Optimizer) -> Option<&'static str> {
             return steps.last().map(|step| step.rule);
         };
         let answer = |plan| {
-            let rows = crate::reference::interpret(
-                plan,
-                &query.columns,
-                optimized.names.count(),
-                u64::MAX,
-            )
-            .rows
-            .ok()?;
+            let (columns, last_id) = (&query.columns, optimized.names.count());
+            let doubts = Doubts::default();
+            let rows =
+                crate::reference::interpret(plan, columns, last_id, u64::MAX, doubts).rows.ok()?;
             Some(itertools::sorted(rows.into_iter().map(roughly)).collect::<Vec<_>>())
         };
         let right = answer(&query.plan);

@@ -6,9 +6,11 @@
 mod bind;
 mod catalog;
 mod database;
+mod doubt;
 mod error;
 mod exec;
 mod explain;
+mod functions;
 #[doc(hidden)]
 pub mod internals;
 mod limits;

@@ -174,7 +174,7 @@ fn both_ways_agree(database: &Database, sql: &str) -> bool {
     let Ok(reference) = bound.map(|query| internals::interpret(&query, u64::MAX)) else {
         return false;
     };
-    if !reference.doubts.is_disjoint(Doubt::UNIVERSAL) {
+    if !reference.doubts.noticed.is_disjoint(Doubt::UNIVERSAL) {
         return false;
     }
     let got = outcome.map(|output| output.rows().sorted().collect_vec());

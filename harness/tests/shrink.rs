@@ -67,7 +67,7 @@ fn a_file_that_cannot_be_judged_says_why() {
         ("SELECT nowhere FROM t", "a.sql:3: recount cannot work out the answer"),
         (
             "SELECT a FROM t LIMIT 1",
-            "a.sql:3: SQL or the engine's dialect allows more than one answer",
+            "a.sql:3: its answer depends on the order of unequal rows that tie",
         ),
     ] {
         let dir = Workspace::new();

@@ -1,61 +1,55 @@
 //! Calls of aggregate functions, and the query level to which each belongs.
 
-use super::coerce::{self, cast};
+use itertools::Itertools;
+use sqlparser::ast;
+
 use super::function::{Call, wrong_arguments};
-use super::{Binder, Computed, operator};
+use super::query::Direction;
+use super::{Binder, Computed, coerce, refuse, signature};
 use crate::error::{Error, Result};
+use crate::functions::aggregate::{self, Aggregate, Order};
 use crate::limits;
-use crate::plan::{Aggregate, AggregateCall, Column, ColumnSet, Expr, Names};
-use crate::types::{Decimal, Type};
+use crate::plan::{AggregateCall, Column, ColumnSet, Expr, Names};
+use crate::types::Type;
 
 /// An aggregate call whose arguments are still expressions.
 #[derive(Clone)]
 pub struct PendingAggregate {
-    function: Aggregate,
+    function: &'static Aggregate,
     distinct: bool,
-    argument: Option<Expr>,
+    arguments: Vec<Expr>,
+    order: Vec<(Expr, Direction)>,
     filter: Option<Expr>,
     pub output: Column,
 }
 
 impl PendingAggregate {
     pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
-        self.argument.iter_mut().chain(&mut self.filter)
+        let keys = self.order.iter_mut().map(|(key, _)| key);
+        self.arguments.iter_mut().chain(keys).chain(&mut self.filter)
     }
 
     /// Has the arguments computed beneath the aggregate.
     pub fn lower(self, input: &mut Computed, names: &mut Names) -> AggregateCall {
-        let PendingAggregate { function, distinct, mut argument, filter, output } = self;
-        let mut filter_column = None;
-        if let Some(filter) = filter {
-            let column = input.column(filter, "filter", names);
-            filter_column = Some(column);
+        let PendingAggregate { function, distinct, arguments, order, filter, output } = self;
+        let filter = filter.map(|filter| input.column(filter, "filter", names));
+        let mut column = |mut operand: Expr| {
             // A row that FILTER rejects must not raise the argument's error.
-            if let Some(risky) = argument.take_if(|argument| argument.can_fail()) {
+            if let Some(filter) = filter.filter(|_| operand.can_fail()) {
                 input.settle();
-                argument = Some(risky.only_if(column.into()));
+                operand = operand.only_if(filter.into());
             }
-        }
-        let argument = argument.map(|argument| input.column(argument, "argument", names));
-        AggregateCall { function, argument, distinct, filter: filter_column, output }
+            input.column(operand, "argument", names)
+        };
+        let arguments = arguments.into_iter().map(&mut column).collect();
+        let order = order.into_iter().map(|(key, direction)| direction.on(column(key))).collect();
+        AggregateCall { function, arguments, order, distinct, filter, output }
     }
 
     fn same_as(&self, other: &Self) -> bool {
-        (self.function, self.distinct, &self.argument, &self.filter)
-            == (other.function, other.distinct, &other.argument, &other.filter)
+        (self.function, self.distinct, &self.arguments, &self.order, &self.filter)
+            == (other.function, other.distinct, &other.arguments, &other.order, &other.filter)
     }
-}
-
-pub fn function(name: &str) -> Option<Aggregate> {
-    Some(match name {
-        "count" | "regr_count" => Aggregate::Count,
-        "sum" => Aggregate::Sum,
-        "avg" => Aggregate::Avg,
-        "min" | "bool_and" | "every" => Aggregate::Min,
-        "max" | "bool_or" => Aggregate::Max,
-        "first" => Aggregate::First,
-        _ => return None,
-    })
 }
 
 impl Binder<'_> {
@@ -119,40 +113,39 @@ impl Binder<'_> {
 
     pub(super) fn pending_aggregate(&mut self, call: &Call) -> Result<PendingAggregate> {
         let name = call.name.as_str();
-        let function = function(name)
+        let function = aggregate::find(name)
             .ok_or_else(|| Error::unsupported(format!("the window function {name}")))?;
-        let mut args = self.exprs(call.args.iter().copied())?;
-        let argument = match (name, args.len()) {
-            ("count", 0) if call.star && !call.distinct => None,
-            ("regr_count", 2) if !call.distinct => {
-                args.iter().try_for_each(|arg| operator::numeric(arg.ty(), name).map(drop))?;
-                let both = Expr::And(args.into_iter().map(|arg| !Expr::is_null(arg)).collect());
-                Some(Expr::literal(true).only_if(both))
-            }
-            ("bool_and" | "bool_or" | "every", 1) => {
-                Some(coerce::expect(args.remove(0), Type::Boolean, name)?)
-            }
-            ("sum" | "avg", 1) => {
-                let ty = operator::numeric(args[0].ty(), name)?;
-                Some(cast(args.remove(0), ty))
-            }
-            (_, 1) if name != "regr_count" => args.pop(),
-            _ => return Err(wrong_arguments(name)),
-        };
-        let input = argument.as_ref().map_or(Type::Null, Expr::ty);
-        if call.distinct || function != Aggregate::Count {
-            coerce::comparable(input)?;
+        let within_group = function.order == Order::WithinGroup;
+        if call.within_group.len() != usize::from(within_group) {
+            let keys = if within_group { "needs one key" } else { "takes no key" };
+            return Err(Error::invalid(format!("{name} {keys} WITHIN GROUP")));
         }
-        let ty = match (function, input) {
-            (Aggregate::Count, _) => Type::Integer,
-            (Aggregate::Avg, _) => Type::Double,
-            (Aggregate::Sum, Type::Decimal { scale, .. }) => {
-                Type::decimal(Decimal::MAX_PRECISION, scale)
-            }
-            _ => input,
-        };
+        let has_own_order = call.distinct || !call.order.is_empty();
+        refuse([
+            (within_group && has_own_order, "DISTINCT or ORDER BY beside WITHIN GROUP"),
+            (call.ignores_nulls.is_some(), "IGNORE NULLS and RESPECT NULLS in an aggregate"),
+        ])?;
+        if call.star != call.args.is_empty() || call.star && call.distinct {
+            return Err(wrong_arguments(name));
+        }
+        let key = |key: &ast::OrderByExpr| Ok((self.expr(&key.expr)?, Direction::of(key)?));
+        let mut order: Vec<_> =
+            call.order.iter().chain(call.within_group).map(key).collect::<Result<_>>()?;
+        let mut arguments =
+            order.iter().filter(|_| within_group).map(|(key, _)| key.clone()).collect_vec();
+        arguments.extend(self.exprs(call.args.iter().copied())?);
+        if call.distinct && !order.iter().all(|(key, _)| arguments.contains(key)) {
+            return Err(Error::invalid(format!(
+                "with DISTINCT, {name} orders only by its arguments"
+            )));
+        }
+        let (arguments, ty) = signature::fit(name, function.signatures, arguments)?;
+        order.retain(|_| function.order != Order::Ignored);
+        let compared =
+            arguments.iter().filter(|_| call.distinct).chain(order.iter().map(|(key, _)| key));
+        compared.map(Expr::ty).try_for_each(coerce::comparable)?;
         let filter = call.filter.map(|filter| self.condition(filter, "FILTER")).transpose()?;
         let output = self.names.column(name, ty);
-        Ok(PendingAggregate { function, distinct: call.distinct, argument, filter, output })
+        Ok(PendingAggregate { function, distinct: call.distinct, arguments, order, filter, output })
     }
 }

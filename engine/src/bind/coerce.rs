@@ -1,23 +1,35 @@
 //! The conversions that happen without a CAST.
 
+use crate::doubt::{Caveat, Doubts};
 use crate::error::{Error, Result};
 use crate::plan::Expr;
 use crate::types::{Decimal, Type, Value};
 
-/// Converts `expr`. A constant is converted at once, unless that fails: then the error is left for
-/// the row that evaluates it.
+/// Converts `expr`. A constant is converted at once, unless that fails or raises a doubt: then it
+/// is left for the row that evaluates it.
 pub fn cast(expr: Expr, ty: Type) -> Expr {
     if expr.ty() == ty {
         return expr;
     }
-    match expr.as_value().map(|value| value.cast(ty)) {
-        Some(Ok(value)) => Expr::typed(value, ty),
-        _ => Expr::Cast(Box::new(expr), ty),
+    let settled = expr.as_value().and_then(|value| {
+        let (result, mut doubts) = (value.cast(ty).ok()?, Doubts::default());
+        doubts.cast(value, &result);
+        doubts.is_empty().then_some(result)
+    });
+    settled.map_or_else(|| Expr::Cast(Box::new(expr), ty), |value| Expr::typed(value, ty))
+}
+
+/// Converts `expr` where no CAST is written.
+pub fn convert(expr: Expr, ty: Type) -> Expr {
+    // Some engines would make text of the other operand instead.
+    match is_quoted(&expr) && (ty.is_numeric() || ty == Type::Boolean) {
+        true => Expr::Held(Box::new(cast(expr, ty)), Caveat::Quoted),
+        false => cast(expr, ty),
     }
 }
 
 /// A quoted constant takes the type of its surroundings, as in `day < '2024-01-01'`.
-fn is_quoted(expr: &Expr) -> bool {
+pub fn is_quoted(expr: &Expr) -> bool {
     matches!(expr.as_value(), Some(Value::Text(_)))
 }
 
@@ -27,6 +39,11 @@ pub fn narrowest(expr: &Expr) -> Type {
         Some(Value::Integer(value)) => {
             Type::decimal(Decimal::new((*value).into(), 0).precision(), 0)
         }
+        // Beside a decimal it has the digits that it is written with, as in `price + '0.001'`.
+        Some(Value::Text(text)) => match super::literal::number(text.trim()) {
+            Ok(number) => narrowest(&Expr::literal(number)),
+            Err(_) => Type::Null,
+        },
         _ => expr.ty(),
     }
 }
@@ -39,7 +56,7 @@ pub fn common_type<'a>(
     let typed = || exprs.clone().into_iter().filter(|expr| !is_quoted(expr));
     let ty = common_of(typed().map(Expr::ty), context)?;
     match ty {
-        Type::Decimal { .. } => common_of(typed().map(narrowest), context),
+        Type::Decimal { .. } => common_of(exprs.clone().into_iter().map(narrowest), context),
         Type::Null | Type::Nested if exprs.clone().into_iter().any(is_quoted) => {
             common_of([ty, Type::Text], context)
         }
@@ -57,13 +74,13 @@ pub fn common_of(types: impl IntoIterator<Item = Type>, context: &str) -> Result
 /// Converts all of `exprs` to one type.
 pub fn unify(exprs: Vec<Expr>, context: &str) -> Result<(Vec<Expr>, Type)> {
     let ty = common_type(&exprs, context)?;
-    Ok((exprs.into_iter().map(|expr| cast(expr, ty)).collect(), ty))
+    Ok((exprs.into_iter().map(|expr| convert(expr, ty)).collect(), ty))
 }
 
 /// Converts `expr` where `ty` is due, if no value changes its meaning by that.
 pub fn expect(expr: Expr, ty: Type, context: &str) -> Result<Expr> {
     if is_quoted(&expr) || expr.ty().common(ty) == Some(ty) {
-        return Ok(cast(expr, ty));
+        return Ok(convert(expr, ty));
     }
     Err(Error::invalid(format!("{context} needs {ty}, not {}", expr.ty())))
 }

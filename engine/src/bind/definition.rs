@@ -8,6 +8,7 @@ use super::change::Target;
 use super::scope::Scope;
 use super::{Binder, Computed, Output, coerce, literal, name, refuse, unsupported};
 use crate::catalog::Catalog;
+use crate::doubt::{Caveat, Doubts};
 use crate::error::{Error, Result};
 use crate::plan::{Analyzed, Expr};
 use crate::storage::memory::{Key, MemoryTable};
@@ -50,7 +51,7 @@ pub fn bind_table(
     create: &ast::CreateTable,
 ) -> Result<(Vec<Field>, MemoryTable)> {
     let field = |column: &ast::ColumnDef| {
-        let ty = literal::data_type(&column.data_type)
+        let (ty, _) = literal::declared(&column.data_type)
             .map_err(|error| error.at(column.name.span.start))?;
         Ok(Field { name: column.name.value.as_str().into(), ty })
     };
@@ -72,9 +73,9 @@ pub fn bind_table(
                     primary.push(vec![at])
                 }
                 ColumnOption::Unique(key) if enforced_at_once(key) => unique.push(vec![at]),
-                ColumnOption::Default(value) => {
-                    table.defaults.push((at, default(catalog, value, &fields[at])?))
-                }
+                ColumnOption::Default(value) => table
+                    .defaults
+                    .push((at, default(catalog, value, fields[at].ty, &fields[at].name)?.0)),
                 other => {
                     return Err(unsupported("the column option", other).at(column.name.span.start));
                 }
@@ -103,6 +104,25 @@ pub fn bind_table(
         .chain(unique)
         .try_for_each(|key| table.add_key(&fields, Key::new(key, None)))?;
     Ok((fields, table))
+}
+
+/// The caveat of each declared column's type, and the doubts that the defaults raise.
+pub fn portability(
+    catalog: &Catalog,
+    create: &ast::CreateTable,
+) -> Result<(Vec<Option<Caveat>>, Doubts)> {
+    let (mut caveats, mut doubts) = (Vec::new(), Doubts::default());
+    for column in &create.columns {
+        let declared = literal::declared(&column.data_type);
+        let (ty, caveat) = declared.map_err(|error| error.at(column.name.span.start))?;
+        caveats.push(caveat);
+        for option in &column.options {
+            if let ColumnOption::Default(value) = &option.option {
+                doubts.add(&default(catalog, value, ty, &column.name.value)?.1);
+            }
+        }
+    }
+    Ok((caveats, doubts))
 }
 
 /// The query of CREATE TABLE … AS. A column of bare NULLs becomes text, as in PostgreSQL.
@@ -157,12 +177,16 @@ pub fn check_index(catalog: &Catalog, target: &Target, create: &ast::CreateIndex
     create.include.iter().try_for_each(|column| name::field(target.fields(), column).map(drop))
 }
 
-fn default(catalog: &Catalog, value: &ast::Expr, field: &Field) -> Result<Value> {
-    let (bound, _) = Binder::new(catalog)
-        .inside(Scope::new(Vec::new(), "DEFAULT"), |binder| binder.expr(value))?;
-    let bound = coerce::assign(bound, field.ty, &field.name)?.folded();
-    bound
-        .as_value()
-        .cloned()
-        .ok_or_else(|| unsupported("a DEFAULT that is no valid constant:", value))
+fn default(
+    catalog: &Catalog,
+    value: &ast::Expr,
+    ty: Type,
+    column: &str,
+) -> Result<(Value, Doubts)> {
+    let mut binder = Binder::new(catalog);
+    let (bound, _) =
+        binder.inside(Scope::new(Vec::new(), "DEFAULT"), |binder| binder.expr(value))?;
+    let bound = coerce::assign(bound, ty, column)?.folded_noting(&mut binder.doubts);
+    let constant = bound.as_value().cloned().map(|constant| (constant, binder.doubts));
+    constant.ok_or_else(|| unsupported("a DEFAULT that is no valid constant:", value))
 }

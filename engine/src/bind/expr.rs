@@ -1,16 +1,15 @@
 //! Scalar expressions.
 
 use itertools::Itertools;
-use sqlparser::ast::{self, BinaryOperator, CastKind, DateTimeField, InTarget, UnaryOperator};
+use sqlparser::ast::{self, BinaryOperator, CastKind, InTarget, UnaryOperator};
 use sqlparser::tokenizer::Location;
 
-use super::coerce::{self, cast};
-use super::{Binder, function, literal, operator, refuse, unsupported};
+use super::{Binder, coerce, function, literal, operator, signature, unsupported};
 use crate::error::{Error, Result};
+use crate::functions::scalar::numbers::NEGATE;
 use crate::limits;
 use crate::plan::{Column, Comparison, Expr};
-use crate::types::function::Function;
-use crate::types::{Type, Value};
+use crate::types::Type;
 
 impl Binder<'_> {
     pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
@@ -45,9 +44,10 @@ impl Binder<'_> {
         match expr {
             Sql::Identifier(ident) => Ok(self.resolve(std::slice::from_ref(ident))?.column.into()),
             Sql::CompoundIdentifier(path) => Ok(self.resolve(path)?.column.into()),
-            Sql::Value(value) => literal::literal(&value.value),
+            Sql::Value(value) => Ok(self.constant(literal::literal(&value.value)?)),
             Sql::TypedString(typed) => {
-                explicit_cast(literal::literal(&typed.value.value)?, &typed.data_type)
+                let text = self.constant(literal::literal(&typed.value.value)?);
+                self.explicit_cast(text, &typed.data_type)
             }
             Sql::Nested(inner) => self.expr(inner),
             Sql::UnaryOp { op, expr } => self.unary(op, expr),
@@ -94,10 +94,18 @@ impl Binder<'_> {
                 expr,
                 data_type,
                 format: None,
-            } => explicit_cast(self.expr(expr)?, data_type),
+            } => {
+                let operand = self.expr(expr)?;
+                self.explicit_cast(operand, data_type)
+            }
             Sql::Function(call) => self.call(call),
             _ => self.keyword_function(expr),
         }
+    }
+
+    fn constant(&mut self, constant: Expr) -> Expr {
+        constant.as_value().into_iter().for_each(|value| self.doubts.constant(value));
+        constant
     }
 
     fn unary(&mut self, op: &UnaryOperator, operand: &ast::Expr) -> Result<Expr> {
@@ -110,13 +118,9 @@ impl Binder<'_> {
                     value: ast::Value::Number(digits, false),
                     ..
                 }),
-            ) => Ok(Expr::literal(literal::number(&format!("-{digits}"))?)),
+            ) => Ok(self.constant(Expr::literal(literal::number(&format!("-{digits}"))?))),
             (UnaryOperator::Plus, _) => self.expr(operand),
-            (UnaryOperator::Minus, _) => {
-                let operand = self.expr(operand)?;
-                let ty = operator::numeric(operand.ty(), "-")?;
-                Ok(Expr::Call(Function::Negate, vec![cast(operand, ty)], ty))
-            }
+            (UnaryOperator::Minus, _) => signature::call(&NEGATE, vec![self.expr(operand)?]),
             _ => Err(unsupported("the operator", op)),
         }
     }
@@ -152,29 +156,6 @@ impl Binder<'_> {
                 None => operator::binary(op, self.expr(left)?, self.expr(right)?),
             },
         }
-    }
-
-    /// `date + INTERVAL '3' MONTH`, or `INTERVAL '3 months'`.
-    fn shift(&mut self, date: &ast::Expr, interval: &ast::Interval, sign: i64) -> Result<Expr> {
-        let amount =
-            self.expr(&interval.value)?.as_value().map(Value::to_string).unwrap_or_default();
-        let unit =
-            interval.leading_field.as_ref().map(DateTimeField::to_string).unwrap_or_default();
-        let text = format!("{amount} {unit}").to_ascii_lowercase();
-        let step = text.split_whitespace().collect_tuple().and_then(|(count, unit)| {
-            let (function, size) = match unit.trim_end_matches('s') {
-                "day" => (Function::AddDays, 1),
-                "week" => (Function::AddDays, 7),
-                "month" => (Function::AddMonths, 1),
-                "year" => (Function::AddMonths, 12),
-                _ => return None,
-            };
-            Some((function, i64::from(count.parse::<i32>().ok()?) * size * sign))
-        });
-        let step = step.filter(|_| interval.last_field.is_none());
-        let (function, count) = step.ok_or_else(|| unsupported("the interval", interval))?;
-        let date = coerce::expect(self.expr(date)?, Type::Date, "adding an interval")?;
-        Ok(Expr::Call(function, vec![date, Expr::literal(count)], Type::Date))
     }
 
     fn is(&mut self, operand: &ast::Expr, truth: bool) -> Result<Expr> {
@@ -285,33 +266,6 @@ impl Once {
 
 pub fn not_if(negated: bool, expr: Expr) -> Expr {
     if negated { !expr } else { expr }
-}
-
-fn explicit_cast(operand: Expr, target: &ast::DataType) -> Result<Expr> {
-    use ast::DataType::{Dec, Decimal, Numeric};
-    let from = operand.ty();
-    let ty = match (target, from.digits()) {
-        // Without a precision, an exact number stays as it is.
-        (
-            Decimal(ast::ExactNumberInfo::None)
-            | Numeric(ast::ExactNumberInfo::None)
-            | Dec(ast::ExactNumberInfo::None),
-            Some((whole, scale)),
-        ) => Type::decimal(whole + scale, scale),
-        _ => literal::data_type(target)?,
-    };
-    refuse([(from == Type::Nested, "casting lists, maps and structs")])?;
-    if !from.casts_to(ty) {
-        return Err(Error::invalid(format!("cannot cast {from} to {ty}")));
-    }
-    let converted = cast(operand, ty);
-    Ok(match literal::max_length(target) {
-        Some(length) => {
-            let length = Expr::literal(i64::try_from(length).unwrap_or(i64::MAX));
-            Expr::Call(Function::Substring, vec![converted, Expr::literal(1), length], ty)
-        }
-        None => converted,
-    })
 }
 
 /// Where an expression starts. sqlparser's own spans walk the whole tree.

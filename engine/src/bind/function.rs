@@ -1,19 +1,19 @@
-//! Function calls, and the typing of the scalar functions.
+//! Function calls.
 
 use itertools::Itertools;
 use sqlparser::ast::{
-    self, CeilFloorKind, DateTimeField, FunctionArg, FunctionArgExpr, FunctionArguments,
-    TrimWhereField,
+    self, CeilFloorKind, DateTimeField, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
+    FunctionArguments, TrimWhereField,
 };
 
-use super::coerce::{self, cast};
 use super::expr::{Once, not_if};
-use super::{Binder, aggregate, name, operator, refuse, unsupported};
+use super::{Binder, coerce, name, operator, refuse, signature, unsupported};
 use crate::error::{Error, Result};
+use crate::functions::scalar::like::{ILIKE, LIKE};
+use crate::functions::scalar::time::DATE_PART;
+use crate::functions::{aggregate, scalar};
 use crate::plan::{Comparison, Expr};
 use crate::types::arithmetic::Operator;
-use crate::types::function::Function;
-use crate::types::{Type, Value};
 
 /// A call as written, once every clause that we lack is ruled out.
 pub struct Call<'a> {
@@ -24,6 +24,10 @@ pub struct Call<'a> {
     pub star: bool,
     pub distinct: bool,
     pub filter: Option<&'a ast::Expr>,
+    /// The ORDER BY among the arguments.
+    pub order: &'a [ast::OrderByExpr],
+    pub within_group: &'a [ast::OrderByExpr],
+    pub ignores_nulls: Option<bool>,
 }
 
 impl<'a> Call<'a> {
@@ -31,13 +35,14 @@ impl<'a> Call<'a> {
         let FunctionArguments::List(list) = &call.args else {
             return Err(unsupported("the function", call));
         };
-        refuse([
-            (call.parameters != FunctionArguments::None, "function parameters"),
-            (!call.within_group.is_empty(), "WITHIN GROUP"),
-            (call.null_treatment.is_some(), "IGNORE NULLS and RESPECT NULLS"),
-        ])?;
-        if let Some(clause) = list.clauses.first() {
-            return Err(unsupported("among a function's arguments, the clause", clause));
+        refuse([(call.parameters != FunctionArguments::None, "function parameters")])?;
+        let (mut order, mut nulls) = (&[][..], call.null_treatment);
+        for clause in &list.clauses {
+            match clause {
+                FunctionArgumentClause::OrderBy(keys) => order = keys,
+                FunctionArgumentClause::IgnoreOrRespectNulls(treatment) => nulls = Some(*treatment),
+                _ => return Err(unsupported("among a function's arguments, the clause", clause)),
+            }
         }
         let star = matches!(list.args[..], [FunctionArg::Unnamed(FunctionArgExpr::Wildcard)]);
         let args = list.args.iter().filter(|_| !star).map(|arg| match arg {
@@ -50,13 +55,20 @@ impl<'a> Call<'a> {
             star,
             distinct: list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct),
             filter: call.filter.as_deref(),
+            order,
+            within_group: &call.within_group,
+            ignores_nulls: nulls.map(|nulls| nulls == ast::NullTreatment::IgnoreNulls),
         })
     }
 
     /// Refuses what only an aggregate may have.
     pub fn expect_plain(&self) -> Result<()> {
-        if self.star || self.distinct || self.filter.is_some() {
-            return Err(Error::invalid(format!("{} takes no *, DISTINCT or FILTER", self.name)));
+        let is_ordered = !self.order.is_empty() || !self.within_group.is_empty();
+        if self.star || self.distinct || self.filter.is_some() || is_ordered {
+            return Err(Error::invalid(format!(
+                "{} takes no *, DISTINCT, FILTER or ORDER BY",
+                self.name
+            )));
         }
         Ok(())
     }
@@ -83,7 +95,8 @@ impl Binder<'_> {
         if let Some(window) = &function.over {
             return self.window_call(&call, window);
         }
-        if aggregate::function(&call.name).is_some() {
+        refuse([(call.ignores_nulls.is_some(), "IGNORE NULLS and RESPECT NULLS without OVER")])?;
+        if aggregate::find(&call.name).is_some() {
             return self.aggregate_call(&call);
         }
         let args = self.exprs(call.args.iter().copied())?;
@@ -103,7 +116,8 @@ impl Binder<'_> {
             | Sql::ILike { negated, any: false, expr: text, pattern, escape_char } => {
                 let args =
                     self.exprs([&**text, &**pattern].into_iter().chain(escape_char.as_deref()))?;
-                return Ok(not_if(*negated, like(args, matches!(expr, Sql::ILike { .. }))?));
+                let like = if matches!(expr, Sql::Like { .. }) { &LIKE } else { &ILIKE };
+                return Ok(not_if(*negated, signature::call(like, args)?));
             }
             Sql::Substring { expr, substring_from, substring_for, .. } => {
                 let mut args = self.exprs(
@@ -129,90 +143,31 @@ impl Binder<'_> {
             Sql::Position { expr, r#in } => ("strpos", vec![Some(r#in), Some(expr)]),
             Sql::Ceil { expr, field } if *field == whole => ("ceil", vec![Some(expr)]),
             Sql::Floor { expr, field } if *field == whole => ("floor", vec![Some(expr)]),
-            Sql::Extract { field: DateTimeField::Year, expr, .. } => ("year", vec![Some(expr)]),
-            Sql::Extract { field: DateTimeField::Month, expr, .. } => ("month", vec![Some(expr)]),
-            Sql::Extract { field: DateTimeField::Day, expr, .. } => ("day", vec![Some(expr)]),
+            Sql::Extract { field, expr, .. } => {
+                let part = Expr::literal(field.to_string().trim_matches('\''));
+                return signature::call(&DATE_PART, vec![part, self.expr(expr)?]);
+            }
             _ => return Err(unsupported("the expression", expr)),
         };
         let args = self.exprs(args.into_iter().flatten())?;
         self.scalar_call(name, args)
     }
 
-    fn scalar_call(&mut self, name: &str, mut args: Vec<Expr>) -> Result<Expr> {
-        use Function::*;
-        use Type::{Binary, Date, Double, Integer, Text};
-        let (function, parameters, ty): (_, &[Type], _) = match (name, args.len()) {
-            ("coalesce" | "greatest" | "least" | "concat", 0) => return Err(wrong_arguments(name)),
-            ("coalesce", _) | ("ifnull", 2) => {
-                return Ok(Expr::Coalesce(coerce::unify(args, name)?.0));
-            }
-            ("greatest" | "least", _) => {
-                let (args, ty) = coerce::unify(args, name)?;
-                coerce::comparable(ty)?;
-                return Ok(Expr::Call(if name == "least" { Least } else { Greatest }, args, ty));
-            }
-            ("concat", _) => {
-                let or_empty =
-                    |arg| Ok(Expr::Coalesce(vec![operator::text(arg)?, Expr::literal("")]));
-                let parts: Vec<Expr> = args.into_iter().map(or_empty).collect::<Result<_>>()?;
-                return parts
-                    .into_iter()
-                    .tree_reduce(operator::concat)
-                    .ok_or_else(|| wrong_arguments(name));
-            }
-            ("nullif" | "mod", _) => {
-                let [a, b] = args.try_into().map_err(|_| wrong_arguments(name))?;
-                return if name == "mod" {
-                    operator::arithmetic(Operator::Remainder, a, b)
-                } else {
-                    self.null_if(a, b)
-                };
-            }
-            ("abs", _) => return on_number(Abs, name, args),
-            ("sign", _) => return on_number(Sign, name, args),
-            ("floor", _) => return on_number(Floor, name, args),
-            ("ceil" | "ceiling", _) => return on_number(Ceil, name, args),
-            ("round", _) => return on_number(Round, name, args),
-            ("sqrt", _) => (Sqrt, &[Double], Double),
-            ("exp", _) => (Exp, &[Double], Double),
-            ("ln", _) => (Ln, &[Double], Double),
-            ("power" | "pow", _) => (Power, &[Double, Double], Double),
-            ("length", 1) if args[0].ty() == Binary => (Length, &[Binary], Integer),
-            ("length" | "char_length" | "character_length", _) => (Length, &[Text], Integer),
-            ("lower", _) => (Lower, &[Text], Text),
-            ("upper", _) => (Upper, &[Text], Text),
-            ("substring" | "substr", 2) => (Substring, &[Text, Integer], Text),
-            ("substring" | "substr", _) => (Substring, &[Text, Integer, Integer], Text),
-            ("trim" | "btrim" | "ltrim" | "rtrim", count) => {
-                args.extend((count == 1).then(|| Expr::literal(" ")));
-                let function = match name {
-                    "ltrim" => TrimLeft,
-                    "rtrim" => TrimRight,
-                    _ => Trim,
-                };
-                (function, &[Text, Text], Text)
-            }
-            ("replace", _) => (Replace, &[Text, Text, Text], Text),
-            ("strpos" | "instr", _) => (Position, &[Text, Text], Integer),
-            ("year" | "month" | "day", _) => {
-                let to_date =
-                    |arg: Expr| if arg.ty().common(Date).is_some() { cast(arg, Date) } else { arg };
-                args = args.into_iter().map(to_date).collect();
-                let function = match name {
-                    "year" => Year,
-                    "month" => Month,
-                    _ => Day,
-                };
-                (function, &[Date], Integer)
+    /// The conditional expressions are no functions, since they need not evaluate every argument.
+    fn scalar_call(&mut self, name: &str, args: Vec<Expr>) -> Result<Expr> {
+        let pair = |args: Vec<Expr>| <[Expr; 2]>::try_from(args).map_err(|_| wrong_arguments(name));
+        match (name, args.len()) {
+            ("coalesce", 1..) | ("ifnull", 2) => Ok(Expr::Coalesce(coerce::unify(args, name)?.0)),
+            ("coalesce" | "ifnull", _) => Err(wrong_arguments(name)),
+            ("nullif", _) => pair(args).and_then(|[value, other]| self.null_if(value, other)),
+            ("mod", _) => {
+                pair(args).and_then(|[a, b]| operator::arithmetic(Operator::Remainder, a, b))
             }
             _ => {
-                return Err(Error::unsupported(format!(
-                    "the function {name} with {} arguments",
-                    args.len()
-                )));
+                let lacking = || Error::unsupported(format!("the function {name}"));
+                signature::call(scalar::find(name).ok_or_else(lacking)?, args)
             }
-        };
-        Ok(Expr::Call(function, typed(name, args, parameters)?, ty))
+        }
     }
 
     fn null_if(&mut self, value: Expr, other: Expr) -> Result<Expr> {
@@ -221,51 +176,4 @@ impl Binder<'_> {
         let equal = operator::compare(Comparison::Equal, value.clone(), other)?;
         Ok(once.around(Expr::if_else(equal, Expr::null(value.ty()), value)))
     }
-}
-
-fn typed(name: &str, args: Vec<Expr>, parameters: &[Type]) -> Result<Vec<Expr>> {
-    if args.len() != parameters.len() {
-        return Err(wrong_arguments(name));
-    }
-    args.into_iter().zip(parameters).map(|(arg, ty)| coerce::expect(arg, *ty, name)).collect()
-}
-
-/// A function whose result is a number of the same kind as its argument.
-fn on_number(function: Function, name: &str, mut args: Vec<Expr>) -> Result<Expr> {
-    let operand = operator::numeric(args.first().map_or(Type::Null, Expr::ty), name)?;
-    let rounds = function == Function::Round;
-    args.extend((rounds && args.len() == 1).then(|| Expr::literal(0)));
-    let args = typed(name, args, &[operand, Type::Integer][..1 + usize::from(rounds)])?;
-    let ty = match (operand, function) {
-        (
-            Type::Decimal { precision, scale },
-            Function::Round | Function::Floor | Function::Ceil | Function::Sign,
-        ) => {
-            let kept = match args.get(1).map(Expr::as_value) {
-                Some(Some(Value::Integer(digits))) => (*digits).clamp(0, scale.into()) as u8,
-                Some(_) => scale,
-                None => 0,
-            };
-            Type::decimal(precision - scale + 1 + kept, kept)
-        }
-        _ => operand,
-    };
-    Ok(Expr::Call(function, args, ty))
-}
-
-fn like(args: Vec<Expr>, ignore_case: bool) -> Result<Expr> {
-    let parameters = &[Type::Text; 3][..args.len()];
-    let mut args = typed("LIKE", args, parameters)?;
-    if let Some(escape) = args.get(2)
-        && !matches!(escape.as_value(), Some(Value::Text(text)) if text.chars().count() <= 1)
-    {
-        return Err(Error::unsupported("an ESCAPE that is not one constant character"));
-    }
-    if ignore_case {
-        args = args
-            .into_iter()
-            .map(|arg| Expr::Call(Function::Lower, vec![arg], Type::Text))
-            .collect();
-    }
-    Ok(Expr::Call(Function::Like, args, Type::Boolean))
 }

@@ -3,9 +3,10 @@
 use sqlparser::ast::{self, DataType, ExactNumberInfo, TimezoneInfo};
 
 use super::unsupported;
+use crate::doubt::Caveat;
 use crate::error::{Error, Result};
 use crate::plan::Expr;
-use crate::types::{Decimal, Type, Value};
+use crate::types::{Decimal, Type, Value, hexadecimal};
 
 /// What DECIMAL without a precision stands for.
 const PLAIN_DECIMAL: Type = Type::Decimal { precision: 38, scale: 9 };
@@ -17,11 +18,8 @@ pub fn literal(value: &ast::Value) -> Result<Expr> {
         ast::Value::Number(digits, false) => number(digits)?,
         ast::Value::SingleQuotedString(text) => text.as_str().into(),
         ast::Value::HexStringLiteral(digits) => {
-            let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
-            let bytes: Option<_> = (0..digits.len()).step_by(2).map(byte).collect();
-            Value::Binary(
-                bytes.ok_or_else(|| Error::invalid(format!("{value} is not hexadecimal")))?,
-            )
+            let invalid = || Error::invalid(format!("{value} is not hexadecimal"));
+            Value::Binary(hexadecimal(digits).ok_or_else(invalid)?.into())
         }
         _ => return Err(unsupported("the constant", value)),
     }))
@@ -44,33 +42,45 @@ pub fn number(text: &str) -> Result<Value> {
     Ok(Value::Double(float))
 }
 
-pub fn data_type(name: &DataType) -> Result<Type> {
+/// The type that a name stands for, and how another engine may hold it otherwise.
+pub fn declared(name: &DataType) -> Result<(Type, Option<Caveat>)> {
     use DataType::*;
+    use TimezoneInfo::{None as NoZone, WithoutTimeZone};
+    let integer = |bits| (Type::Integer, Some(Caveat::Bits(bits)));
     Ok(match name {
-        Bool | Boolean => Type::Boolean,
-        TinyInt(_) | SmallInt(_) | Int(_) | Integer(_) | BigInt(_) | Int2(_) | Int4(_)
-        | Int8(_) => Type::Integer,
-        Float(_) | Float4 | Float8 | Real | Double(_) | DoublePrecision => Type::Double,
+        Bool | Boolean => (Type::Boolean, None),
+        TinyInt(_) => integer(8),
+        SmallInt(_) | Int2(_) => integer(16),
+        Int(_) | Integer(_) | Int4(_) => integer(32),
+        BigInt(_) | Int8(_) => integer(64),
+        Float(ExactNumberInfo::None) => (Type::Double, Some(Caveat::Float)),
+        Float(_) | Float4 | Real => (Type::Double, Some(Caveat::Real)),
+        Float8 | Double(_) | DoublePrecision => (Type::Double, None),
         Numeric(digits) | Decimal(digits) | Dec(digits) => match *digits {
-            ExactNumberInfo::None => PLAIN_DECIMAL,
-            ExactNumberInfo::Precision(precision @ 1..=38) => Type::decimal(precision as u8, 0),
+            ExactNumberInfo::None => (PLAIN_DECIMAL, Some(Caveat::PlainDecimal)),
+            ExactNumberInfo::Precision(precision @ 1..=38) => {
+                (Type::decimal(precision as u8, 0), None)
+            }
             ExactNumberInfo::PrecisionAndScale(precision @ 1..=38, scale @ 0..)
                 if scale as u64 <= precision =>
             {
-                Type::decimal(precision as u8, scale as u8)
+                (Type::decimal(precision as u8, scale as u8), None)
             }
             _ => return Err(unsupported("more than 38 digits, or a scale outside them, in", name)),
         },
-        Text | String(None) | Char(_) | Character(_) | Varchar(_) | CharVarying(_)
-        | CharacterVarying(_) => Type::Text,
-        Blob(None) | Bytea | Binary(None) | Varbinary(None) => Type::Binary,
-        Date => Type::Date,
-        Time(None, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => Type::Time,
-        Timestamp(None | Some(6), TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => {
-            Type::Timestamp
+        Text | String(None) | Varchar(_) | CharVarying(_) | CharacterVarying(_) => {
+            (Type::Text, None)
         }
-        Timestamp(Some(9), TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => {
-            Type::TimestampNanos
+        Char(_) | Character(_) => {
+            let length = max_length(name).unwrap_or(1).try_into().unwrap_or(u32::MAX);
+            (Type::Text, Some(Caveat::Padded(length)))
+        }
+        Blob(None) | Bytea | Binary(None) | Varbinary(None) => (Type::Binary, None),
+        Date => (Type::Date, None),
+        Time(None, NoZone | WithoutTimeZone) => (Type::Time, Some(Caveat::Microseconds)),
+        Timestamp(None | Some(6), NoZone | WithoutTimeZone) => (Type::Timestamp, None),
+        Timestamp(Some(9), NoZone | WithoutTimeZone) => {
+            (Type::TimestampNanos, Some(Caveat::Microseconds))
         }
         _ => return Err(unsupported("the type", name)),
     })

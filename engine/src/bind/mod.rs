@@ -1,6 +1,7 @@
 //! The binder: sqlparser's syntax tree to a typed plan. It refuses whatever it does not implement.
 
 mod aggregate;
+mod cast;
 pub mod change;
 mod coerce;
 mod computed;
@@ -9,12 +10,14 @@ mod expr;
 mod from;
 mod function;
 mod grouping;
+mod interval;
 mod literal;
 pub mod name;
 mod operator;
 mod query;
 mod scope;
 mod select;
+mod signature;
 mod subquery;
 mod window;
 
@@ -23,6 +26,7 @@ use std::sync::Arc;
 use sqlparser::ast;
 
 use crate::catalog::Catalog;
+use crate::doubt::Doubts;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::plan::{Analyzed, Column, Names, Op, Plan};
@@ -54,6 +58,8 @@ struct Binder<'a> {
     ctes: Vec<Cte>,
     /// The CTEs that refer to no outer query. Each is computed once for the whole statement.
     shared: Vec<(u32, Plan)>,
+    /// What another engine may read otherwise, whatever the data.
+    doubts: Doubts,
     query_depth: usize,
     expr_depth: usize,
     deepest_expr: usize,
@@ -68,6 +74,7 @@ impl<'a> Binder<'a> {
             scopes: Vec::new(),
             ctes: Vec::new(),
             shared: Vec::new(),
+            doubts: Doubts::default(),
             query_depth: 0,
             expr_depth: 0,
             deepest_expr: 0,
@@ -83,7 +90,7 @@ impl<'a> Binder<'a> {
         let field = |(name, column): (Arc<str>, Column)| (Field { name, ty: column.ty }, column);
         let (fields, columns) = output.columns.into_iter().map(field).unzip();
         let stack_levels = self.deepest_expr + self.names.count() + 4 * self.subqueries;
-        Ok(Analyzed { plan, fields, columns, names: self.names, stack_levels })
+        Ok(Analyzed { plan, fields, columns, names: self.names, doubts: self.doubts, stack_levels })
     }
 
     fn within_limits(&self, plan: Plan) -> Result<Plan> {

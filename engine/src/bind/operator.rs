@@ -2,11 +2,15 @@
 
 use sqlparser::ast::BinaryOperator;
 
-use super::coerce::{self, cast};
+use super::coerce::{self, convert};
+use super::signature::call;
+use crate::doubt::Caveat;
 use crate::error::{Error, Result};
+use crate::functions::scalar::numbers::{BIT_AND, BIT_OR, NEGATE};
+use crate::functions::scalar::text::CONCATENATE;
+use crate::functions::scalar::time::{ADD_DAYS, DAYS_BETWEEN};
 use crate::plan::{Comparison, Expr};
 use crate::types::arithmetic::Operator;
-use crate::types::function::Function;
 use crate::types::{Decimal, Type};
 
 pub fn comparison(op: &BinaryOperator) -> Option<Comparison> {
@@ -29,23 +33,17 @@ pub fn binary(op: &BinaryOperator, left: Expr, right: Expr) -> Result<Expr> {
         BinaryOperator::Multiply => arithmetic(Operator::Multiply, left, right),
         BinaryOperator::Divide => arithmetic(Operator::Divide, left, right),
         BinaryOperator::Modulo => arithmetic(Operator::Remainder, left, right),
-        BinaryOperator::StringConcat => Ok(concat(text(left)?, text(right)?)),
+        BinaryOperator::StringConcat => call(&CONCATENATE, vec![left, right]),
+        BinaryOperator::BitwiseAnd => call(&BIT_AND, vec![left, right]),
+        BinaryOperator::BitwiseOr => call(&BIT_OR, vec![left, right]),
         _ => Err(super::unsupported("the operator", op)),
     }
-}
-
-pub fn text(expr: Expr) -> Result<Expr> {
-    coerce::assign(expr, Type::Text, "to concatenate")
-}
-
-pub fn concat(left: Expr, right: Expr) -> Expr {
-    Expr::Call(Function::Concat, vec![left, right], Type::Text)
 }
 
 pub fn compare(op: Comparison, left: Expr, right: Expr) -> Result<Expr> {
     let ty = coerce::common_type([&left, &right], op.symbol())?;
     coerce::comparable(ty)?;
-    Ok(Expr::compare(op, cast(left, ty), cast(right, ty)))
+    Ok(Expr::compare(op, convert(left, ty), convert(right, ty)))
 }
 
 /// Compares two row values field by field.
@@ -69,20 +67,12 @@ pub fn compare_rows(op: Comparison, left: Vec<Expr>, right: Vec<Expr>) -> Result
 }
 
 pub fn arithmetic(op: Operator, left: Expr, right: Expr) -> Result<Expr> {
-    let call = |function, args: [Expr; 2], ty| Ok(Expr::Call(function, args.into(), ty));
     match (left.ty(), op, right.ty()) {
-        (Type::Date, Operator::Subtract, Type::Date) => {
-            call(Function::DaysBetween, [left, right], Type::Integer)
-        }
-        (Type::Integer, Operator::Add, Type::Date) => {
-            call(Function::AddDays, [right, left], Type::Date)
-        }
-        (Type::Date, Operator::Add, Type::Integer) => {
-            call(Function::AddDays, [left, right], Type::Date)
-        }
+        (Type::Date, Operator::Subtract, Type::Date) => call(&DAYS_BETWEEN, vec![left, right]),
+        (Type::Integer, Operator::Add, Type::Date) => call(&ADD_DAYS, vec![right, left]),
+        (Type::Date, Operator::Add, Type::Integer) => call(&ADD_DAYS, vec![left, right]),
         (Type::Date, Operator::Subtract, Type::Integer) => {
-            let days = Expr::Call(Function::Negate, vec![right], Type::Integer);
-            call(Function::AddDays, [left, days], Type::Date)
+            call(&ADD_DAYS, vec![left, call(&NEGATE, vec![right])?])
         }
         _ => {
             let common = numeric(coerce::common_type([&left, &right], op.symbol())?, op.symbol())?;
@@ -90,12 +80,10 @@ pub fn arithmetic(op: Operator, left: Expr, right: Expr) -> Result<Expr> {
                 Type::Decimal { .. } => decimal_types(op, &left, &right, common),
                 _ => [common; 3],
             };
-            Ok(Expr::Arithmetic(
-                op,
-                Box::new(cast(left, left_type)),
-                Box::new(cast(right, right_type)),
-                ty,
-            ))
+            let (left, right) = (convert(left, left_type), convert(right, right_type));
+            let result = Expr::Arithmetic(op, Box::new(left), Box::new(right), ty);
+            let is_quotient = ty == Type::Double && common != Type::Double;
+            Ok(if is_quotient { Expr::Held(Box::new(result), Caveat::Quotient) } else { result })
         }
     }
 }

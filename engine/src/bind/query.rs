@@ -75,7 +75,7 @@ impl<'a> Tail<'a> {
 }
 
 /// ASC or DESC, and where NULLs go.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Direction {
     descending: bool,
     nulls_first: Option<bool>,
@@ -289,8 +289,12 @@ impl Binder<'_> {
             .map(|at| coerce::common_type(rows.iter().map(|row| &row[at]), "VALUES"))
             .try_collect()?;
         let rows = rows.into_iter().map(|row| {
-            row.into_iter().zip(&types).map(|(expr, ty)| cast(expr, *ty).folded()).collect_vec()
+            let fold = |(expr, ty): (Expr, &Type)| {
+                coerce::convert(expr, *ty).folded_noting(&mut self.doubts)
+            };
+            row.into_iter().zip(&types).map(fold).collect_vec()
         });
+        let rows = rows.collect_vec().into_iter();
         let constant = |row: &Vec<Expr>| row.iter().all(|expr| expr.as_value().is_some());
         let mut arms = Vec::new();
         let mut add = |binder: &mut Self, plan: &dyn Fn(Vec<Column>) -> Plan| {

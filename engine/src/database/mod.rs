@@ -127,10 +127,14 @@ impl Database {
         limits::with_stack(query.stack_levels, move || match executor {
             Executor::Optimized => run_within(&query, &self.optimizer, self.budget()?),
             Executor::Reference => {
-                let rows = interpret(&query, u64::MAX).rows?;
+                let Interpretation { rows, doubts, .. } = interpret(&query, u64::MAX);
+                let rows = rows?;
                 let batch =
                     |rows| Batch::from_rows(query.fields.iter().map(|field| field.ty), rows);
-                Ok(Output::of(query.fields.clone(), rows.chunks(Batch::ROWS).map(batch).collect()))
+                let batches = rows.chunks(Batch::ROWS).map(batch).collect();
+                let mut output = Output::of(query.fields.clone(), batches);
+                output.doubts = doubts;
+                Ok(output)
             }
         })
     }
@@ -176,6 +180,12 @@ fn run_within(query: &Analyzed, optimizer: &Optimizer, budget: Arc<Budget>) -> R
 /// `budget` rows, and holds no more values than that from one join.
 pub fn interpret(query: &Analyzed, budget: u64) -> Interpretation {
     query.with_stack(|| {
-        reference::interpret(&query.plan, &query.columns, query.names.count(), budget)
+        reference::interpret(
+            &query.plan,
+            &query.columns,
+            query.names.count(),
+            budget,
+            query.doubts.clone(),
+        )
     })
 }

@@ -6,6 +6,7 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{self, Schema};
 use arrow::record_batch::RecordBatch;
 
+use crate::doubt::Doubts;
 use crate::error::Result;
 use crate::exec::Budget;
 use crate::types::arrays::Batch;
@@ -21,6 +22,8 @@ pub struct Output {
     changed_rows: Option<u64>,
     /// What the tables of its database took.
     table_bytes: usize,
+    /// Those of a query that the reference interpreter ran.
+    pub(super) doubts: Doubts,
 }
 
 impl Output {

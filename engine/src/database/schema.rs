@@ -40,6 +40,7 @@ impl Database {
             return Ok(0);
         }
         let mut rows = 0;
+        let (caveats, mut doubts) = definition::portability(&self.catalog, create)?;
         let (fields, source) = match (&create.query, create.file_format, &create.location) {
             (None, Some(FileFormat::PARQUET), Some(location)) => {
                 self.open_parquet(Path::new(location))?
@@ -52,7 +53,9 @@ impl Database {
             (Some(query), ..) => {
                 let query = definition::bind_contents(&self.catalog, query)?;
                 let (fields, mut memory) = (query.fields.clone(), MemoryTable::default());
-                for batch in self.run(query, executor)?.batches {
+                let contents = self.run(query, executor)?;
+                doubts = contents.doubts;
+                for batch in contents.batches {
                     memory.insert(&fields, batch)?;
                     self.allow_growth(memory.bytes())?;
                 }
@@ -64,7 +67,9 @@ impl Database {
                 (fields, Source::Memory(memory))
             }
         };
-        self.add_table(name, fields, source);
+        let table =
+            Table { caveats, doubts, ..Table::new(name.value.as_str().into(), fields, source) };
+        self.add(name, Relation::Table(Arc::new(table)));
         Ok(rows)
     }
 
@@ -200,10 +205,8 @@ impl Database {
     }
 
     fn add_table(&mut self, name: &Ident, fields: Vec<Field>, source: Source) {
-        self.add(
-            name,
-            Relation::Table(Arc::new(Table { name: name.value.as_str().into(), fields, source })),
-        );
+        let table = Table::new(name.value.as_str().into(), fields, source);
+        self.add(name, Relation::Table(Arc::new(table)));
     }
 
     fn add(&mut self, name: &Ident, relation: Relation) {

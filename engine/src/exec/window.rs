@@ -8,7 +8,7 @@ use arrow::array::{ArrayRef, PrimitiveArray, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::{ArrowPrimitiveType, Float64Type, Int64Type};
 
-use super::aggregate::{Call, accumulator, pairs};
+use super::aggregate::{Call, pairs};
 use super::batch::gather;
 use super::budget::Reservation;
 use super::keys::{Buckets, KeyTable};
@@ -17,7 +17,6 @@ use super::stream::{Rows, computed, held};
 use super::{Node, Operator, Run, drain, list, positions};
 use crate::error::Result;
 use crate::plan::{Column, Names, Ranking, SortKey, Tree, WindowCall};
-use crate::types::Type;
 use crate::types::arrays::Batch;
 
 pub fn node(
@@ -186,15 +185,15 @@ impl Arrangement {
         });
         let mut memory = run.budget.reserve(48 * continues.len())?;
         let mut counted = call.counted(batch);
-        if let Some(argument) = call.distinct_argument() {
-            let mut table = KeyTable::new([Type::Integer, argument.ty], 0);
+        if let Some(key) = call.distinct_key() {
+            let mut table = KeyTable::new(key, 0);
             let values =
-                table.insert_all(&pairs(&self.numbers, call.argument(batch)), &mut memory)?;
+                table.insert_all(&pairs(&self.numbers, &call.operands(batch)), &mut memory)?;
             counted = Some(self.first_of_each(&values, table.len(), counted.as_ref()));
         }
-        let mut accumulator = accumulator(&call.call);
+        let mut accumulator = call.accumulator();
         accumulator.resize(continues.len());
-        accumulator.add(&sets, call.argument(batch), counted.as_ref())?;
+        accumulator.add(&sets, &call.operands(batch), counted.as_ref())?;
         accumulator.carry(&continues);
         gather(&accumulator.finish()?, &UInt32Array::from(sets))
     }

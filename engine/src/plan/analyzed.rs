@@ -1,6 +1,7 @@
 //! A whole query's plan, with what it takes to run and print it.
 
 use super::{Column, Names, Plan};
+use crate::doubt::Doubts;
 use crate::limits;
 use crate::types::Field;
 
@@ -13,6 +14,8 @@ pub struct Analyzed {
     /// The plan's column for each field.
     pub columns: Vec<Column>,
     pub names: Names,
+    /// The doubts that its spelling raises, whatever the data.
+    pub doubts: Doubts,
     /// A bound on how deep this plan and its rewritten forms are.
     pub stack_levels: usize,
 }

@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 
 use super::{Column, ColumnSet, Plan};
+use crate::doubt::Caveat;
+use crate::functions::{Argument, Scalar};
 use crate::types::arithmetic::Operator;
-use crate::types::function::Function;
 use crate::types::{Type, Value};
 
 /// A scalar expression.
@@ -36,7 +37,9 @@ pub enum Expr {
     /// A conversion.
     Cast(Box<Expr>, Type),
     /// A function call with a result of the given type.
-    Call(Function, Vec<Expr>, Type),
+    Call(&'static Scalar, Vec<Expr>, Type),
+    /// The operand itself, which another engine may hold in another way. Folding drops it.
+    Held(Box<Expr>, Caveat),
     /// Evaluates the first expression once, and the second with that value as the column.
     Let(Column, Box<Expr>, Box<Expr>),
     /// A subquery. None is left in an optimized plan.
@@ -90,6 +93,11 @@ impl Comparison {
     /// Whether it gives true or false even for a NULL.
     pub fn is_null_safe(self) -> bool {
         matches!(self, Comparison::NotDistinct | Comparison::Distinct)
+    }
+
+    /// Whether it asks only if two values are equal, and not which is greater.
+    pub fn is_equality(self) -> bool {
+        self.is_null_safe() || matches!(self, Comparison::Equal | Comparison::NotEqual)
     }
 
     /// Whether it holds for two values in that order.
@@ -230,12 +238,16 @@ impl Expr {
         if let Expr::Literal(literal) = self { Some(&literal.value) } else { None }
     }
 
+    pub fn as_argument(&self) -> Argument<'_> {
+        Argument { ty: self.ty(), constant: self.as_value() }
+    }
+
     pub fn ty(&self) -> Type {
         match self {
             Expr::Column(column) | Expr::Subquery(Subquery::Scalar(column), _) => column.ty,
             Expr::Literal(literal) => literal.ty,
             Expr::Arithmetic(.., ty) | Expr::Cast(_, ty) | Expr::Call(.., ty) => *ty,
-            Expr::Case(_, result) | Expr::Let(_, _, result) => result.ty(),
+            Expr::Case(_, result) | Expr::Let(_, _, result) | Expr::Held(result, _) => result.ty(),
             Expr::Coalesce(operands) => operands.last().map_or(Type::Null, Expr::ty),
             Expr::Compare(..)
             | Expr::And(_)

@@ -1,6 +1,7 @@
 //! Works out what does not depend on any row. What would raise an error is left as it is.
 
 use super::Expr;
+use crate::doubt::{Doubt, Doubts};
 use crate::types::Value;
 
 impl Expr {
@@ -17,6 +18,54 @@ impl Expr {
         }
     }
 
+    /// Like [`Expr::folded`], and notes the doubts of the steps that the reference will not see.
+    pub fn folded_noting(mut self, doubts: &mut Doubts) -> Expr {
+        self.fold_noting(doubts);
+        self
+    }
+
+    fn fold_noting(&mut self, doubts: &mut Doubts) {
+        self.for_each_operand_mut(|operand| operand.fold_noting(doubts));
+        if let Expr::Held(operand, _) = self
+            && operand.as_value().is_none()
+        {
+            return;
+        }
+        if let Expr::Let(column, value, body) = self
+            && value.as_value().is_some()
+        {
+            *self = body.substituted(&[(*column, (**value).clone())]).folded_noting(doubts);
+        } else if let Some(simpler) = self.folded_at_top() {
+            let mut operands = Vec::new();
+            self.for_each_operand(|operand| operands.push(operand.as_value().cloned()));
+            match (operands.into_iter().collect::<Option<Vec<_>>>(), simpler.as_value()) {
+                (Some(operands), Some(result)) => self.note(&operands, result, doubts),
+                _ => doubts.note(Doubt::UntakenError, self.can_fail()),
+            }
+            *self = simpler;
+        }
+    }
+
+    /// Notes the doubts of this one step, which made `result` of the operands' values.
+    pub fn note(&self, operands: &[Value], result: &Value, doubts: &mut Doubts) {
+        match (self, operands) {
+            (Expr::Compare(op, ..), [left, right]) if op.is_equality() => {
+                doubts.equality(left, right)
+            }
+            (Expr::Compare(..), [left, right]) => doubts.order(left, right),
+            (Expr::Arithmetic(op, ..), [left, right]) => {
+                doubts.arithmetic(*op, left, right, result)
+            }
+            (Expr::Cast(..), [from]) => doubts.cast(from, result),
+            (Expr::Call(function, ..), args) => function.note(args, result, doubts),
+            (Expr::Held(_, caveat), _) => doubts.hold(*caveat, result),
+            // Three-valued logic and the conditional expressions are the same everywhere.
+            (Expr::And(_) | Expr::Or(_) | Expr::Not(_) | Expr::IsNull(_), _) => {}
+            (Expr::Case(..) | Expr::Coalesce(_), _) => {}
+            _ => doubts.blame(Doubt::OwnWay, "a constant expression"),
+        }
+    }
+
     pub fn can_fold(&self) -> bool {
         self.contains(&mut |part| part.folded_at_top().is_some())
     }
@@ -30,6 +79,7 @@ impl Expr {
             Expr::Column(_) | Expr::Literal(_) | Expr::Subquery(..) | Expr::InList(..) => {
                 return None;
             }
+            Expr::Held(operand, _) => return Some((**operand).clone()),
             Expr::And(operands) => return connective(operands, false, Expr::all),
             Expr::Or(operands) => return connective(operands, true, Expr::any),
             Expr::Case(branches, otherwise) => return case(branches, otherwise),

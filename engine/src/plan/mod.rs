@@ -3,6 +3,7 @@
 mod analyzed;
 mod build;
 mod column;
+mod demand;
 mod expr;
 mod fold;
 mod footers;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 pub use analyzed::Analyzed;
 pub use build::pass;
 pub use column::{Column, ColumnSet, Names};
+pub use demand::Demand;
 pub use expr::{Comparison, Expr, Literal, Subquery};
 pub use footers::{Footers, Selection};
 pub use op::*;

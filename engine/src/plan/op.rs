@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Column, Expr, Footers, Plan};
 use crate::catalog::Table;
-use crate::types::{Type, Value};
+use crate::functions::{Aggregate, Argument};
+use crate::types::Value;
 
 /// A logical operator. Columns are found by id, so their order in the output means nothing, and
 /// an extra one does no harm.
@@ -154,54 +155,42 @@ pub struct GroupingSets {
 /// An aggregate function over input columns.
 #[derive(Debug, Clone, PartialEq)]
 pub struct AggregateCall {
-    pub function: Aggregate,
-    /// Absent for `COUNT(*)` alone.
-    pub argument: Option<Column>,
+    pub function: &'static Aggregate,
+    /// Empty for `COUNT(*)` alone.
+    pub arguments: Vec<Column>,
+    /// The order of the rows, for a function that heeds it.
+    pub order: Vec<SortKey>,
     pub distinct: bool,
     /// Only rows where this column is true count.
     pub filter: Option<Column>,
+    /// The sum of integers may be an INTEGER or a DECIMAL(38,0).
     pub output: Column,
 }
 
-/// An aggregate function. All but `First` skip NULLs, and all but `Count` are NULL on no rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Aggregate {
-    Count,
-    /// Exact numbers are added exactly, and only the total has to fit the output's type. The sum
-    /// of integers may be an INTEGER or a DECIMAL(38,0).
-    Sum,
-    /// A DOUBLE: the sum as a double, divided by the count.
-    Avg,
-    Min,
-    Max,
-    /// The value in the first row, NULL or not.
-    First,
-}
-
 impl AggregateCall {
+    /// A call on one column of all rows.
+    pub fn new(function: &'static Aggregate, argument: Column, output: Column) -> Self {
+        let (arguments, order) = (vec![argument], Vec::new());
+        Self { function, arguments, order, distinct: false, filter: None, output }
+    }
+
     /// The result on no rows.
     pub fn on_no_rows(&self) -> Expr {
-        match self.function {
-            Aggregate::Count => Expr::literal(0),
-            _ => Expr::null(self.output.ty),
-        }
+        Expr::typed(self.function.on_no_rows.value(), self.output.ty)
+    }
+
+    /// The arguments, and then the keys of the order.
+    pub fn operands(&self) -> impl Iterator<Item = Column> {
+        self.arguments.iter().copied().chain(self.order.iter().map(|key| key.column))
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = Column> {
-        self.argument.into_iter().chain(self.filter)
+        self.operands().chain(self.filter)
     }
 
-    /// Whether a sum can overflow. One of at most 19 digits in 38 cannot: no table has 10^19 rows.
     pub fn can_fail(&self) -> bool {
-        let wide = matches!(
-            self.argument.map(|column| column.ty),
-            Some(Type::Decimal { precision: 20.., .. })
-        );
-        match self.function {
-            Aggregate::Sum => wide || self.output.ty == Type::Integer,
-            Aggregate::Avg => wide,
-            _ => false,
-        }
+        let argument = |column: &Column| Argument { ty: column.ty, constant: None };
+        self.function.can_fail.on(self.arguments.iter().map(argument), self.output.ty)
     }
 }
 

@@ -5,7 +5,6 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::*;
-use crate::types::function::Function;
 use crate::types::{Type, Value};
 
 /// Lines of text that print as a tree.
@@ -70,9 +69,14 @@ impl Names {
     }
 
     pub fn show_call(&self, call: &AggregateCall) -> String {
-        let function = format!("{:?}", call.function).to_lowercase();
+        let function = format!("{:?}", call.function);
         let distinct = if call.distinct { "DISTINCT " } else { "" };
-        let argument = call.argument.map_or("*".into(), |column| self.show_column(column));
+        let mut argument = call.arguments.iter().map(|column| self.show_column(*column)).join(", ");
+        if argument.is_empty() {
+            argument.push('*');
+        } else if !call.order.is_empty() {
+            argument += &format!(" ORDER BY {}", self.show_order(&call.order));
+        }
         let filter = call
             .filter
             .map_or(String::new(), |column| format!(" FILTER {}", self.show_column(column)));
@@ -237,6 +241,7 @@ impl Printer<'_> {
             | Expr::Coalesce(_)
             | Expr::Cast(..)
             | Expr::Call(..)
+            | Expr::Held(..)
             | Expr::Subquery(..) => self.expr(expr),
             _ => format!("({})", self.expr(expr)),
         }
@@ -278,9 +283,9 @@ impl Printer<'_> {
                 format!("{} IN ({})", self.operand(tested), self.list(list))
             }
             Expr::Cast(operand, ty) => format!("CAST({} AS {ty})", self.expr(operand)),
-            Expr::Call(Function::Negate, args, _) => format!("-({})", self.list(args)),
+            Expr::Held(operand, _) => self.operand(operand),
             Expr::Call(function, args, _) => {
-                format!("{}({})", format!("{function:?}").to_lowercase(), self.list(args))
+                format!("{function:?}({})", self.list(args))
             }
             Expr::Let(column, value, body) => {
                 format!("LET {} IN {}", self.item(*column, value), self.expr(body))

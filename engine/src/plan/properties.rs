@@ -1,8 +1,8 @@
 //! What can be said of an operator or an expression without running it.
 
 use super::*;
+use crate::functions::scalar::OnNull;
 use crate::types::arithmetic::Operator;
-use crate::types::function::Function;
 use crate::types::{Decimal, Type, Value};
 
 impl Op {
@@ -66,7 +66,7 @@ impl Op {
         used
     }
 
-    fn aggregate_calls(&self) -> impl Iterator<Item = &AggregateCall> {
+    pub fn aggregate_calls(&self) -> impl Iterator<Item = &AggregateCall> {
         let (plain, windowed): (&[AggregateCall], &[WindowCall]) = match self {
             Op::Aggregate { calls, .. }
             | Op::ScalarAggregate { calls, .. }
@@ -166,16 +166,9 @@ impl Expr {
             }
             Expr::Arithmetic(.., ty) => may_overflow(ty),
             Expr::Cast(operand, ty) => operand.ty().cast_can_fail(*ty),
-            Expr::Call(function, args, ty) => match function {
-                Function::Negate | Function::Abs => *ty == Type::Integer,
-                Function::Round | Function::Floor | Function::Ceil => *ty != Type::Double,
-                Function::Substring => args
-                    .get(2)
-                    .is_some_and(|length| !matches!(length.as_value(), Some(Value::Integer(0..)))),
-                Function::Like => args.len() > 2,
-                Function::Sqrt | Function::Ln | Function::AddDays | Function::AddMonths => true,
-                _ => false,
-            },
+            Expr::Call(function, args, ty) => {
+                function.can_fail.on(args.iter().map(Expr::as_argument), *ty)
+            }
             Expr::Subquery(Subquery::Scalar(_), plan) => {
                 plan.can_fail() || !plan.matches_at_most_once(&[])
             }
@@ -192,9 +185,11 @@ impl Expr {
             Expr::Literal(literal) => literal.value.is_null(),
             Expr::Compare(op, left, right) => !op.is_null_safe() && (null(left) || null(right)),
             Expr::Arithmetic(_, left, right, _) => null(left) || null(right),
-            Expr::Not(operand) | Expr::Cast(operand, _) => null(operand),
+            Expr::Not(operand) | Expr::Cast(operand, _) | Expr::Held(operand, _) => null(operand),
             Expr::InList(operand, list) => !list.is_empty() && null(operand),
-            Expr::Call(function, args, _) => function.is_strict() && args.iter().any(null),
+            Expr::Call(function, args, _) => {
+                function.on_null == OnNull::Null && args.iter().any(null)
+            }
             Expr::And(operands) | Expr::Or(operands) | Expr::Coalesce(operands) => {
                 operands.iter().all(null)
             }

@@ -51,8 +51,9 @@ impl Renumbering<'_> {
 
     fn calls<'c>(&mut self, calls: impl IntoIterator<Item = &'c mut AggregateCall>) {
         for call in calls {
+            self.columns(call.order.iter_mut().map(|key| &mut key.column));
             self.columns(
-                call.argument.iter_mut().chain(&mut call.filter).chain([&mut call.output]),
+                call.arguments.iter_mut().chain(&mut call.filter).chain([&mut call.output]),
             );
         }
     }

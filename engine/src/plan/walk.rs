@@ -8,7 +8,7 @@ macro_rules! operands {
         match $expr {
             Expr::Column(_) | Expr::Literal(_) => {}
             Expr::Subquery(Subquery::Scalar(_) | Subquery::Exists, _) => {}
-            Expr::Not(a) | Expr::IsNull(a) | Expr::Cast(a, _) => $visit(a),
+            Expr::Not(a) | Expr::IsNull(a) | Expr::Cast(a, _) | Expr::Held(a, _) => $visit(a),
             Expr::Subquery(Subquery::Any(test), _) => $visit(test),
             Expr::Compare(_, a, b) | Expr::Arithmetic(_, a, b, _) | Expr::Let(_, a, b) => {
                 $visit(a);

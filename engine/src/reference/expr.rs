@@ -1,7 +1,7 @@
 //! Scalar expressions and three-valued logic, on the row at hand.
 
-use super::doubt::is_data_error;
 use super::{Doubt, Interpreter, arithmetic};
+use crate::doubt::{Hazard, is_data_error};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::plan::{Comparison, Expr, Op, Plan, Subquery};
@@ -26,7 +26,7 @@ impl<'a> Interpreter<'a> {
     /// The value of one of an operator's expressions.
     pub(super) fn evaluate(&mut self, expr: &'a Expr) -> Result<Value> {
         let result = self.value(expr);
-        if result.is_ok() || self.demanded.iter().any(|demanded| std::ptr::eq(*demanded, expr)) {
+        if result.is_ok() || self.demand.binds_us(expr) {
             return result;
         }
         self.doubts.avoidable(result)
@@ -56,7 +56,8 @@ impl<'a> Interpreter<'a> {
             Expr::IsNull(operand) => self.avoidable(operand)?.is_null().into(),
             Expr::Arithmetic(op, left, right, ty) => {
                 let (left, right) = self.operands(left, right)?;
-                arithmetic::compute(*op, &left, &right, *ty, &mut self.doubts)?
+                let result = arithmetic::compute(*op, &left, &right, *ty)?;
+                self.noted(expr, &[left, right], result)
             }
             Expr::Case(branches, otherwise) => self.case(branches, otherwise)?,
             Expr::Coalesce(operands) => {
@@ -77,27 +78,40 @@ impl<'a> Interpreter<'a> {
                     let item = self.avoidable(item)?;
                     found = or(found, self.compare(Comparison::Equal, &value, &item));
                 }
+                self.doubts.note(Doubt::NullMembership, found.is_none() && !value.is_null());
                 found.into()
             }
             Expr::Cast(operand, ty) => {
                 let value = self.value(operand)?;
-                let result = value.cast(*ty);
-                self.doubts.cast(&value, &result);
-                result?
+                let result = value.cast(*ty)?;
+                self.noted(expr, &[value], result)
+            }
+            Expr::Held(operand, _) => {
+                let value = self.value(operand)?;
+                self.noted(expr, &[], value)
             }
             Expr::Call(function, args, ty) => {
                 let args: Vec<Value> =
                     args.iter().map(|arg| self.avoidable(arg)).collect::<Result<_>>()?;
-                let result = function.call(&args, *ty);
-                self.doubts.call(*function, &args, &result);
-                result?
+                let result = function.call(&args, *ty)?;
+                self.noted(expr, &args, result)
             }
             Expr::Let(column, value, body) => {
                 self.current[column.id as usize] = self.avoidable(value)?;
                 self.value(body)?
             }
-            Expr::Subquery(kind, plan) => limits::with_stack(0, || self.subquery(kind, plan))?,
+            Expr::Subquery(kind, plan) => {
+                let result = limits::with_stack(0, || self.subquery(kind, plan));
+                self.doubts
+                    .note(Doubt::SkippedSubquery, result.is_err() && !self.demand.binds_all(expr));
+                result?
+            }
         })
+    }
+
+    fn noted(&mut self, expr: &Expr, operands: &[Value], result: Value) -> Value {
+        expr.note(operands, &result, &mut self.doubts);
+        result
     }
 
     /// The value of an operand that an optimizer may find it can do without.
@@ -118,9 +132,9 @@ impl<'a> Interpreter<'a> {
 
     fn compare(&mut self, op: Comparison, left: &Value, right: &Value) -> Truth {
         use Comparison::*;
-        match op {
-            Equal | NotEqual | NotDistinct | Distinct => self.doubts.equality(left, right),
-            _ => self.doubts.order(left, right),
+        match op.is_equality() {
+            true => self.doubts.equality(left, right),
+            false => self.doubts.order(left, right),
         }
         match op {
             NotDistinct => Some(left == right),
@@ -174,14 +188,17 @@ impl<'a> Interpreter<'a> {
 
     /// Evaluates a branch that was not taken, only to see whether an eager engine would fail.
     fn try_untaken(&mut self, branch: &'a Expr) {
-        let before = std::mem::take(&mut self.doubts);
+        let afresh = self.doubts.afresh();
+        let before = std::mem::replace(&mut self.doubts, afresh);
         let failed = is_data_error(&self.value(branch));
-        let inside = std::mem::replace(&mut self.doubts, before).noticed;
-        let fails_elsewhere = Doubt::DivisionByZero
-            | Doubt::Overflow32
-            | Doubt::UntakenError
-            | Doubt::EvaluationOrder;
-        self.doubts.note(Doubt::UntakenError, failed || !inside.is_disjoint(fails_elsewhere));
+        let inside = std::mem::replace(&mut self.doubts, before);
+        // The type of a branch bears on that of the whole, taken or not.
+        self.doubts.hazards |=
+            inside.hazards & (Hazard::LooseInteger | Hazard::LooseDate | Hazard::Divided);
+        let fails_elsewhere =
+            Doubt::DivisionByZero | Doubt::Overflow | Doubt::UntakenError | Doubt::EvaluationOrder;
+        self.doubts
+            .note(Doubt::UntakenError, failed || !inside.noticed.is_disjoint(fails_elsewhere));
     }
 
     fn subquery(&mut self, kind: &'a Subquery, plan: &'a Plan) -> Result<Value> {
@@ -194,12 +211,25 @@ impl<'a> Interpreter<'a> {
             },
             Subquery::Any(test) => {
                 let mut found = Some(false);
-                for row in self.rows(plan)?.iter() {
+                let rows = self.rows(plan)?;
+                for row in rows.iter() {
                     self.load(plan, row)?;
                     found = or(found, truth(&self.avoidable(test)?));
                 }
+                let tests_null = rows.is_empty() && self.reads_null(test, plan);
+                self.doubts.note(Doubt::NullMembership, found.is_none() || tests_null);
                 found.into()
             }
+        })
+    }
+
+    /// Whether the test of a subquery's rows takes a NULL from outside them.
+    fn reads_null(&self, test: &Expr, rows: &Plan) -> bool {
+        test.contains(&mut |part| match part {
+            Expr::Column(column) => {
+                !rows.produced().contains(*column) && self.get(*column).is_null()
+            }
+            other => other.is_null_constant(),
         })
     }
 

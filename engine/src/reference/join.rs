@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::doubt::is_data_error;
 use super::expr::{or, truth};
 use super::{Interpreter, Row, check_size_within, push};
+use crate::doubt::is_data_error;
 use crate::error::Result;
 use crate::plan::{Apply, ApplyKind, Expr, Join, JoinKind, Plan};
 use crate::types::Value;

@@ -6,23 +6,19 @@
 
 mod aggregate;
 mod arithmetic;
-mod doubt;
 mod expr;
+mod inherited;
 mod join;
 mod order;
 mod sets;
 
 use std::rc::Rc;
 
-use enumset::EnumSet;
-
-pub use doubt::Doubt;
-use doubt::Doubts;
-
 use crate::catalog::Source;
+use crate::doubt::{Doubt, Doubts};
 use crate::error::{Error, Result};
 use crate::limits::{self, REFERENCE_STEPS, REFERENCE_VALUES};
-use crate::plan::{Column, Expr, Op, Plan, Scan};
+use crate::plan::{Column, ColumnSet, Demand, Op, Plan, Scan};
 use crate::types::Value;
 
 /// Values in the order of their plan's columns.
@@ -35,25 +31,35 @@ pub struct Interpretation {
     pub rows: Result<Vec<Vec<Value>>>,
     /// Whether the plan's last sort allows the rows in this order alone.
     pub ordered: bool,
-    pub doubts: EnumSet<Doubt>,
+    pub doubts: Doubts,
 }
 
 /// Runs a plan whose column ids go up to `last_id`, and gives its `output` columns. It looks at no
-/// more than `budget` rows, and no join gives more than `budget` values.
-pub fn interpret(plan: &Plan, output: &[Column], last_id: usize, budget: u64) -> Interpretation {
+/// more than `budget` rows, and no join gives more than `budget` values. It adds to the binder's
+/// `doubts`.
+pub fn interpret(
+    plan: &Plan,
+    output: &[Column],
+    last_id: usize,
+    budget: u64,
+    mut doubts: Doubts,
+) -> Interpretation {
+    let used = inherited::note_plan(plan, output, &mut doubts);
     let mut interpreter = Interpreter {
         current: vec![Value::Null; last_id + 1],
         scanned: Vec::new(),
         shared: Vec::new(),
         steps: 0,
         budget: budget.min(REFERENCE_STEPS),
-        doubts: Doubts::default(),
-        demanded: doubt::demanded(plan, output),
+        doubts,
+        used,
+        demand: Demand::of(plan, output),
         final_order: order::final_order(plan),
         ordered: false,
     };
     let rows = interpreter.select(plan, output);
-    Interpretation { rows, ordered: interpreter.ordered, doubts: interpreter.doubts.noticed }
+    rows.iter().flatten().flatten().for_each(|value| interpreter.doubts.shows(value));
+    Interpretation { rows, ordered: interpreter.ordered, doubts: interpreter.doubts }
 }
 
 struct Interpreter<'a> {
@@ -66,8 +72,9 @@ struct Interpreter<'a> {
     steps: u64,
     budget: u64,
     doubts: Doubts,
-    /// The expressions that every engine has to evaluate, so that their errors are due.
-    demanded: Vec<&'a Expr>,
+    /// The columns that some operator reads.
+    used: ColumnSet,
+    demand: Demand<'a>,
     /// The operator that orders the result, and whether it left no choice.
     final_order: Option<&'a Plan>,
     ordered: bool,
@@ -148,6 +155,7 @@ impl<'a> Interpreter<'a> {
                 push(&mut rows, batch.row(plan.columns().iter().map(|column| column.ty), at))?;
             }
         }
+        inherited::note_rows(scan, &self.used, &rows, &mut self.doubts);
         let rows = Rc::new(rows);
         self.scanned.push((plan, rows.clone()));
         Ok(rows)

@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::doubt::is_data_error;
 use super::{Doubt, Interpreter, Row};
+use crate::doubt::{Hazard, is_data_error};
 use crate::error::Result;
 use crate::plan::{Column, Op, Plan, Ranking, SortKey, WindowCall};
 use crate::types::Value;
@@ -83,6 +83,8 @@ impl<'a> Interpreter<'a> {
                             vec![self.total(input, &sorted[..through], call)?; group.len()]
                         }
                         WindowCall::Ranking(ranking, _) => {
+                            // A rank is unsigned in DataFusion, and a decimal beside an integer.
+                            self.doubts.beware(Hazard::LooseInteger, true);
                             (before..through).map(|at| place.rank(*ranking, at)).collect()
                         }
                     };
@@ -96,7 +98,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Sorts the rows, and gives them in groups that tie.
-    fn peers<'r>(
+    pub(super) fn peers<'r>(
         &mut self,
         input: &Plan,
         rows: Vec<&'r Row>,

@@ -7,7 +7,6 @@ use super::Context;
 use super::merge_projections::{beneath, computed};
 use crate::plan::{Column, ColumnSet, Comparison, Expr, Join, JoinKind, Op, Plan};
 use crate::types::Type;
-use crate::types::function::Function;
 
 /// A filter can go beneath an operator that keeps or drops its rows as they are.
 ///
@@ -147,7 +146,7 @@ fn is_movable_within(condition: &Expr, columns: &ColumnSet) -> bool {
 fn treats_equals_alike(condition: &Expr) -> bool {
     !condition.contains(&mut |part| match part {
         Expr::Cast(operand, Type::Text) => operand.ty() == Type::Double,
-        Expr::Call(function, ..) => *function == Function::Power,
+        Expr::Call(_, args, _) => args.iter().any(|arg| arg.ty() == Type::Double),
         _ => false,
     })
 }

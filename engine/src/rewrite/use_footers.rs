@@ -2,7 +2,7 @@
 //! group is worked out when the query runs.
 
 use super::Context;
-use crate::plan::{Aggregate, AggregateCall, Column, ColumnSet, Footers, Op, Plan, Selection};
+use crate::plan::{AggregateCall, Column, ColumnSet, Footers, Op, Plan, Selection};
 use crate::storage::parquet::Trust;
 
 /// COUNT, MIN and MAX over a Parquet table are made of those of its row groups, and a footer
@@ -52,11 +52,7 @@ fn marked(plan: &Plan, footers: Footers) -> Plan {
 }
 
 fn is_in_footers(call: &AggregateCall) -> bool {
-    match call.function {
-        Aggregate::Count => !call.distinct,
-        Aggregate::Min | Aggregate::Max => true,
-        Aggregate::Sum | Aggregate::Avg | Aggregate::First => false,
-    }
+    call.function.statistic.is_some() && !(call.distinct && call.function.counts_duplicates)
 }
 
 /// Whether some row group has one value in each column that the keys are made of.

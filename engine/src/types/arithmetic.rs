@@ -30,6 +30,16 @@ impl Operator {
         }
     }
 
+    pub fn on_floats(self, a: f64, b: f64) -> f64 {
+        match self {
+            Operator::Add => a + b,
+            Operator::Subtract => a - b,
+            Operator::Multiply => a * b,
+            Operator::Divide => a / b,
+            Operator::Remainder => a % b,
+        }
+    }
+
     /// Computes `left op right`, which has the type `ty`.
     pub fn apply(self, left: &Value, right: &Value, ty: Type) -> Result<Value> {
         let exact = |a: i128, b: i128| match self {
@@ -51,13 +61,7 @@ impl Operator {
                 .map(|mantissa| Decimal::new(mantissa, ty.digits().map_or(0, |digits| digits.1)))
                 .filter(|result| result.fits(Decimal::MAX_PRECISION))
                 .map(Value::Decimal),
-            (Value::Double(a), Value::Double(b)) => Some(Value::Double(match self {
-                Operator::Add => a + b,
-                Operator::Subtract => a - b,
-                Operator::Multiply => a * b,
-                Operator::Divide => a / b,
-                Operator::Remainder => a % b,
-            })),
+            (Value::Double(a), Value::Double(b)) => Some(Value::Double(self.on_floats(*a, *b))),
             _ => return Err(Error::internal(format!("{left:?} {} {right:?}", self.symbol()))),
         };
         result.ok_or_else(|| Error::overflow(ty))

@@ -29,7 +29,7 @@ impl Type {
         use Type::*;
         match (self, target) {
             _ if self == target => false,
-            (Null | Boolean, _) | (Integer, Boolean) | (Text, Binary) => false,
+            (Null | Boolean, _) | (Integer, Boolean) => false,
             (Timestamp, Date) | (TimestampNanos, Date | Timestamp) => false,
             (Text | Binary, _) => true,
             (_, Text | Double) => false,
@@ -44,6 +44,17 @@ impl Type {
 }
 
 impl Value {
+    /// The integer or decimal of type `ty` with those digits. `None` is an overflow.
+    pub(crate) fn exact(digits: Option<i128>, ty: Type) -> Result<Value> {
+        let value = digits.and_then(|digits| match ty {
+            Type::Decimal { scale, .. } => Some(Decimal::new(digits, scale))
+                .filter(|number| number.fits(Decimal::MAX_PRECISION))
+                .map(Value::Decimal),
+            _ => i64::try_from(digits).ok().map(Value::Integer),
+        });
+        value.ok_or_else(|| Error::overflow(ty))
+    }
+
     /// `CAST(self AS target)`.
     pub(crate) fn cast(&self, target: Type) -> Result<Value> {
         use Value::*;
@@ -116,7 +127,7 @@ fn parse(whole_text: &str, target: Type) -> Option<Value> {
         Type::Integer => Value::Integer(text.parse().ok()?),
         Type::Double => Value::Double(text.parse().ok()?),
         Type::Decimal { scale, .. } => exact(Decimal::parse(text, scale)?, target)?,
-        Type::Binary => Value::Binary(whole_text.as_bytes().into()),
+        Type::Binary => Value::Binary(bytes(whole_text)?.into()),
         Type::Date => Value::Date(date_time()?.date_naive().to_epoch_days()),
         Type::Time => {
             let time: NaiveTime = text.parse().ok()?;
@@ -127,4 +138,32 @@ fn parse(whole_text: &str, target: Type) -> Option<Value> {
         Type::TimestampNanos => Value::TimestampNanos(date_time()?.timestamp_nanos_opt()?),
         Type::Null | Type::Text | Type::Nested => return None,
     })
+}
+
+pub(crate) fn hexadecimal(digits: &str) -> Option<Vec<u8>> {
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    let byte = |pair: &[u8]| Some((digit(&pair[0])? * 16 + digit(pair.get(1)?)?) as u8);
+    digits.as_bytes().chunks(2).map(byte).collect()
+}
+
+/// Reads bytes as PostgreSQL does: `\x` and hexadecimal, or text with `\\` and octal escapes.
+fn bytes(text: &str) -> Option<Vec<u8>> {
+    if let Some(digits) = text.strip_prefix("\\x") {
+        return hexadecimal(digits);
+    }
+    let (mut bytes, mut rest) = (Vec::new(), text);
+    while let Some((plain, escaped)) = rest.split_once('\\') {
+        bytes.extend(plain.bytes());
+        let (byte, length) = match escaped.starts_with('\\') {
+            true => (b'\\', 1),
+            false => (
+                u8::from_str_radix(escaped.get(..3).filter(|d| !d.starts_with('+'))?, 8).ok()?,
+                3,
+            ),
+        };
+        bytes.push(byte);
+        rest = &escaped[length..];
+    }
+    bytes.extend(rest.bytes());
+    Some(bytes)
 }

@@ -4,13 +4,14 @@ pub mod arithmetic;
 pub mod arrays;
 mod cast;
 mod decimal;
-pub mod function;
 mod value;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub use decimal::Decimal;
+pub(crate) use cast::hexadecimal;
+pub use decimal::{Decimal, to_double};
+pub(crate) use decimal::{divide_rounding, power_of_ten};
 pub use value::Value;
 
 /// The name and type of a column of a table or a result.

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use enumset::{EnumSet, enum_set};
-use recount_engine::internals::Doubt;
-use recount_engine::internals::plan::{Expr, Op, Plan, Subquery};
+use recount_engine::internals::Analyzed;
+use recount_engine::internals::plan::Demand;
 
 use super::Folder;
 use crate::engines::Dialect;
@@ -22,8 +22,7 @@ const UNPORTABLE: EnumSet<Feature> = enum_set!(Feature::First | Feature::LooseFu
 /// Writes `count` cases, in one file for each database, and returns how many files that took.
 /// It passes over the cases whose answer depends on the engine.
 pub(crate) fn write(profile: Profile, seed: u64, count: u64, out: &Path) -> Result<u64> {
-    let differs = Dialect::UNKNOWN.differs | Doubt::LikeCase | Doubt::ScalarManyRows;
-    let mut oracle = Oracle::new(Latitude { differs, is_sqlite: false })?;
+    let mut oracle = Oracle::new(Latitude::beyond(Dialect::COMMON))?;
     let mut folder = Folder::beside_summary(out)?;
     let (mut left, mut files) = (usize::try_from(count)?, 0);
     for index in 0.. {
@@ -72,7 +71,8 @@ pub(crate) fn write(profile: Profile, seed: u64, count: u64, out: &Path) -> Resu
 
 fn portable(oracle: &mut Oracle, case: Case) -> Option<(Case, Box<Expected>)> {
     let expected = oracle.decide(&case).filter(|_| case.features().all.is_disjoint(UNPORTABLE))?;
-    if risks_a_second_row(&expected.analyzed.plan) {
+    let Analyzed { plan, columns, .. } = &expected.analyzed;
+    if Demand::of(plan, columns).leaves_a_second_row_open(plan) {
         return None;
     }
     // A Parquet case is about the very values that it returns.
@@ -81,21 +81,4 @@ fn portable(oracle: &mut Oracle, case: Case) -> Option<(Case, Box<Expected>)> {
     }
     let plain = with_plain_results(&case, &expected.types)?;
     oracle.decide(&plain).map(|expected| (plain, expected))
-}
-
-/// Whether a scalar subquery that could have two rows is anywhere but a column of the result. An
-/// engine may evaluate it there for a row that we drop first, and rightly fail.
-fn risks_a_second_row(query: &Plan) -> bool {
-    let may_have_two = |expr: &Expr| match expr {
-        Expr::Subquery(Subquery::Scalar(_), rows) => !rows.matches_at_most_once(&[]),
-        _ => false,
-    };
-    query.contains(&mut |plan| {
-        let is_result = plan == query && matches!(plan.op(), Op::Project { .. });
-        let mut risks = false;
-        plan.for_each_expr(|expr| {
-            risks |= !(is_result && may_have_two(expr)) && expr.contains(&mut |e| may_have_two(e));
-        });
-        risks
-    })
 }

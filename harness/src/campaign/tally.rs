@@ -42,7 +42,7 @@ impl Tally {
                 self.refusals.count(message, case.query());
             }
             Fate::LeftOut | Fate::TooHeavy => one.skipped = 1,
-            Fate::Ambiguous => one.ambiguous = 1,
+            Fate::Ambiguous(_) => one.ambiguous = 1,
             Fate::Disputed | Fate::Invalid(_) => one.disputed = 1,
         }
         self.counts += one;

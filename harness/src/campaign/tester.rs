@@ -31,7 +31,8 @@ pub(super) enum Fate {
     Refused(String),
     /// Not sent to the target.
     LeftOut,
-    Ambiguous,
+    /// What the answer depends on.
+    Ambiguous(String),
     /// The reference interpreter and SQLite disagree.
     Disputed,
     /// The reference interpreter cannot run it, and says why.
@@ -81,7 +82,7 @@ impl Tester {
     pub fn test_against(&mut self, case: &Case, verdict: Verdict) -> Result<Fate> {
         let expected = match verdict {
             Verdict::Decided(expected) => expected,
-            Verdict::Ambiguous => return Ok(Fate::Ambiguous),
+            Verdict::Ambiguous(reason) => return Ok(Fate::Ambiguous(reason)),
             Verdict::TooHeavy => return Ok(Fate::TooHeavy),
             Verdict::Disputed(..) => return Ok(Fate::Disputed),
             Verdict::Invalid(cause) => return Ok(Fate::Invalid(cause)),
@@ -127,7 +128,7 @@ impl Fate {
             Self::Passed(_) | Self::Failed(_) | Self::LeftOut => return None,
             Self::Unconfirmed => "it failed, but not again on a fresh database".to_owned(),
             Self::Refused(message) => format!("the engine refuses it: {message}"),
-            Self::Ambiguous => "SQL or the engine's dialect allows more than one answer".to_owned(),
+            Self::Ambiguous(reason) => format!("its answer depends on {reason}"),
             Self::TooHeavy => "it is too much work for the reference interpreter".to_owned(),
             Self::Disputed => "SQLite and the reference interpreter disagree on it".to_owned(),
             Self::Invalid(message) => format!("recount cannot work out the answer: {message}"),

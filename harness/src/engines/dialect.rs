@@ -1,32 +1,14 @@
 //! What is known of an engine before it is probed.
 
-use enumset::EnumSet;
-use recount_engine::internals::Doubt;
-
-/// What SQL leaves to each engine.
-const LEFT_OPEN: EnumSet<Doubt> = enumset::enum_set!(
-    Doubt::DivisionByZero
-        | Doubt::IntegerDivision
-        | Doubt::Overflow32
-        | Doubt::CastRounding
-        | Doubt::ZeroSign
-        | Doubt::Collation
-        | Doubt::FloatText
-        | Doubt::UntakenError
-        | Doubt::NullOrder
-        | Doubt::FinalNullOrder
-        | Doubt::NaN
-);
+use enumset::{EnumSet, enum_set, enum_set_union};
+use recount_engine::internals::Doubt::{self, *};
 
 /// An engine's documented ways, kept with its adapter.
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
-    /// Where the engine may rightly answer otherwise than ours. A case that raises one of
-    /// these doubts, or one of [`Doubt::UNIVERSAL`], is ambiguous.
-    pub differs: EnumSet<Doubt>,
-    /// Whether `differs` is complete. If not, the probe adds `LikeCase`, `ScalarManyRows` and
-    /// `NaN` where it sees them.
-    pub documented: bool,
+    /// The doubts that it settles our way. The probe confirms them, since releases and settings
+    /// differ. A case that raises any other is not judged.
+    pub settles: EnumSet<Doubt>,
     /// Whether it reads `CREATE EXTERNAL TABLE … STORED AS PARQUET`.
     pub parquet: bool,
     /// Whether the files of one Parquet table may differ in their columns.
@@ -45,10 +27,22 @@ pub struct Dialect {
 }
 
 impl Dialect {
+    /// What a file for any engine and runner may rely on.
+    pub const COMMON: EnumSet<Doubt> =
+        enum_set!(CodePoints | NativeTypes | NegativeRemainder | NullMembership | SignedBits);
+
+    /// What most engines with types of their own settle our way.
+    #[rustfmt::skip]
+    const USUAL: EnumSet<Doubt> = Self::common_and(enum_set!(
+        Backslash | CaseMapping | Collation | FractionRemainder | LikeCase | LoneSample
+            | NullArgument | NullConcat | ScalarManyRows | TrimmedSet
+    ));
+
     /// An engine of which nothing is known.
     pub const UNKNOWN: Self = Self {
-        differs: LEFT_OPEN,
-        documented: false,
+        settles: Self::usual_and(enum_set!(
+            ExactFraction | IntegerDivision | NullOrder | FinalNullOrder
+        )),
         parquet: true,
         merges_schemas: false,
         slow: true,
@@ -60,20 +54,25 @@ impl Dialect {
 
     /// SQLite and those that follow it.
     pub(super) const SQLITE_FAMILY: Self = Self {
-        differs: {
-            let open = Self::unknown_but(enumset::enum_set!(
-                Doubt::IntegerDivision | Doubt::NullOrder | Doubt::FinalNullOrder
-            ));
-            enumset::enum_set_union!(open, Doubt::LikeCase, Doubt::ScalarManyRows)
-        },
-        documented: true,
+        #[rustfmt::skip]
+        settles: enum_set!(
+            Backslash | CodePoints | Collation | DivisionByZero | FinalNullOrder | HexConstant
+                | IntegerDivision | LikeEscape | NegativeRemainder | NullConcat | NullMembership
+                | NullOrder | Overflow | PlainFloat | RecursiveStep | SignedBits | SinglePrecision
+                | TrimmedSet
+        ),
         parquet: false,
         explain: Some("EXPLAIN QUERY PLAN"),
         ..Self::UNKNOWN
     };
 
-    /// The differences of an unknown engine, less those on which this one agrees with ours.
-    pub(super) const fn unknown_but(agrees: EnumSet<Doubt>) -> EnumSet<Doubt> {
-        enumset::enum_set_difference!(LEFT_OPEN, agrees)
+    /// The doubts of [`Self::COMMON`], and these.
+    pub(super) const fn common_and(more: EnumSet<Doubt>) -> EnumSet<Doubt> {
+        enum_set_union!(Self::COMMON, more)
+    }
+
+    /// The doubts of [`Self::USUAL`], and these.
+    pub(super) const fn usual_and(more: EnumSet<Doubt>) -> EnumSet<Doubt> {
+        enum_set_union!(Self::USUAL, more)
     }
 }

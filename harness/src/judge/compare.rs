@@ -1,7 +1,7 @@
 //! Whether two results are the same answer.
 //!
 //! Results are bags of rows, or lists under a total ORDER BY. Engines may differ in a number's
-//! type, may give 0 and 1 for a boolean, and may round a fraction.
+//! type, may give 0 and 1 for a boolean and midnight for a date, and may round a fraction.
 
 use std::cmp::Ordering;
 
@@ -19,6 +19,9 @@ const QUOTIENT_SCALE: u8 = 4;
 pub(crate) type Rows = Vec<Vec<Value>>;
 
 pub(crate) fn same_answer(expected: &Rows, got: &Answer, ordered: bool) -> bool {
+    let printed = |row: &Vec<Value>| row.iter().map(Answer::as_if_printed).collect();
+    let printed: Option<Rows> = got.untyped.then(|| expected.iter().map(printed).collect());
+    let expected = printed.as_ref().unwrap_or(expected);
     let slack = if got.untyped { PRINTED_TOLERANCE } else { 0.0 };
     let same_row = |a: &[Value], b: &[Value]| {
         a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_value(a, b, slack))
@@ -61,6 +64,9 @@ fn same_value(expected: &Value, got: &Value, slack: f64) -> bool {
         return true;
     }
     let (Some(x), Some(y)) = (float(expected), float(got)) else {
+        if let (Some(x), Some(y)) = (instant(expected), instant(got)) {
+            return x == y;
+        }
         // An engine without dates or times keeps them as text.
         let printed = float(expected).is_none() && !expected.is_null();
         return matches!(got, Value::Text(text) if printed && **text == expected.to_string());
@@ -84,6 +90,16 @@ fn same_value(expected: &Value, got: &Value, slack: f64) -> bool {
     let slack = if matches!(expected, Value::Double(_) | Value::Decimal(_)) { slack } else { 0.0 };
     let tolerance = (RELATIVE_TOLERANCE * x.abs().max(y.abs())).max(slack).max(rounding);
     (x - y).is_finite() && (x - y).abs() <= tolerance
+}
+
+/// Nanoseconds since 1970.
+fn instant(value: &Value) -> Option<i128> {
+    match value {
+        Value::Date(days) => Some(i128::from(*days) * 86_400_000_000_000),
+        Value::Timestamp(micros) => Some(i128::from(*micros) * 1000),
+        Value::TimestampNanos(nanos) => Some((*nanos).into()),
+        _ => None,
+    }
 }
 
 fn exact(value: &Value) -> Option<Decimal> {
@@ -125,6 +141,8 @@ mod tests {
             ((1.0 / 3.0).into(), decimal(3333, 4)),
             (f64::NAN.into(), f64::NAN.into()),
             (Value::Date(0), "1970-01-01".into()),
+            (Value::Date(1), Value::Timestamp(86_400_000_000)),
+            (Value::Timestamp(120_000), Value::TimestampNanos(120_000_000)),
         ] {
             assert!(
                 same(&[Value::clone(&expected)], &[Value::clone(&got)], true),
@@ -139,6 +157,7 @@ mod tests {
             (Value::Null, 0.into()),
             (Value::Null, "NULL".into()),
             (1.into(), "1".into()),
+            (Value::Date(0), Value::Timestamp(1)),
             (i64::MAX.into(), (i64::MAX - 1).into()),
             (1.0.into(), 1.000_001.into()),
             (decimal(10_001, 4), decimal(10_002, 4)),

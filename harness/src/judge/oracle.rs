@@ -4,15 +4,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use enumset::{EnumSet, enum_set};
-use recount_engine::internals::{self, Analyzed, Doubt, Executor};
-use recount_engine::{Database, ErrorKind, Type};
-use sqlparser::ast::{Expr, SetExpr};
+use recount_engine::internals::{self, Analyzed, Doubt, Doubts, Executor};
+use recount_engine::{Database, Error, ErrorKind, Type};
 
 use crate::engines::{Answer, EngineOptions, EngineSpec, Failure, Session, guarded};
 use crate::judge::compare::{Rows, same_answer};
 use crate::model::case::{Case, Setup, Storage};
 use crate::model::features::Feature;
-use crate::model::syntax;
 use crate::slt::Writer;
 
 /// Constructs that SQLite accepts and reads in its own way.
@@ -33,8 +31,8 @@ const SQLITE_LACKS: EnumSet<Feature> = enum_set!(
 
 pub(crate) enum Verdict {
     Decided(Box<Expected>),
-    /// SQL, or the target's dialect, allows more than one answer.
-    Ambiguous,
+    /// SQL, or the target's dialect, allows more than one answer, which depends on this.
+    Ambiguous(String),
     /// SQLite gave these rows, and the reference others.
     Disputed(Box<Expected>, Rows),
     /// Our engine cannot make sense of the case, and says why.
@@ -151,23 +149,23 @@ impl Oracle {
             Err(failure) => return Verdict::Invalid(failure.message),
         };
         let rows = match interpretation.rows {
-            Ok(rows) => Some(rows),
-            Err(error) if error.kind() == ErrorKind::Data => None,
+            Ok(rows) => Ok(rows),
+            Err(error) if error.kind() == ErrorKind::Data => Err(error),
             Err(error) if error.kind() == ErrorKind::Limit => return Verdict::TooHeavy,
             Err(error) => return Verdict::Invalid(error.to_string()),
         };
         let doubts = interpretation.doubts;
-        if self.latitude.allows_another_answer(case, doubts, rows.is_none()) {
-            return Verdict::Ambiguous;
+        if let Some(reason) = self.latitude.open_point(case, &doubts, rows.as_ref().err()) {
+            return Verdict::Ambiguous(reason);
         }
         let types = analyzed.fields.iter().map(|field| field.ty).collect();
         // The plan looks the same if the ORDER BY is a derived table's, which promises nothing.
         let ordered = interpretation.ordered && case.tree.order_by.is_some();
         Verdict::Decided(Box::new(Expected {
-            rows,
+            rows: rows.ok(),
             types,
             ordered,
-            doubts,
+            doubts: doubts.noticed,
             seconded: false,
             analyzed,
         }))
@@ -175,7 +173,7 @@ impl Oracle {
 
     /// SQLite's answer, unless it abstains.
     fn ask_sqlite(&mut self, case: &Case, expected: &Expected) -> Option<Answer> {
-        let deviates = !expected.doubts.is_disjoint(self.sqlite.spec().dialect().differs)
+        let deviates = !expected.doubts.is_subset(self.sqlite.spec().dialect().settles)
             || !case.features().all.is_disjoint(SQLITE_DEVIATES | SQLITE_LACKS);
         if self.latitude.is_sqlite || deviates || expected.rows.is_none() {
             return None;
@@ -196,32 +194,34 @@ fn row_budget(setup: &Setup) -> u64 {
 }
 
 impl Latitude {
-    fn allows_another_answer(self, case: &Case, doubts: EnumSet<Doubt>, fails: bool) -> bool {
-        if !doubts.is_disjoint((self.differs | Doubt::UNIVERSAL) - Doubt::FinalNullOrder) {
-            return true;
+    /// For an engine that is known to settle these doubts our way, and no others.
+    pub fn beyond(settled: EnumSet<Doubt>) -> Self {
+        Self { differs: !settled, is_sqlite: false }
+    }
+
+    /// What the answer depends on, if the target may rightly give another.
+    fn open_point(self, case: &Case, doubts: &Doubts, error: Option<&Error>) -> Option<String> {
+        let open = (self.differs | Doubt::UNIVERSAL) - Doubt::FinalNullOrder;
+        if let Some(reason) = doubts.explain(open) {
+            return Some(reason);
         }
         if self.differs.is_empty() {
-            return false;
+            return None;
+        }
+        // Only a second row of a scalar subquery is an error in every standard dialect.
+        if let Some(error) = error.filter(|_| !doubts.noticed.contains(Doubt::ScalarManyRows)) {
+            return Some(format!("whether this is an error: {}", error.message()));
         }
         let features = case.features().all;
         // Engines that follow SQLite on a scalar subquery follow it on precedence too.
-        let follows_sqlite = self.differs.contains(Doubt::ScalarManyRows);
-        // Only a second row of a scalar subquery is an error in every standard dialect.
-        (fails && !(doubts.contains(Doubt::ScalarManyRows) && returns_its_only_scalar(case)))
-            || (features.contains(Feature::SpecialFloat) && self.differs.contains(Doubt::NaN))
-            || (features.contains(Feature::IntersectPrecedence) && follows_sqlite)
+        let by_feature = [
+            (Feature::SpecialFloat, Doubt::NaN, Doubt::NaN),
+            (Feature::IntersectPrecedence, Doubt::ScalarManyRows, Doubt::Precedence),
+        ];
+        let applies =
+            |(feature, doubt, _): &_| features.contains(*feature) && self.differs.contains(*doubt);
+        by_feature.into_iter().find(applies).map(|(.., doubt)| doubt.reason().to_owned())
     }
-}
-
-/// Whether the one scalar subquery is a column of the result. Anywhere else an engine may prove
-/// that no value of it would matter, as DuckDB does from its statistics, and never run it.
-fn returns_its_only_scalar(case: &Case) -> bool {
-    let SetExpr::Select(select) = &*case.tree.body else { return false };
-    let mut items = select.projection.iter().filter_map(syntax::item_expr);
-    let features = case.features();
-    features.scalars == 1
-        && !features.all.contains(Feature::View)
-        && items.any(|item| matches!(item, Expr::Subquery(_)))
 }
 
 impl Loaded {
@@ -230,6 +230,10 @@ impl Loaded {
             let mut database = Database::new();
             for sql in setup.sql(Storage::Memory) {
                 internals::execute(&mut database, &sql, Executor::Reference)?;
+            }
+            // The target reads these from files, and never sees the statements that fill them.
+            for table in setup.tables.iter().filter(|table| table.files.is_some()) {
+                internals::forget_doubts(&mut database, &table.name);
             }
             Ok(database)
         });

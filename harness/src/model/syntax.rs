@@ -1,5 +1,6 @@
 //! Small questions about sqlparser's syntax tree.
 
+use recount_engine::internals::functions::aggregate;
 use sqlparser::ast::{
     Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, InTarget,
     JoinConstraint, JoinOperator, ObjectName, Query, SelectItem, TableFactor, TableWithJoins,
@@ -87,7 +88,7 @@ pub(crate) fn is_named(function: &Function, names: &[&str]) -> bool {
 
 pub(crate) fn is_aggregate(function: &Function) -> bool {
     function.over.is_none()
-        && is_named(function, &["COUNT", "SUM", "MIN", "MAX", "AVG", "FIRST", "REGR_COUNT"])
+        && last_part(&function.name).is_some_and(|name| aggregate::find(&name.value).is_some())
 }
 
 pub(crate) fn same_name(a: &Ident, b: &Ident) -> bool {

@@ -1,5 +1,6 @@
 //! Mistakes about aggregates in subqueries, most of them about what no rows give.
 
+use recount_engine::internals::functions::aggregate::OnNoRows;
 use recount_engine::internals::plan::*;
 
 use super::Mutant;
@@ -146,7 +147,7 @@ impl<'a> Scalar<'a> {
     fn count_calls(&self) -> impl Iterator<Item = &AggregateCall> {
         let calls =
             if let Op::Aggregate { calls, .. } = self.right.op() { &calls[..] } else { &[] };
-        calls.iter().filter(|call| call.function == Aggregate::Count)
+        calls.iter().filter(|call| call.function.on_no_rows == OnNoRows::Zero)
     }
 
     fn counts(&self) -> bool {
@@ -179,7 +180,7 @@ fn null_over_no_rows(site: &mut Site) -> Option<Plan> {
     require(!apply.right.outer().is_empty())?;
     let grouped = |body: &Plan| {
         let Op::ScalarAggregate { input, calls } = body.op() else { return None };
-        require(calls.iter().all(|call| call.function != Aggregate::Count))?;
+        require(calls.iter().all(|call| call.function.on_no_rows == OnNoRows::Null))?;
         Some(input.aggregate(Vec::new(), calls.clone()))
     };
     let right = under_projections(&apply.right, |body| match body.op() {

@@ -1,5 +1,6 @@
 //! Mistakes in keeping apart the rows that a subquery gives for different outer rows.
 
+use recount_engine::internals::functions::aggregate::MIN;
 use recount_engine::internals::plan::*;
 
 use super::Mutant;
@@ -171,14 +172,8 @@ fn groups_across_bindings(site: &mut Site) -> Option<Plan> {
     let grouped = edited(&site.correct()?, |op| {
         let Op::Aggregate { keys, calls, .. } = op else { return None };
         for key in keys.extract_if(.., |key| domain.produced().contains(*key)) {
-            let (function, output) = (Aggregate::Min, site.context.names.copy(key));
-            calls.push(AggregateCall {
-                function,
-                argument: Some(key),
-                distinct: false,
-                filter: None,
-                output,
-            });
+            let output = site.context.names.copy(key);
+            calls.push(AggregateCall::new(&MIN, key, output));
             renamed.push((key, output.into()));
         }
         Some(())

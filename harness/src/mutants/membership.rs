@@ -2,6 +2,7 @@
 
 use recount_engine::Type;
 use recount_engine::internals::Context;
+use recount_engine::internals::functions::aggregate::{MAX, MIN};
 use recount_engine::internals::plan::*;
 
 use super::Mutant;
@@ -125,13 +126,12 @@ fn mark_join(op: &mut Op) -> Option<(&mut Option<Expr>, &mut Vec<Expr>)> {
 fn compare_with_extreme(expr: &Expr, context: &mut Context) -> Option<Expr> {
     let (op, left, right, rows) = quantified(expr).filter(|parts| parts.2.ty != Type::Null)?;
     let function = match op {
-        Comparison::Less | Comparison::LessOrEqual => Aggregate::Max,
-        Comparison::Greater | Comparison::GreaterOrEqual => Aggregate::Min,
+        Comparison::Less | Comparison::LessOrEqual => &MAX,
+        Comparison::Greater | Comparison::GreaterOrEqual => &MIN,
         _ => return None,
     };
     let output = context.names.copy(right);
-    let call =
-        AggregateCall { function, argument: Some(right), distinct: false, filter: None, output };
+    let call = AggregateCall::new(function, right, output);
     let extreme = Plan::new(Op::ScalarAggregate { input: rows.clone(), calls: vec![call] });
     Some(Expr::compare(op, left.clone(), Expr::Subquery(Subquery::Scalar(output), extreme)))
 }

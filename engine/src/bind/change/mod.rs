@@ -170,11 +170,13 @@ impl Binder<'_> {
     fn stage_input(&self, target: &Target, columns: Vec<Column>) -> (Plan, Arc<Table>) {
         let field =
             |column: &Column| Field { name: self.names.name(column.id).into(), ty: column.ty };
-        let input = Arc::new(Table {
-            name: target.table().name.clone(),
-            fields: columns.iter().map(field).collect(),
-            source: Source::Memory(MemoryTable::default()),
-        });
+        let table = target.table();
+        let (fields, rows) =
+            (columns.iter().map(field).collect(), Source::Memory(MemoryTable::default()));
+        let mut input =
+            Table { doubts: table.doubts.clone(), ..Table::new(table.name.clone(), fields, rows) };
+        table.caveats.iter().flatten().for_each(|caveat| input.doubts.declare(*caveat));
+        let input = Arc::new(input);
         let scan = Scan::new(input.clone(), columns.into_iter().enumerate().collect());
         (Plan::new(Op::Scan(scan)), input)
     }

@@ -9,6 +9,7 @@ use arrow::datatypes::Int64Type;
 
 use super::{Database, Executor, Output};
 use crate::bind::change::{Action, Change, Target};
+use crate::doubt::Doubts;
 use crate::error::Result;
 use crate::limits;
 use crate::plan::Analyzed;
@@ -22,6 +23,7 @@ struct Changing<'a> {
     target: &'a Target,
     /// The table as it will be.
     table: MemoryTable,
+    doubts: Doubts,
 }
 
 impl Database {
@@ -31,21 +33,34 @@ impl Database {
         executor: Executor,
     ) -> Result<Output> {
         let table = target.memory().clone();
-        let mut changing = Changing { database: self, executor, target: &target, table };
+        let mut changing = Changing {
+            database: self,
+            executor,
+            target: &target,
+            table,
+            doubts: Doubts::default(),
+        };
         // The plans are dropped in here too, since that recurses as deep as they are.
-        let output = limits::with_stack(action.stack_levels(), || match action {
+        let mut output = limits::with_stack(action.stack_levels(), || match action {
             Action::Insert(insert) => changing.insert(*insert),
             Action::Modify(modify) => changing.modify(modify),
         })?;
         changing.allow(changing.table.bytes())?;
         changing.database.catalog.put_rows(target.table(), changing.table);
+        changing
+            .database
+            .catalog
+            .annotate(&target.table().name, |table| table.doubts.add(&changing.doubts));
+        output.doubts = changing.doubts;
         Ok(output)
     }
 }
 
 impl Changing<'_> {
     fn run(&mut self, query: Analyzed) -> Result<Output> {
-        self.database.run(query, self.executor)
+        let output = self.database.run(query, self.executor)?;
+        self.doubts.add(&output.doubts);
+        Ok(output)
     }
 
     /// Refuses to let the table grow to that size, if the database may not.

@@ -7,10 +7,10 @@ use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::Int64Type;
 
-use super::accumulator::{Accumulator, same_kind};
 use crate::error::Result;
 use crate::exec::batch::retain;
 use crate::exec::keys::{KeyTable, first_rows};
+use crate::functions::aggregate::{Accumulator, same_kind};
 use crate::types::Type;
 use crate::types::arrays::Batch;
 
@@ -70,16 +70,19 @@ pub struct Distinct {
 }
 
 impl Distinct {
-    pub fn new(ty: Type, inner: Box<dyn Accumulator>) -> Distinct {
-        Distinct { seen: Groups::new(vec![Type::Integer, ty], 0), inner }
+    pub fn new(key: Vec<Type>, inner: Box<dyn Accumulator>) -> Distinct {
+        Distinct { seen: Groups::new(key, 0), inner }
     }
 }
 
-/// Each group beside a value, as a key.
-pub fn pairs(groups: &[u32], values: Option<&ArrayRef>) -> Batch {
+/// Each group beside its values, as a key.
+pub fn pairs(groups: &[u32], values: &[ArrayRef]) -> Batch {
     let owners: ArrayRef =
         Arc::new(Int64Array::from_iter_values(groups.iter().map(|g| i64::from(*g))));
-    Batch { arrays: std::iter::once(owners).chain(values.cloned()).collect(), rows: groups.len() }
+    Batch {
+        arrays: std::iter::once(owners).chain(values.iter().cloned()).collect(),
+        rows: groups.len(),
+    }
 }
 
 fn owners(pairs: &Batch) -> impl Iterator<Item = u32> {
@@ -94,7 +97,7 @@ impl Accumulator for Distinct {
     fn add(
         &mut self,
         groups: &[u32],
-        values: Option<&ArrayRef>,
+        values: &[ArrayRef],
         counted: Option<&NullBuffer>,
     ) -> Result<()> {
         let mut pairs = pairs(groups, values);
@@ -107,7 +110,7 @@ impl Accumulator for Distinct {
     fn merge(&mut self, other: Box<dyn Any>, renumbered: &[u32]) -> Result<()> {
         same_kind::<Self>(other)?.seen.into_keys().iter().try_for_each(|pairs| {
             let groups: Vec<u32> = owners(pairs).map(|group| renumbered[group as usize]).collect();
-            self.add(&groups, pairs.arrays.get(1), None)
+            self.add(&groups, &pairs.arrays[1..], None)
         })
     }
 
@@ -121,7 +124,7 @@ impl Accumulator for Distinct {
 
     fn finish(mut self: Box<Self>) -> Result<ArrayRef> {
         for pairs in self.seen.into_keys() {
-            self.inner.add(&owners(&pairs).collect::<Vec<_>>(), pairs.arrays.get(1), None)?;
+            self.inner.add(&owners(&pairs).collect::<Vec<_>>(), &pairs.arrays[1..], None)?;
         }
         self.inner.finish()
     }

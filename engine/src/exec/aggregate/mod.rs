@@ -1,14 +1,11 @@
 //! Hash aggregation. Each thread aggregates a stretch of the input, and the partial results are
 //! merged in order, so the groups come out in the order in which they first appear.
 
-mod accumulator;
 mod groups;
-mod states;
 
 use arrow::array::ArrayRef;
 use arrow::buffer::NullBuffer;
 
-pub use accumulator::{Accumulator, accumulator};
 pub use groups::pairs;
 use groups::{Distinct, Groups};
 
@@ -17,7 +14,9 @@ use super::budget::Reservation;
 use super::stream::{Rows, Stream, computed};
 use super::{Node, Operator, Run, drain, list, position, positions};
 use crate::error::Result;
-use crate::plan::{Aggregate, AggregateCall, Column, Names, Tree};
+use crate::functions::aggregate::{Accumulator, Shape};
+use crate::plan::{AggregateCall, Column, Names, Tree};
+use crate::types::Type;
 use crate::types::arrays::Batch;
 
 /// Without `keys` there is no GROUP BY, and one row even from none.
@@ -47,32 +46,46 @@ impl Operator for HashAggregate {
 /// An aggregate call, with the positions of its inputs.
 pub struct Call {
     pub call: AggregateCall,
-    argument: Option<usize>,
+    operands: Vec<usize>,
     filter: Option<usize>,
 }
 
 impl Call {
     pub fn new(call: &AggregateCall, layout: &[Column]) -> Result<Call> {
-        let find =
-            |column: Option<Column>| column.map(|column| position(layout, column)).transpose();
-        Ok(Call { call: call.clone(), argument: find(call.argument)?, filter: find(call.filter)? })
+        let operands = positions(layout, &call.operands().collect::<Vec<_>>())?;
+        let filter = call.filter.map(|filter| position(layout, filter)).transpose()?;
+        Ok(Call { call: call.clone(), operands, filter })
     }
 
-    pub fn argument<'a>(&self, batch: &'a Batch) -> Option<&'a ArrayRef> {
-        self.argument.map(|at| &batch.arrays[at])
+    /// What an accumulator takes: the arguments, and then the keys of the order.
+    pub fn operands(&self, batch: &Batch) -> Vec<ArrayRef> {
+        batch.select(self.operands.iter().copied()).arrays
     }
 
     /// The rows that count, unless all do.
     pub fn counted(&self, batch: &Batch) -> Option<NullBuffer> {
         let passed = self.filter.map(|at| NullBuffer::new(trues(&batch.arrays[at])));
-        let argument = self.argument(batch).filter(|_| self.call.function != Aggregate::First);
-        NullBuffer::union(passed.as_ref(), argument.and_then(|argument| argument.nulls()))
+        let needed = if self.call.function.skips_nulls { self.call.arguments.len() } else { 0 };
+        let nulls = self.operands[..needed].iter().map(|at| batch.arrays[*at].nulls());
+        nulls.fold(passed, |counted, nulls| NullBuffer::union(counted.as_ref(), nulls))
     }
 
-    /// The argument, if duplicates of it must be dropped for the result to be right.
-    pub fn distinct_argument(&self) -> Option<Column> {
-        let sums = matches!(self.call.function, Aggregate::Count | Aggregate::Sum | Aggregate::Avg);
-        self.call.argument.filter(|_| self.call.distinct && sums)
+    /// The types of a group's number and the operands, if duplicates of those must be dropped.
+    pub fn distinct_key(&self) -> Option<Vec<Type>> {
+        let types = self.call.operands().map(|operand| operand.ty);
+        (self.call.distinct && self.call.function.counts_duplicates)
+            .then(|| [Type::Integer].into_iter().chain(types).collect())
+    }
+
+    /// An accumulator that takes no notice of DISTINCT.
+    pub fn accumulator(&self) -> Box<dyn Accumulator> {
+        let AggregateCall { function, order, output, .. } = &self.call;
+        (function.batch)(&Shape {
+            function,
+            inputs: self.call.operands().map(|operand| operand.ty).collect(),
+            order: order.iter().map(|key| (key.descending, key.nulls_first())).collect(),
+            output: output.ty,
+        })
     }
 }
 
@@ -132,7 +145,7 @@ impl Aggregation {
             let groups = partial.groups.insert(batch.pick(&self.key_positions))?;
             for (call, accumulator) in self.calls.iter().zip(&mut partial.accumulators) {
                 accumulator.resize(partial.groups.len());
-                accumulator.add(&groups, call.argument(&batch), call.counted(&batch).as_ref())?;
+                accumulator.add(&groups, &call.operands(&batch), call.counted(&batch).as_ref())?;
             }
             partial.charge()
         };
@@ -148,9 +161,9 @@ impl Aggregation {
     }
 
     fn accumulator(call: &Call) -> Box<dyn Accumulator> {
-        match call.distinct_argument() {
-            Some(argument) => Box::new(Distinct::new(argument.ty, accumulator(&call.call))),
-            None => accumulator(&call.call),
+        match call.distinct_key() {
+            Some(types) => Box::new(Distinct::new(types, call.accumulator())),
+            None => call.accumulator(),
         }
     }
 

@@ -16,7 +16,8 @@ use crate::exec::aggregate::Aggregation;
 use crate::exec::scalar::Scalar;
 use crate::exec::stream::{Held, Rows, computed, through};
 use crate::exec::{Node, Operator, Run, list};
-use crate::plan::{Aggregate, AggregateCall, Column, Expr, Names, Selection, Tree};
+use crate::functions::aggregate::{SUM, Statistic};
+use crate::plan::{AggregateCall, Column, Expr, Names, Selection, Tree};
 use crate::storage::parquet::{RowGroupId, Trust};
 use crate::types::Value;
 use crate::types::arrays::Batch;
@@ -30,10 +31,10 @@ pub fn node(
 ) -> Node {
     let question = |call: &AggregateCall| {
         let mut question = Question::count(selection.conditions);
-        question.function = call.function;
+        question.function = call.function.statistic.expect("only such calls are marked");
         question.conditions.extend(call.filter.map(|filter| selection.source_of(filter)));
-        if let Some(argument) = call.argument {
-            question.argument = selection.source_of(argument);
+        if let Some(argument) = call.arguments.first() {
+            question.argument = selection.source_of(*argument);
         }
         question
     };
@@ -235,12 +236,9 @@ impl FooterAggregate {
 
     /// Combines the results for parts of the table.
     fn merging(&self) -> Result<Aggregation> {
-        let merge = |&AggregateCall { function, output, .. }| AggregateCall {
-            function: if function == Aggregate::Count { Aggregate::Sum } else { function },
-            argument: Some(output),
-            distinct: false,
-            filter: None,
-            output,
+        let merge = |&AggregateCall { function, output, .. }| {
+            let counts = function.statistic == Some(Statistic::Count);
+            AggregateCall::new(if counts { &SUM } else { function }, output, output)
         };
         Aggregation::new(&self.keys, &self.calls.iter().map(merge).collect_vec(), &self.columns())
     }

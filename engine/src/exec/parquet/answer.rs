@@ -2,13 +2,14 @@
 
 use super::columns_of;
 use super::proof::{Known, Verdict};
-use crate::plan::{Aggregate, Expr};
+use crate::functions::aggregate::Statistic;
+use crate::plan::Expr;
 use crate::storage::parquet::trust::{Extreme, Facts};
 use crate::types::{Type, Value};
 
 /// An aggregate call, in terms of a table's columns.
 pub struct Question {
-    pub function: Aggregate,
+    pub function: Statistic,
     /// A constant for `COUNT(*)`.
     pub argument: Expr,
     /// Those of the query's filter, and then the call's own.
@@ -27,7 +28,7 @@ pub enum Answer {
 impl Question {
     pub fn count(conditions: &[Expr]) -> Question {
         let argument = Expr::literal(true);
-        Question { function: Aggregate::Count, argument, conditions: conditions.to_vec() }
+        Question { function: Statistic::Count, argument, conditions: conditions.to_vec() }
     }
 
     pub fn ask(&self, known: &Known) -> Answer {
@@ -47,15 +48,15 @@ impl Question {
 
     /// The result on no rows.
     pub fn nothing(&self) -> Value {
-        if self.function == Aggregate::Count { 0.into() } else { Value::Null }
+        if self.function == Statistic::Count { 0.into() } else { Value::Null }
     }
 
     /// The result on the rows of two results.
     pub fn merge(&self, a: Value, b: Value) -> Value {
         match (self.function, a, b) {
             (_, Value::Null, only) | (_, only, Value::Null) => only,
-            (Aggregate::Count, Value::Integer(a), Value::Integer(b)) => (a + b).into(),
-            (Aggregate::Min, a, b) => a.min(b),
+            (Statistic::Count, Value::Integer(a), Value::Integer(b)) => (a + b).into(),
+            (Statistic::Min, a, b) => a.min(b),
             (_, a, b) => a.max(b),
         }
     }
@@ -70,7 +71,7 @@ impl Question {
             Verdict::All | Verdict::Unknown if facts.nulls == Ok(known.rows) => {
                 Some(self.nothing())
             }
-            Verdict::All if self.function == Aggregate::Count => {
+            Verdict::All if self.function == Statistic::Count => {
                 Some(Value::Integer((known.rows - facts.nulls.ok()?) as i64))
             }
             Verdict::All => self.extreme(&facts, known.rows),
@@ -82,11 +83,11 @@ impl Question {
         let nans = facts.nans.unwrap_or(0);
         let only_nans = nans + facts.nulls.unwrap_or(0) == rows;
         match (self.function, &facts.min, &facts.max) {
-            (function, ..) if nans > 0 && (only_nans || function == Aggregate::Max) => {
+            (function, ..) if nans > 0 && (only_nans || function == Statistic::Max) => {
                 Some(f64::NAN.into())
             }
-            (Aggregate::Min, Extreme::Exact(min), _) => Some(min.clone()),
-            (Aggregate::Max, _, Extreme::Exact(max)) if facts.nans == Ok(0) => Some(max.clone()),
+            (Statistic::Min, Extreme::Exact(min), _) => Some(min.clone()),
+            (Statistic::Max, _, Extreme::Exact(max)) if facts.nans == Ok(0) => Some(max.clone()),
             _ => facts.only_value(rows),
         }
     }
@@ -107,16 +108,16 @@ impl Question {
     fn by_witness(&self, known: &Known, facts: &Facts) -> Option<Value> {
         let index = known.index(self.argument.as_column()?)?;
         let extreme =
-            self.extreme(facts, known.rows).filter(|_| self.function != Aggregate::Count)?;
+            self.extreme(facts, known.rows).filter(|_| self.function != Statistic::Count)?;
         let witness = known.part(1, index, Facts::constant(&extreme, 1));
         (witness.verdict(&self.conditions) == Verdict::All).then_some(extreme)
     }
 
     fn limit(&self, facts: &Facts) -> Option<Value> {
         match self.function {
-            Aggregate::Min => facts.min.value().cloned(),
-            Aggregate::Max if facts.nans == Ok(0) => facts.max.value().cloned(),
-            Aggregate::Max if self.argument.ty() == Type::Double => Some(f64::NAN.into()),
+            Statistic::Min => facts.min.value().cloned(),
+            Statistic::Max if facts.nans == Ok(0) => facts.max.value().cloned(),
+            Statistic::Max if self.argument.ty() == Type::Double => Some(f64::NAN.into()),
             _ => None,
         }
     }

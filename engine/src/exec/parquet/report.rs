@@ -6,7 +6,8 @@ use std::sync::PoisonError;
 
 use super::Input;
 use super::proof::Known;
-use crate::plan::{Aggregate, Column, ColumnSet, Names, Tree};
+use crate::functions::aggregate::Statistic;
+use crate::plan::{Column, ColumnSet, Names, Tree};
 use crate::storage::parquet::trust::{Extreme, Reason};
 use crate::types::Type;
 
@@ -76,7 +77,7 @@ impl Tally {
 
 impl Known<'_> {
     /// What those columns' statistics lack for an aggregate, or else for a filter.
-    pub fn shortfalls(&self, used: &ColumnSet, function: Option<Aggregate>) -> Shortfalls {
+    pub fn shortfalls(&self, used: &ColumnSet, function: Option<Statistic>) -> Shortfalls {
         let unknown = |extreme: &Extreme| match extreme {
             Extreme::Unknown(reason) => Some(*reason),
             Extreme::Bound(_, reason) if function.is_some() => Some(*reason),
@@ -89,8 +90,8 @@ impl Known<'_> {
             let (nulls, min, max) = (facts.nulls.err(), unknown(&facts.min), unknown(&facts.max));
             let reasons = match function {
                 None => [nulls, nans, min.or(max)],
-                Some(Aggregate::Min) => [min, None, None],
-                Some(Aggregate::Max) => [max, nans, None],
+                Some(Statistic::Min) => [min, None, None],
+                Some(Statistic::Max) => [max, nans, None],
                 Some(_) => [nulls, None, None],
             };
             reasons.into_iter().flatten().map(|reason| (*column, reason))

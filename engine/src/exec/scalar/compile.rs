@@ -1,14 +1,13 @@
 //! Turns an expression into a [`Scalar`], choosing a kernel where its constants allow one.
 
 use super::Scalar;
-use super::functions::Pattern;
 use super::logic::ValueSet;
 use crate::error::{Error, Result};
 use crate::exec::{position, with_stack};
+use crate::functions::scalar::Batch;
 use crate::plan::{Column, Expr};
 use crate::types::Value;
 use crate::types::arrays::array_of;
-use crate::types::function::Function;
 
 impl Scalar {
     /// Compiles an expression for batches that hold the columns of `layout`.
@@ -54,23 +53,21 @@ fn compile(expr: &Expr, layout: &[Column]) -> Result<Scalar> {
             Scalar::Cast { operand: boxed(operand)?, from: operand.ty(), to: *to }
         }
         Expr::Call(function, args, ty) => {
-            match (function, args.get(1..).and_then(constants).as_deref()) {
-                (Function::Like, Some([Value::Text(pattern)])) => {
-                    Scalar::Like(boxed(&args[0])?, Box::new(Pattern::new(pattern)))
+            let kernel = match function.batch {
+                Batch::Kernel(choose) => {
+                    args.get(1..).and_then(constants).and_then(|rest| choose(&rest))
                 }
-                (Function::Substring, Some([Value::Integer(start)])) => {
-                    Scalar::Substring(boxed(&args[0])?, *start, None)
-                }
-                (
-                    Function::Substring,
-                    Some([Value::Integer(start), Value::Integer(length @ 0..)]),
-                ) => Scalar::Substring(boxed(&args[0])?, *start, Some(*length)),
-                _ => {
+                Batch::ByRow => None,
+            };
+            match kernel {
+                Some(kernel) => Scalar::Kernel(boxed(&args[0])?, kernel),
+                None => {
                     let args = args.iter().map(|arg| Ok((one(arg)?, arg.ty())));
-                    Scalar::Call(*function, args.collect::<Result<_>>()?, *ty)
+                    Scalar::Call(function, args.collect::<Result<_>>()?, *ty)
                 }
             }
         }
+        Expr::Held(operand, _) => one(operand)?,
         Expr::Let(column, value, body) => {
             let body = Scalar::compile(body, &[layout, &[*column]].concat())?;
             Scalar::Let(Box::new([one(value)?, body]))

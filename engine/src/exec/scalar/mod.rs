@@ -3,23 +3,23 @@
 //! CASE, COALESCE, AND and OR never split a batch. They narrow the set of *live* rows, and only a
 //! live row can raise an error. What an array holds for any other row means nothing.
 
+mod by_row;
 mod compile;
-mod functions;
 mod logic;
 mod numbers;
 
 use arrow::array::{Array, ArrayRef, Datum, UInt32Array};
 use arrow::buffer::BooleanBuffer;
 
-pub use numbers::to_double;
+use by_row::by_row;
 
 use super::batch::{gather, trues};
 use super::with_stack;
 use crate::error::Result;
+use crate::functions::scalar::{self, Kernel};
 use crate::plan::{Column, Comparison, Expr};
 use crate::types::arithmetic::Operator;
 use crate::types::arrays::Batch;
-use crate::types::function::Function;
 use crate::types::{Type, Value};
 
 /// An [`Expr`] that finds its columns by position, and has its constants ready.
@@ -42,10 +42,8 @@ pub enum Scalar {
         from: Type,
         to: Type,
     },
-    Like(Box<Scalar>, Box<functions::Pattern>),
-    /// With a constant start and length.
-    Substring(Box<Scalar>, i64, Option<i64>),
-    Call(Function, Vec<(Scalar, Type)>, Type),
+    Kernel(Box<Scalar>, Kernel),
+    Call(&'static scalar::Scalar, Vec<(Scalar, Type)>, Type),
     /// The second finds the first after the batch's own arrays.
     Let(Box<[Scalar; 2]>),
 }
@@ -144,17 +142,14 @@ impl Scalar {
                 let operand = array(operand)?;
                 numbers::cast(&operand, *from, *to, live).unwrap_or_else(|| {
                     let args = [(operand.into(), *from)];
-                    functions::by_row(&args, *to, batch.rows, live, |args| args[0].cast(*to))
+                    by_row(&args, *to, batch.rows, live, |args| args[0].cast(*to))
                 })
             }
-            Scalar::Like(text, pattern) => Ok(pattern.matches(&array(text)?)),
-            Scalar::Substring(text, start, length) => {
-                functions::substring(&array(text)?, *start, *length)
-            }
+            Scalar::Kernel(first, kernel) => Ok(kernel(&array(first)?)),
             Scalar::Call(function, args, ty) => {
                 let args = args.iter().map(|(arg, ty)| Ok((arg.operand(batch, live)?, *ty)));
                 let args = args.collect::<Result<Vec<_>>>()?;
-                functions::by_row(&args, *ty, batch.rows, live, |args| function.call(args, *ty))
+                by_row(&args, *ty, batch.rows, live, |args| function.call(args, *ty))
             }
             Scalar::Let(parts) => {
                 let mut extended = batch.clone();

@@ -10,7 +10,7 @@ use arrow::datatypes::*;
 use super::{Live, Operand};
 use crate::error::{Error, Result};
 use crate::types::arithmetic::Operator;
-use crate::types::{Decimal, Type};
+use crate::types::{Decimal, Type, to_double};
 
 /// What a kernel's results must come to.
 struct Target<'a> {
@@ -162,14 +162,4 @@ pub(super) fn cast(array: &ArrayRef, from: Type, to: Type, live: Live) -> Option
         }
         _ => return None,
     })
-}
-
-/// [`Decimal::to_f64`] for mantissas of one scale, without its 128-bit steps where both numbers
-/// are exact as doubles.
-pub fn to_double(scale: u8) -> impl Fn(i128) -> f64 + Copy {
-    let unit = 10i128.pow(scale.into()) as f64;
-    move |mantissa| match i64::try_from(mantissa) {
-        Ok(small) if small.unsigned_abs() < 1 << 53 && scale <= 22 => small as f64 / unit,
-        _ => Decimal::new(mantissa, scale).to_f64(),
-    }
 }

@@ -1,6 +1,7 @@
 //! The short way's first step: a correlated predicate becomes a join condition.
 
 use super::scalar::join_back;
+use crate::functions::aggregate::SUM;
 use crate::plan::*;
 use crate::rewrite::Context;
 use crate::rewrite::cross_products::{equated_column, links_cross_product};
@@ -87,9 +88,8 @@ fn peel(value: &Expr, mut body: &Plan, names: &mut Names) -> (Expr, Option<Expr>
     );
     let mut calls = calls.clone();
     // A sum that is too large is an error only for a row that asks for it.
-    for call in calls
-        .iter_mut()
-        .filter(|call| call.function == Aggregate::Sum && call.output.ty == Type::Integer)
+    for call in
+        calls.iter_mut().filter(|call| *call.function == SUM && call.output.ty == Type::Integer)
     {
         let wide = names.column("sum", Type::decimal(Decimal::MAX_PRECISION, 0));
         value.substitute(&[(call.output, Expr::Cast(Box::new(wide.into()), Type::Integer))]);

@@ -1,19 +1,20 @@
 //! Finds out what a target can do, with one tiny query for each feature.
 
+mod conformance;
 mod queries;
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use enumset::EnumSet;
-use itertools::Itertools;
 use recount_engine::Type;
-use recount_engine::internals;
+use recount_engine::internals::{self, Doubt};
 
+use self::conformance::Conformance;
 use super::target::{Reply, Target};
-use crate::engines::{Dialect, EngineSpec, Failure, FailureKind};
+use crate::engines::{EngineSpec, Failure, FailureKind};
 use crate::generate::Profile;
-use crate::judge::oracle::Latitude;
+use crate::judge::oracle::{Latitude, Oracle};
 use crate::model::case::{Case, Column, Setup, Table};
 use crate::model::features::{Feature, Features};
 use crate::summary::ProbeOutcome;
@@ -27,6 +28,8 @@ const MOST_MISHAPS: usize = 3;
 
 pub(super) struct Probe {
     pub latitude: Latitude,
+    /// The doubts that the adapter takes for settled, and the engine answers otherwise.
+    unconfirmed: EnumSet<Doubt>,
     refused: Features,
     /// Features that the target would accept, and rightly answer in a way of its own.
     forbidden: EnumSet<Feature>,
@@ -42,21 +45,18 @@ struct Prober<'t> {
 impl Probe {
     /// What the adapter states, without asking the engine.
     pub fn trusting(spec: &EngineSpec) -> Self {
-        let latitude = Latitude { differs: spec.dialect().differs, is_sqlite: spec.is_sqlite() };
-        let (refused, forbidden, settings) = Default::default();
-        Self { latitude, refused, forbidden, settings }
+        let latitude =
+            Latitude { is_sqlite: spec.is_sqlite(), ..Latitude::beyond(spec.dialect().settles) };
+        let (unconfirmed, refused, forbidden, settings) = Default::default();
+        Self { latitude, unconfirmed, refused, forbidden, settings }
     }
 
-    /// Adds the ways of an engine whose adapter does not state them all.
+    /// Keeps of the adapter's statements those that the engine confirms.
     pub fn of_dialect(target: &mut Target) -> Result<Self> {
         let mut probe = Self::trusting(target.spec());
-        if !target.spec().dialect().documented {
-            let mut prober = Prober::new(target);
-            for (doubt, _, sql) in queries::DIALECT {
-                if prober.ask(sql)?.is_ok_and(|answer| answer.rows.len() == 1) {
-                    probe.latitude.differs |= doubt;
-                }
-            }
+        if !target.spec().is_ours() {
+            probe.unconfirmed = Prober::new(target).unconfirmed(!probe.latitude.differs)?;
+            probe.latitude.differs |= probe.unconfirmed;
         }
         Ok(probe)
     }
@@ -104,12 +104,9 @@ impl Probe {
     }
 
     pub fn outcome(&self) -> ProbeOutcome {
-        // What any engine may do in its own way is not worth telling.
-        let notable = self.latitude.differs - Dialect::UNKNOWN.differs;
-        let ways = queries::DIALECT.iter().filter(|(doubt, ..)| notable.contains(*doubt));
         ProbeOutcome {
             left_out: Features { all: self.refused.all | self.forbidden, ..self.refused }.names(),
-            dialect: ways.map(|(_, phrase, _)| phrase.to_string()).dedup().collect(),
+            dialect: self.unconfirmed.iter().map(|doubt| doubt.reason().to_owned()).collect(),
             settings: self.settings.iter().map(ToString::to_string).collect(),
         }
     }
@@ -145,6 +142,31 @@ impl<'t> Prober<'t> {
         let reply = self.target.run_on(setup, sql)?;
         self.mishaps += usize::from(reply.as_ref().is_err_and(Failure::is_fatal));
         Ok(reply)
+    }
+
+    fn unconfirmed(&mut self, stated: EnumSet<Doubt>) -> Result<EnumSet<Doubt>> {
+        let mut oracle = Oracle::new(Latitude { is_sqlite: true, ..Latitude::default() })?;
+        let mut unconfirmed = EnumSet::empty();
+        for doubt in stated {
+            let conforms = match conformance::of(doubt) {
+                Conformance::Never => false,
+                Conformance::Stated => true,
+                Conformance::Query(sql) => {
+                    let case = Case::new(self.tables.clone(), sql.to_owned())?;
+                    let expected =
+                        oracle.decide(&case).with_context(|| format!("no answer to {sql}"))?;
+                    match self.ask(sql)? {
+                        Ok(mut answer) => {
+                            answer.read_as(&expected.types);
+                            expected.accepts(&answer)
+                        }
+                        refusal => expected.rows.is_none() && is_refusal(&refusal),
+                    }
+                }
+            };
+            unconfirmed.extend((!conforms).then_some(doubt));
+        }
+        Ok(unconfirmed)
     }
 
     /// An internal error is no refusal: it is for the run to find.
@@ -212,6 +234,27 @@ mod tests {
             let case = Case::new(Arc::default(), sql).unwrap();
             assert!(case.features().all.contains(feature), "{feature:?}: {case}");
         }
+    }
+
+    #[test]
+    fn every_conformance_query_raises_the_doubt_that_it_settles() {
+        let spec = EngineSpec::parse("reference", EngineOptions::default()).unwrap();
+        let tables = Prober::new(&mut Target::connect(&spec).unwrap()).tables;
+        let mut oracle = Oracle::new(Latitude { is_sqlite: true, ..Latitude::default() }).unwrap();
+        for doubt in EnumSet::<Doubt>::all() - Doubt::FinalNullOrder {
+            if let Conformance::Query(sql) = conformance::of(doubt) {
+                let expected = oracle.decide(&Case::new(tables.clone(), sql.to_owned()).unwrap());
+                assert!(expected.is_some_and(|e| e.doubts.contains(doubt)), "{doubt:?}: {sql}");
+            }
+        }
+    }
+
+    /// It votes without being probed.
+    #[test]
+    fn sqlite_confirms_its_dialect() {
+        let spec = EngineSpec::parse("sqlite", EngineOptions::default()).unwrap();
+        let probe = Probe::of_dialect(&mut Target::connect(&spec).unwrap()).unwrap();
+        assert_eq!(probe.unconfirmed, EnumSet::empty());
     }
 
     #[test]

@@ -1,21 +1,6 @@
 //! The probe's queries. They read `r(a, b)` and `s(a, b)`, of one row, and `t(a, b)`, of two.
 
-use recount_engine::internals::Doubt;
-
 use crate::model::features::Feature::{self, *};
-
-const ONE_OF_MANY: &str = "a scalar subquery with several rows gives one of them";
-
-/// Queries that give one row only where an engine has this way of its own.
-pub(super) const DIALECT: [(Doubt, &str, &str); 3] = [
-    (
-        Doubt::NaN,
-        "NaN is not the largest float",
-        "SELECT a FROM r WHERE NOT CAST('NaN' AS DOUBLE PRECISION) > a",
-    ),
-    (Doubt::ScalarManyRows, ONE_OF_MANY, "SELECT r.a, (SELECT t.b FROM t) AS v FROM r"),
-    (Doubt::LikeCase, "LIKE ignores case", "SELECT r.a FROM r WHERE 'A' LIKE 'a'"),
-];
 
 /// Scripts that end with a table or view `u(a)`.
 pub(super) const DEFINITIONS: [(Feature, &str); 11] = [

@@ -103,7 +103,7 @@ fn introduction(about: &About) -> Result<Introduction> {
     }
     if let Some(name) = &about.dialect {
         let Description { dialect, spelling, .. } = known::with_dialect(name)?;
-        description.dialect = Dialect { differs: dialect.differs, ..description.dialect };
+        description.dialect = Dialect { settles: dialect.settles, ..description.dialect };
         description.spelling = *spelling;
     }
     Ok(Introduction {

@@ -18,7 +18,7 @@ pub const DATAFUSION: Description = Description {
     })],
     // It has no `optimizer_off`, since it runs a subquery only once a rule has made it a join.
     dialect: Dialect {
-        differs: Dialect::unknown_but(enum_set!(Doubt::IntegerDivision)),
+        settles: Dialect::usual_and(enum_set!(Doubt::IntegerDivision | Doubt::NegativeCount)),
         explain: Some("EXPLAIN"),
         settings: &[
             "SET datafusion.execution.target_partitions = 1",

@@ -16,9 +16,17 @@ pub const DUCKDB: Description = Description {
         driver: include_str!("../../../drivers/duckdb_driver.py"),
         releases: Releases::Wheels,
     })],
-    // Not `documented`: before 1.1 a scalar subquery with many rows gives one of them.
     dialect: Dialect {
-        differs: Dialect::unknown_but(enum_set!(Doubt::NaN)),
+        settles: Dialect::usual_and(enum_set!(
+            Doubt::DateArithmetic
+                | Doubt::ExactFraction
+                | Doubt::LikeEscape
+                | Doubt::Midpoint
+                | Doubt::NaN
+                | Doubt::NegativeCount
+                | Doubt::RoundedQuotient
+                | Doubt::Weeks
+        )),
         merges_schemas: true,
         explain: Some("EXPLAIN"),
         optimizer_off: &["PRAGMA disable_optimizer"],

@@ -15,8 +15,7 @@ pub const RECOUNT: Description = Description {
     starts: &[Start::Named(|text, options| launcher(text, Some(Optimizer::default()), options))],
     is_ours: true,
     dialect: Dialect {
-        differs: EnumSet::empty(),
-        documented: true,
+        settles: EnumSet::all(),
         merges_schemas: true,
         slow: false,
         ..Dialect::UNKNOWN

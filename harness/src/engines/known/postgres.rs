@@ -16,7 +16,26 @@ pub const POSTGRES: Description = Description {
     // Other servers speak this protocol too, so nothing is assumed of their semantics but
     // PostgreSQL's order of NaN, which the probe checks.
     dialect: Dialect {
-        differs: Dialect::unknown_but(enum_set!(Doubt::NaN)),
+        settles: Dialect::usual_and(enum_set!(
+            Doubt::DateArithmetic
+                | Doubt::ExactFraction
+                | Doubt::IntegerDivision
+                | Doubt::InventedName
+                | Doubt::Midpoint
+                | Doubt::NaN
+                | Doubt::NegativeCount
+                | Doubt::PlainDecimal
+                | Doubt::PlainFloat
+                | Doubt::PostgresWay
+                | Doubt::Precedence
+                | Doubt::QuotedNumber
+                | Doubt::ReadsChangedTable
+                | Doubt::RecursiveStep
+                | Doubt::RoundedQuotient
+                | Doubt::RowHitTwice
+                | Doubt::Weeks
+                | Doubt::WindowOffset
+        )),
         parquet: false,
         explain: Some("EXPLAIN"),
         settings: &[

@@ -22,10 +22,16 @@ pub const SPARK: Description = Description {
     })],
     time_limit: Duration::from_secs(120),
     dialect: Dialect {
-        differs: Dialect::unknown_but(enum_set!(
-            Doubt::NaN | Doubt::NullOrder | Doubt::FinalNullOrder
+        settles: Dialect::common_and(enum_set!(
+            Doubt::Collation
+                | Doubt::ExactFraction
+                | Doubt::FinalNullOrder
+                | Doubt::LikeCase
+                | Doubt::NaN
+                | Doubt::NullArgument
+                | Doubt::NullOrder
+                | Doubt::ScalarManyRows
         )),
-        documented: true,
         merges_schemas: true,
         explain: Some("EXPLAIN"),
         settings: &[

@@ -163,8 +163,6 @@ pub(crate) struct Features {
     /// For each of [`Feature::KINDS`], where such a subquery stands and how it is correlated.
     /// An engine may well pass a correlation through LIMIT under EXISTS and not under IN.
     pub by_kind: [EnumSet<Feature>; Feature::KINDS.len()],
-    /// How many scalar subqueries the query has.
-    pub scalars: usize,
 }
 
 impl Features {

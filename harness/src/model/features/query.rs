@@ -207,7 +207,6 @@ impl<'q> Scan<'q> {
         let Some(Level::Subquery(mut found)) = self.levels.pop() else { return };
         let correlated = found.contains(Correlated);
         if kind == Scalar {
-            self.found.scalars += 1;
             position.remove(AsValue);
             let single = ThroughAggregate | ThroughGroupBy | ThroughLimit | FromSelect;
             found |= when(correlated && found.is_disjoint(single), Unaggregated);

@@ -1,29 +1,27 @@
-//! The aggregate functions.
+//! The kernels of the aggregates whose state is small.
 
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use arrow::array::*;
-use arrow::datatypes::Float64Type;
+use arrow::datatypes::{Date32Type, Decimal128Type, Float64Type, Int64Type};
 
-use super::accumulator::Function;
+use super::accumulator::{Accumulator, Function, Shape, accumulate};
 use crate::error::{Error, Result};
-use crate::exec::scalar::to_double;
-use crate::plan::{Aggregate, AggregateCall};
 use crate::types::arrays::{array_of, value_at};
-use crate::types::{Decimal, Type, Value};
+use crate::types::{Decimal, Type, Value, to_double};
 
 pub struct Count;
 
 impl Function for Count {
     type State = i64;
 
-    fn adder<'a>(&'a mut self, _: &'a ArrayRef) -> impl FnMut(&mut i64, usize) + 'a {
+    fn adder<'a>(&'a mut self, _: &'a [ArrayRef]) -> impl FnMut(&mut i64, usize) + 'a {
         |count, _| *count += 1
     }
 
-    fn merge(&self, count: &mut i64, later: &i64) {
+    fn merge(&mut self, count: &mut i64, later: &i64) {
         *count += later;
     }
 
@@ -32,9 +30,29 @@ impl Function for Count {
     }
 }
 
-/// SUM and AVG of integers and decimals.
-pub struct ExactSum<T> {
-    function: Aggregate,
+/// What becomes of a sum.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Total {
+    Sum,
+    Mean,
+}
+
+pub fn sum(shape: &Shape, total: Total) -> Box<dyn Accumulator> {
+    fn exact<T>(total: Total, scale: u8, output: Type) -> ExactSum<T> {
+        ExactSum { total, scale, output, input: PhantomData }
+    }
+    match shape.inputs[0] {
+        Type::Double => accumulate(DoubleSum(total)),
+        Type::Decimal { scale, .. } => {
+            accumulate(exact::<Decimal128Type>(total, scale, shape.output))
+        }
+        _ => accumulate(exact::<Int64Type>(total, 0, shape.output)),
+    }
+}
+
+/// The sum or mean of integers and decimals.
+struct ExactSum<T> {
+    total: Total,
     scale: u8,
     output: Type,
     input: PhantomData<fn(T)>,
@@ -42,13 +60,13 @@ pub struct ExactSum<T> {
 
 /// The number `sum + wraps * 2^128`, so that only the total has to fit.
 #[derive(Clone, Default)]
-pub struct Total {
+struct Digits {
     sum: i128,
     wraps: i64,
     count: u64,
 }
 
-impl Total {
+impl Digits {
     fn add(&mut self, value: i128) {
         let wrapped;
         (self.sum, wrapped) = self.sum.overflowing_add(value);
@@ -59,14 +77,10 @@ impl Total {
 }
 
 impl<T> ExactSum<T> {
-    pub fn new(call: &AggregateCall, scale: u8) -> Self {
-        ExactSum { function: call.function, scale, output: call.output.ty, input: PhantomData }
-    }
-
     /// The result for each group, given its sum and count. `None` from `result` is an overflow.
     fn results<R: ArrowPrimitiveType>(
         &self,
-        totals: &[Total],
+        totals: &[Digits],
         result: impl Fn(i128, u64) -> Option<R::Native>,
     ) -> Result<ArrayRef> {
         let mut values = Vec::with_capacity(totals.len());
@@ -84,26 +98,25 @@ impl<T> ExactSum<T> {
 }
 
 impl<T: ArrowPrimitiveType<Native: Into<i128>>> Function for ExactSum<T> {
-    type State = Total;
+    type State = Digits;
 
-    fn adder<'a>(&'a mut self, values: &'a ArrayRef) -> impl FnMut(&mut Total, usize) + 'a {
-        let values: &[T::Native] = values.as_primitive::<T>().values();
+    fn adder<'a>(&'a mut self, inputs: &'a [ArrayRef]) -> impl FnMut(&mut Digits, usize) + 'a {
+        let values: &[T::Native] = inputs[0].as_primitive::<T>().values();
         move |total, row| {
             total.add(values[row].into());
             total.count += 1;
         }
     }
 
-    fn merge(&self, total: &mut Total, later: &Total) {
+    fn merge(&mut self, total: &mut Digits, later: &Digits) {
         total.add(later.sum);
         total.wraps += later.wraps;
         total.count += later.count;
     }
 
-    fn finish(&self, totals: Vec<Total>) -> Result<ArrayRef> {
-        use arrow::datatypes::{Decimal128Type, Int64Type};
-        match (self.function, self.output) {
-            (Aggregate::Avg, _) => {
+    fn finish(&self, totals: Vec<Digits>) -> Result<ArrayRef> {
+        match (self.total, self.output) {
+            (Total::Mean, _) => {
                 let to_double = to_double(self.scale);
                 self.results::<Float64Type>(&totals, |sum, count| {
                     Some(to_double(sum) / count as f64)
@@ -120,19 +133,19 @@ impl<T: ArrowPrimitiveType<Native: Into<i128>>> Function for ExactSum<T> {
     }
 }
 
-/// SUM or AVG of doubles.
-pub struct DoubleSum(pub Aggregate);
+/// The sum or mean of doubles.
+struct DoubleSum(Total);
 
 impl Function for DoubleSum {
     /// The sum and the count.
     type State = (f64, u64);
 
-    fn adder<'a>(&'a mut self, values: &'a ArrayRef) -> impl FnMut(&mut Self::State, usize) + 'a {
-        let values: &[f64] = values.as_primitive::<Float64Type>().values();
+    fn adder<'a>(&'a mut self, inputs: &'a [ArrayRef]) -> impl FnMut(&mut Self::State, usize) + 'a {
+        let values: &[f64] = inputs[0].as_primitive::<Float64Type>().values();
         move |state, row| self.merge(state, &(values[row], 1))
     }
 
-    fn merge(&self, state: &mut Self::State, later: &Self::State) {
+    fn merge(&mut self, state: &mut Self::State, later: &Self::State) {
         // An empty sum is not 0.0 here: adding that would turn a sum of -0.0 into 0.0.
         match (state.1, later.1) {
             (_, 0) => {}
@@ -143,39 +156,42 @@ impl Function for DoubleSum {
 
     fn finish(&self, states: Vec<Self::State>) -> Result<ArrayRef> {
         let result = |(sum, count): Self::State| {
-            (count > 0).then(|| if self.0 == Aggregate::Avg { sum / count as f64 } else { sum })
+            (count > 0).then(|| if self.0 == Total::Mean { sum / count as f64 } else { sum })
         };
         Ok(Arc::new(states.into_iter().map(result).collect::<Float64Array>()))
     }
 }
 
-/// The order in which a new value must stand to the old one to replace it, under MIN or MAX.
-fn wanted(function: Aggregate) -> Ordering {
-    if function == Aggregate::Min { Ordering::Less } else { Ordering::Greater }
+/// The value that stands to every other in the `wanted` order.
+pub fn extreme(shape: &Shape, wanted: Ordering) -> Box<dyn Accumulator> {
+    fn of<T: ArrowPrimitiveType>(wanted: Ordering, output: Type) -> Box<dyn Accumulator> {
+        accumulate(Extreme::<T> { wanted, output, input: PhantomData })
+    }
+    match shape.output {
+        Type::Integer => of::<Int64Type>(wanted, shape.output),
+        Type::Double => of::<Float64Type>(wanted, shape.output),
+        Type::Date => of::<Date32Type>(wanted, shape.output),
+        Type::Decimal { .. } => of::<Decimal128Type>(wanted, shape.output),
+        other => accumulate(Pick::new(Some(wanted), other)),
+    }
 }
 
 /// MIN or MAX of numbers or dates.
-pub struct Extreme<T> {
+struct Extreme<T> {
     wanted: Ordering,
     output: Type,
     input: PhantomData<fn(T)>,
 }
 
-impl<T> Extreme<T> {
-    pub fn new(call: &AggregateCall) -> Self {
-        Extreme { wanted: wanted(call.function), output: call.output.ty, input: PhantomData }
-    }
-}
-
 impl<T: ArrowPrimitiveType> Function for Extreme<T> {
     type State = Option<T::Native>;
 
-    fn adder<'a>(&'a mut self, values: &'a ArrayRef) -> impl FnMut(&mut Self::State, usize) + 'a {
-        let values: &[T::Native] = values.as_primitive::<T>().values();
+    fn adder<'a>(&'a mut self, inputs: &'a [ArrayRef]) -> impl FnMut(&mut Self::State, usize) + 'a {
+        let values: &[T::Native] = inputs[0].as_primitive::<T>().values();
         move |best, row| self.merge(best, &Some(values[row]))
     }
 
-    fn merge(&self, best: &mut Self::State, later: &Self::State) {
+    fn merge(&mut self, best: &mut Self::State, later: &Self::State) {
         let Some(new) = later else { return };
         let is_nan = |value: &T::Native| value.partial_cmp(value).is_none();
         let order = |old| new.partial_cmp(&old).unwrap_or_else(|| is_nan(new).cmp(&is_nan(&old)));
@@ -191,20 +207,21 @@ impl<T: ArrowPrimitiveType> Function for Extreme<T> {
     }
 }
 
-/// FIRST, and MIN or MAX of any type.
+/// One value of any type.
 pub struct Pick {
-    function: Aggregate,
+    /// How a later value must stand to the picked one to replace it. `None` keeps the first.
+    wanted: Option<Ordering>,
     ty: Type,
     heap_bytes: usize,
 }
 
 impl Pick {
-    pub fn new(function: Aggregate, ty: Type) -> Pick {
-        Pick { function, ty, heap_bytes: 0 }
+    pub fn new(wanted: Option<Ordering>, ty: Type) -> Pick {
+        Pick { wanted, ty, heap_bytes: 0 }
     }
 
     fn replaces(&self, order: Ordering) -> bool {
-        self.function != Aggregate::First && order == wanted(self.function)
+        Some(order) == self.wanted
     }
 }
 
@@ -219,12 +236,13 @@ fn heap_bytes(value: &Option<Value>) -> usize {
 impl Function for Pick {
     type State = Option<Value>;
 
-    fn adder<'a>(&'a mut self, values: &'a ArrayRef) -> impl FnMut(&mut Self::State, usize) + 'a {
+    fn adder<'a>(&'a mut self, inputs: &'a [ArrayRef]) -> impl FnMut(&mut Self::State, usize) + 'a {
+        let values = &inputs[0];
         let texts = values.as_string_view_opt();
         move |picked, row| {
             let replaces = match (&*picked, texts) {
                 (None, _) => true,
-                _ if self.function == Aggregate::First => false,
+                _ if self.wanted.is_none() => false,
                 (Some(Value::Text(old)), Some(texts)) => self.replaces(texts.value(row).cmp(old)),
                 (Some(old), _) => self.replaces(value_at(values, self.ty, row).cmp(old)),
             };
@@ -236,7 +254,7 @@ impl Function for Pick {
         }
     }
 
-    fn merge(&self, picked: &mut Self::State, later: &Self::State) {
+    fn merge(&mut self, picked: &mut Self::State, later: &Self::State) {
         let Some(new) = later else { return };
         if picked.as_ref().is_none_or(|old| self.replaces(new.cmp(old))) {
             picked.clone_from(later);
@@ -249,5 +267,25 @@ impl Function for Pick {
 
     fn heap_bytes(&self) -> usize {
         self.heap_bytes
+    }
+}
+
+/// Combines integers with an operator for which their order does not matter.
+pub struct Fold(pub fn(i64, i64) -> i64);
+
+impl Function for Fold {
+    type State = Option<i64>;
+
+    fn adder<'a>(&'a mut self, inputs: &'a [ArrayRef]) -> impl FnMut(&mut Self::State, usize) + 'a {
+        let values: &[i64] = inputs[0].as_primitive::<Int64Type>().values();
+        move |state, row| self.merge(state, &Some(values[row]))
+    }
+
+    fn merge(&mut self, state: &mut Self::State, later: &Self::State) {
+        *state = state.iter().chain(later).copied().reduce(self.0);
+    }
+
+    fn finish(&self, states: Vec<Self::State>) -> Result<ArrayRef> {
+        Ok(Arc::new(Int64Array::from(states)))
     }
 }

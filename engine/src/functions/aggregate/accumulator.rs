@@ -4,12 +4,20 @@ use std::any::Any;
 
 use arrow::array::ArrayRef;
 use arrow::buffer::NullBuffer;
-use arrow::datatypes::*;
 
-use super::states::{Count, DoubleSum, ExactSum, Extreme, Pick};
+use super::Aggregate;
 use crate::error::{Error, Result};
-use crate::plan::{Aggregate, AggregateCall};
 use crate::types::Type;
+
+/// A call, as its kernel needs to know it. Its inputs are its arguments and then its keys of order.
+#[derive(Clone)]
+pub struct Shape {
+    pub function: &'static Aggregate,
+    pub inputs: Vec<Type>,
+    /// For each key, whether it descends and whether its NULLs come first.
+    pub order: Vec<(bool, bool)>,
+    pub output: Type,
+}
 
 pub trait Accumulator: Any + Send {
     fn resize(&mut self, groups: usize);
@@ -18,7 +26,7 @@ pub trait Accumulator: Any + Send {
     fn add(
         &mut self,
         groups: &[u32],
-        values: Option<&ArrayRef>,
+        inputs: &[ArrayRef],
         counted: Option<&NullBuffer>,
     ) -> Result<()>;
 
@@ -37,10 +45,10 @@ pub trait Accumulator: Any + Send {
 pub trait Function: Send + 'static {
     type State: Clone + Default + Send;
 
-    /// Something that adds the value in a row of `values` to a state.
-    fn adder<'a>(&'a mut self, values: &'a ArrayRef) -> impl FnMut(&mut Self::State, usize) + 'a;
+    /// Something that adds one row of the inputs to a state.
+    fn adder<'a>(&'a mut self, inputs: &'a [ArrayRef]) -> impl FnMut(&mut Self::State, usize) + 'a;
 
-    fn merge(&self, state: &mut Self::State, later: &Self::State);
+    fn merge(&mut self, state: &mut Self::State, later: &Self::State);
 
     fn finish(&self, states: Vec<Self::State>) -> Result<ArrayRef>;
 
@@ -50,28 +58,8 @@ pub trait Function: Send + 'static {
     }
 }
 
-/// An accumulator for a call, which takes no notice of DISTINCT.
-pub fn accumulator(call: &AggregateCall) -> Box<dyn Accumulator> {
-    fn of<F: Function>(function: F) -> Box<dyn Accumulator> {
-        Box::new(States { function, states: Vec::new() })
-    }
-    let (function, output) = (call.function, call.output.ty);
-    let input = call.argument.map_or(Type::Null, |argument| argument.ty);
-    match (function, input) {
-        (Aggregate::Count, _) => of(Count),
-        (Aggregate::Sum | Aggregate::Avg, Type::Integer) => of(ExactSum::<Int64Type>::new(call, 0)),
-        (Aggregate::Sum | Aggregate::Avg, Type::Decimal { scale, .. }) => {
-            of(ExactSum::<Decimal128Type>::new(call, scale))
-        }
-        (Aggregate::Sum | Aggregate::Avg, Type::Double) => of(DoubleSum(function)),
-        (Aggregate::Min | Aggregate::Max, Type::Integer) => of(Extreme::<Int64Type>::new(call)),
-        (Aggregate::Min | Aggregate::Max, Type::Double) => of(Extreme::<Float64Type>::new(call)),
-        (Aggregate::Min | Aggregate::Max, Type::Date) => of(Extreme::<Date32Type>::new(call)),
-        (Aggregate::Min | Aggregate::Max, Type::Decimal { .. }) => {
-            of(Extreme::<Decimal128Type>::new(call))
-        }
-        _ => of(Pick::new(function, output)),
-    }
+pub fn accumulate<F: Function>(function: F) -> Box<dyn Accumulator> {
+    Box::new(States { function, states: Vec::new() })
 }
 
 pub fn same_kind<T: Any>(other: Box<dyn Any>) -> Result<Box<T>> {
@@ -91,10 +79,10 @@ impl<F: Function> Accumulator for States<F> {
     fn add(
         &mut self,
         groups: &[u32],
-        values: Option<&ArrayRef>,
+        inputs: &[ArrayRef],
         counted: Option<&NullBuffer>,
     ) -> Result<()> {
-        let mut add = self.function.adder(values.unwrap_or(&NO_ARGUMENT));
+        let mut add = self.function.adder(inputs);
         let states = &mut self.states[..];
         match counted {
             None => groups
@@ -117,7 +105,8 @@ impl<F: Function> Accumulator for States<F> {
 
     fn carry(&mut self, continues: &[bool]) {
         for group in (1..continues.len()).filter(|group| continues[*group]) {
-            let mut total = self.states[group - 1].clone();
+            let mut total = F::State::default();
+            self.function.merge(&mut total, &self.states[group - 1]);
             self.function.merge(&mut total, &self.states[group]);
             self.states[group] = total;
         }
@@ -131,7 +120,3 @@ impl<F: Function> Accumulator for States<F> {
         self.function.finish(self.states)
     }
 }
-
-/// What `COUNT(*)` is given for an argument.
-static NO_ARGUMENT: std::sync::LazyLock<ArrayRef> =
-    std::sync::LazyLock::new(|| arrow::array::new_empty_array(&DataType::Null));

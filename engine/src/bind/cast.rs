@@ -1,0 +1,54 @@
+//! CAST, and constants with the name of a type before them.
+
+use sqlparser::ast::{DataType, TimezoneInfo};
+
+use super::coerce::cast;
+use super::signature::call;
+use super::{Binder, literal, refuse};
+use crate::doubt::{Caveat, Doubt};
+use crate::error::{Error, Result};
+use crate::functions::scalar::text::SHORTEN;
+use crate::functions::scalar::time::ROUND_SECONDS;
+use crate::plan::Expr;
+use crate::types::Type;
+
+impl Binder<'_> {
+    pub(super) fn explicit_cast(&mut self, operand: Expr, target: &DataType) -> Result<Expr> {
+        if let DataType::Timestamp(
+            Some(digits @ 0..6),
+            zone @ (TimezoneInfo::None | TimezoneInfo::WithoutTimeZone),
+        ) = target
+        {
+            let exact = self.explicit_cast(operand, &DataType::Timestamp(None, *zone))?;
+            return call(&ROUND_SECONDS, vec![exact, Expr::literal(*digits as i64)]);
+        }
+        let from = operand.ty();
+        let (mut ty, caveat) = literal::declared(target)?;
+        // Without a precision, an exact number stays as it is.
+        if let (Some(Caveat::PlainDecimal), Some((whole, scale))) = (caveat, from.digits()) {
+            ty = Type::decimal(whole + scale, scale);
+        }
+        refuse([(from == Type::Nested, "casting lists, maps and structs")])?;
+        if !from.casts_to(ty) {
+            return Err(Error::invalid(format!("cannot cast {from} to {ty}")));
+        }
+        // SQLite takes any name of a type that it lacks for NUMERIC.
+        let in_sqlite = ty.is_numeric() || ty == Type::Text || from == Type::Null;
+        self.doubts.note(Doubt::NativeTypes, !in_sqlite);
+        let mut converted = cast(operand, ty);
+        if let Some(length) = literal::max_length(target) {
+            let length = Expr::literal(i64::try_from(length).unwrap_or(i64::MAX));
+            converted = call(&SHORTEN, vec![converted, length])?;
+        }
+        let Some(caveat) = caveat else { return Ok(converted) };
+        self.doubts.declare(caveat);
+        Ok(match converted.as_value() {
+            Some(value) => {
+                self.doubts.hold(caveat, value);
+                converted
+            }
+            None if from == Type::Boolean && ty == Type::Integer => converted,
+            None => Expr::Held(Box::new(converted), caveat),
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! The doubts that computing with numbers raises.
+
+use super::{Doubt, Doubts, Hazard};
+use crate::types::arithmetic::Operator::{self, *};
+use crate::types::{Decimal, Value};
+
+/// A float keeps any number of this many digits.
+const FLOAT_DIGITS: u8 = 15;
+/// The unit of the last decimal that every engine keeps of a quotient.
+const QUOTIENT_UNIT: f64 = 1e-4;
+
+impl Doubts {
+    /// `left op right` gave `result`.
+    pub fn arithmetic(&mut self, op: Operator, left: &Value, right: &Value, result: &Value) {
+        let divides = matches!(op, Divide | Remainder);
+        self.note(Doubt::DivisionByZero, divides && as_float(right) == Some(0.0));
+        let (Some(a), Some(b), Some(c)) = (as_float(left), as_float(right), as_float(result))
+        else {
+            return;
+        };
+        self.computed([left, right], result);
+        let whole = a.fract() == 0.0 && b.fract() == 0.0;
+        let leaves_rest = match (left, right) {
+            (Value::Integer(a), Value::Integer(b)) => a.wrapping_rem(*b) != 0,
+            _ => divides && a % b != 0.0,
+        };
+        self.note(Doubt::NegativeRemainder, op == Remainder && leaves_rest && a * b < 0.0);
+        self.note(Doubt::FractionRemainder, op == Remainder && !whole);
+        let loose = op == Divide && whole && leaves_rest && self.has(Hazard::LooseInteger);
+        self.note(Doubt::LooseInteger, loose);
+        match result {
+            Value::Integer(_) => {
+                // A float holds a small exact quotient, but may not go on as an integer would.
+                let exact_anywhere = !leaves_rest && c.abs() < 1e9;
+                self.note(Doubt::IntegerDivision, op == Divide && !exact_anywhere);
+                self.beware(Hazard::Divided, op == Divide);
+            }
+            Value::Decimal(_) => {
+                let in_floats = op.on_floats(a, b);
+                self.note(Doubt::ExactFraction, !are_near(in_floats, c));
+                self.beware(Hazard::InexactAsFloat, in_floats != c);
+            }
+            _ => {
+                self.beware(Hazard::RoundedTwice, looks_rounded(a) || looks_rounded(b));
+                // Where the operands cancel, nothing but their errors is left.
+                let magnifies = match op {
+                    Add => are_near(a, -b),
+                    Subtract => are_near(a, b),
+                    Multiply | Divide => false,
+                    Remainder => true,
+                };
+                self.note(Doubt::FloatRounding, magnifies && self.has(Hazard::RoundedTwice));
+            }
+        }
+    }
+
+    /// A value was computed from others.
+    pub fn computed<'v>(&mut self, from: impl IntoIterator<Item = &'v Value>, result: &Value) {
+        // An operand that needs many bits proves that its type has them.
+        let mut bits = self.narrowest_integer();
+        for operand in from {
+            match operand {
+                Value::Integer(operand) => bits = bits.max(bits_of(*operand)),
+                Value::Double(operand) => self.uses_float(*operand),
+                _ => {}
+            }
+        }
+        match result {
+            Value::Integer(value) => {
+                let wraps = *value < 0 && self.has(Hazard::Unsigned);
+                self.note(Doubt::Overflow, wraps || bits_of(*value) > bits);
+            }
+            Value::Decimal(value) => self.note(Doubt::ExactFraction, !fits_a_float(*value)),
+            Value::Double(value) => {
+                self.note(Doubt::NaN, value.is_nan());
+                self.shows_float(*value);
+            }
+            _ => {}
+        }
+    }
+
+    /// A value is part of the answer.
+    pub fn shows(&mut self, value: &Value) {
+        if let Value::Double(value) = value {
+            self.shows_float(*value);
+        }
+    }
+
+    /// The number goes into a function that jumps.
+    pub fn step(&mut self, number: &Value) {
+        match number {
+            Value::Double(_) => self.note(Doubt::FloatRounding, self.has(Hazard::RoundedTwice)),
+            Value::Decimal(_) => self.note(Doubt::ExactFraction, self.has(Hazard::InexactAsFloat)),
+            _ => {}
+        }
+    }
+
+    /// Exact numbers were divided, and we took floats for it.
+    pub fn quotient(&mut self, quotient: f64) {
+        self.beware(Hazard::Quotient, has_long_fraction(quotient));
+    }
+
+    pub(super) fn float_equality(&mut self, a: f64, b: f64) {
+        // No engine takes NaN to equal a number.
+        self.note(Doubt::NaN, a.is_nan() && b.is_nan());
+        let by_chance = a != b || self.has(Hazard::RoundedTwice);
+        self.note(Doubt::FloatRounding, are_near(a, b) && by_chance);
+        if (a - b).abs() <= 1e-6 * a.abs() {
+            self.shows_float(a);
+            self.shows_float(b);
+        }
+        if (a - b).abs() <= QUOTIENT_UNIT && self.has(Hazard::Quotient) {
+            self.note(Doubt::RoundedQuotient, has_long_fraction(a) || has_long_fraction(b));
+        }
+    }
+
+    /// An error in this float would be passed on, and might grow.
+    pub fn uses_float(&mut self, value: f64) {
+        self.shows_float(value);
+        self.note(Doubt::RoundedQuotient, self.has(Hazard::Quotient) && has_long_fraction(value));
+    }
+
+    fn shows_float(&mut self, value: f64) {
+        if f64::from(value as f32) != value && !value.is_nan() {
+            self.note(Doubt::SinglePrecision, self.has(Hazard::Real));
+            self.note(Doubt::PlainFloat, self.has(Hazard::Float));
+        }
+    }
+
+    fn narrowest_integer(&self) -> u32 {
+        match (self.has(Hazard::TinyInt), self.has(Hazard::SmallInt)) {
+            (true, _) => 8,
+            (_, true) => 16,
+            _ => 32,
+        }
+    }
+}
+
+/// The bits of the narrowest integer type that holds the value.
+pub(super) fn bits_of(value: i64) -> u32 {
+    let sign_bits = if value < 0 { value.leading_ones() } else { value.leading_zeros() };
+    (i64::BITS + 1 - sign_bits).next_power_of_two().max(8)
+}
+
+/// Whether the number survives as a float. Zeros at the end of its fraction cost nothing.
+pub(super) fn fits_a_float(number: Decimal) -> bool {
+    let mut digits = number.mantissa().unsigned_abs();
+    for _ in 0..number.scale() {
+        digits /= if digits.is_multiple_of(10) { 10 } else { 1 };
+    }
+    digits < 10u128.pow(FLOAT_DIGITS.into())
+}
+
+fn has_long_fraction(value: f64) -> bool {
+    let units = value / QUOTIENT_UNIT;
+    !are_near(units, units.round())
+}
+
+fn as_float(number: &Value) -> Option<f64> {
+    match number {
+        Value::Integer(value) => Some(*value as f64),
+        Value::Decimal(value) => Some(value.to_f64()),
+        Value::Double(value) => Some(*value),
+        _ => None,
+    }
+}
+
+/// Whether rounding errors could account for the difference.
+pub fn are_near(a: f64, b: f64) -> bool {
+    (a - b).is_finite() && (a - b).abs() <= 1e-9 * a.abs().max(b.abs())
+}
+
+/// Whether a float has so many bits that it was probably rounded, as 0.1 and 1/3 are.
+pub fn looks_rounded(value: f64) -> bool {
+    value.to_bits() & 0xfff != 0
+}

@@ -1,0 +1,36 @@
+//! A loop over values, for the functions and casts that have no kernel.
+
+use arrow::array::ArrayRef;
+
+use super::{Live, Operand};
+use crate::error::Result;
+use crate::exec::budget::Budget;
+use crate::types::arrays::array_of;
+use crate::types::{Type, Value};
+
+/// Calls a function of values on each live row.
+pub(super) fn by_row(
+    args: &[(Operand, Type)],
+    ty: Type,
+    rows: usize,
+    live: Live,
+    call: impl Fn(&[Value]) -> Result<Value>,
+) -> Result<ArrayRef> {
+    // One batch of long texts can fill the memory before any operator has seen it.
+    let mut memory = Budget::new()?.account();
+    let constant = |(arg, ty): &(Operand, Type)| arg.constant.then(|| arg.value(*ty, 0)).into();
+    let mut values: Vec<Value> = args.iter().map(constant).collect();
+    let mut results = vec![Value::Null; rows];
+    for row in (0..rows).filter(|row| live.is_none_or(|live| live.value(*row))) {
+        for (value, (arg, ty)) in values.iter_mut().zip(args).filter(|(_, (arg, _))| !arg.constant)
+        {
+            *value = arg.value(*ty, row);
+        }
+        results[row] = call(&values)?;
+        if let Value::Text(text) = &results[row] {
+            // It is held here and in the array, and other threads hold as much.
+            memory.grow(4 * text.len())?;
+        }
+    }
+    Ok(array_of(ty, &results))
+}

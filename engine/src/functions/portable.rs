@@ -1,0 +1,52 @@
+//! On which arguments a function means the same in every engine that has it.
+
+use crate::doubt::{Doubt, Doubts, Hazard};
+use crate::types::Value;
+
+pub enum Portable {
+    /// On all of them.
+    Always,
+    Except(&'static [Exception]),
+}
+
+/// A way in which another engine's function may rightly differ. For an aggregate, the arguments
+/// are the values of its first argument in all rows.
+pub enum Exception {
+    /// On every call.
+    Every(Doubt),
+    /// On the arguments that pass the test.
+    If(fn(&[Value]) -> bool, Doubt),
+    /// Where some value of the statement may be held in that way.
+    Under(Hazard, Doubt),
+    /// The result may be held in another way.
+    Holds(Hazard),
+    /// A small error in the first argument can make a large one in the result.
+    Jumps,
+    /// The result is one of the arguments, chosen by their order.
+    Chooses,
+}
+
+impl Portable {
+    /// Notes the doubts of one call of the function with that name.
+    pub fn note(&self, name: &'static str, args: &[Value], result: &Value, doubts: &mut Doubts) {
+        let Portable::Except(exceptions) = self else { return };
+        for exception in *exceptions {
+            match exception {
+                Exception::Every(doubt) => doubts.blame(*doubt, name),
+                Exception::If(test, doubt) if test(args) => doubts.blame(*doubt, name),
+                Exception::Under(hazard, doubt) if doubts.hazards.contains(*hazard) => {
+                    doubts.blame(*doubt, name);
+                }
+                Exception::If(..) | Exception::Under(..) => {}
+                Exception::Holds(hazard) => doubts.beware(*hazard, true),
+                Exception::Jumps => args.iter().take(1).for_each(|first| doubts.step(first)),
+                Exception::Chooses => {
+                    for other in args.iter().filter(|_| args.len() > 1) {
+                        doubts.order(result, other);
+                        doubts.choice(result, other);
+                    }
+                }
+            }
+        }
+    }
+}
