@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 from importlib import metadata
 from typing import Any
 
 from protocol import Driver, Result, arrow_rows, quote, serve
+
+LIST = re.compile(r"(large_|fixed_size_)?list")
+UNTYPED = re.compile(rf"{LIST.pattern}|struct|map|\w*interval|duration|date64|timestamp.*tz=")
 
 
 class DataFusion(Driver):
@@ -17,15 +21,68 @@ class DataFusion(Driver):
         self.datafusion = datafusion
         self.version = metadata.version("datafusion")
         self.context: Any = None
+        self.in_suite = False
 
     def reset(self) -> None:
+        self.in_suite = False
         self.context = self.datafusion.SessionContext()
 
     def run(self, sql: str) -> Result:
         frame = self.context.sql(sql)
         batches = frame.collect()
         names = (batches[0].schema if batches else frame.schema()).names
+        if self.in_suite:
+            batches = [self.printed(batch) for batch in batches]
         return Result(names, arrow_rows(batches)).counting(sql)
+
+    def arrange(self, step: dict[str, Any]) -> bool:
+        self.in_suite |= step["step"] == "suite"
+        return bool(step["step"] == "suite")
+
+    def printed(self, batch: Any) -> Any:
+        """The batch with Arrow's own text for each value that recount has no type for."""
+        import pyarrow
+
+        columns = [
+            pyarrow.array(self.texts(column), "string")
+            if UNTYPED.match(str(column.type))
+            else column
+            for column in batch.columns
+        ]
+        return pyarrow.record_batch(columns, names=batch.schema.names)
+
+    def texts(self, column: Any) -> list[str | None]:
+        """DataFusion casts a single value to text as it prints it, but not one that has parts."""
+        import pyarrow
+
+        def shown(part: Any) -> list[str]:
+            return ["NULL" if text is None else text for text in self.texts(part)]
+
+        kind = str(column.type)
+        if kind.startswith("struct"):
+            fields = [
+                [f"{field.name}: {text}" for text in shown(part)]
+                for field, part in zip(column.type, column.flatten(), strict=True)
+            ]
+            texts = ["{" + ", ".join(row) + "}" for row in zip(*fields, strict=True)]
+        elif kind.startswith("map"):
+            pairs = [
+                zip(*map(shown, entry.values.flatten()), strict=True) if entry.is_valid else ()
+                for entry in column
+            ]
+            texts = ["{" + ", ".join(map(": ".join, entry)) + "}" for entry in pairs]
+        elif LIST.match(kind):
+            items = iter(shown(column.flatten()))
+            lengths = column.value_lengths().to_pylist()
+            texts = [f"[{', '.join(itertools.islice(items, n or 0))}]" for n in lengths]
+        elif "binary" in kind:
+            texts = [(value or b"").hex() for value in column.to_pylist()]
+        else:
+            frame = self.datafusion.SessionContext().from_arrow(pyarrow.table({"v": column}))
+            cast = self.datafusion.col("v").cast(pyarrow.string()).alias("v")
+            texts = frame.select(cast).to_pydict()["v"]
+        valid = column.is_valid().to_pylist()
+        return [text if is_valid else None for text, is_valid in zip(texts, valid, strict=True)]
 
     def add_parquet(self, name: str, location: str) -> None:
         if os.path.isdir(location):

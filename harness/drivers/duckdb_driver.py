@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import os
+import pathlib
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -24,6 +26,94 @@ EXACT = re.compile(
     r'|"?NULL"?|DATE|TIME|TIMESTAMP(_M?S)?|NUMBER|STRING|BINARY|BOOL',
     re.IGNORECASE,
 )
+# Types whose values a test file gives in more than one way.
+PLAIN = re.compile(
+    r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|DECIMAL\([\d, ]*\)|BOOLEAN|VARCHAR"
+)
+RETURNING = re.compile(r"\bRETURNING\b", re.IGNORECASE)
+
+
+class Suite:
+    """The databases of one of DuckDB's own test files, which reach no file outside `folder`."""
+
+    def __init__(self, duckdb: Any, database: Any, folder: str) -> None:
+        self.duckdb = duckdb
+        self.folder = folder
+        self.file: str | None = None
+        self.read_only = False
+        self.enter(database)
+
+    def enter(self, database: Any) -> None:
+        self.database = self.current = database
+        self.connections: dict[str | None, Any] = {None: database}
+        # Releases before 1.2 cannot leave one folder open.
+        with contextlib.suppress(self.duckdb.CatalogException):
+            database.execute("SET autoinstall_known_extensions = false")
+            database.execute(f"SET secret_directory = {quote(self.folder + '/secrets')}")
+            database.execute(f"SET allowed_directories = [{quote(self.folder)}]")
+            database.execute("SET enable_external_access = false")
+
+    def load(self, file: str | None, read_only: bool) -> None:
+        self.close()
+        self.file, self.read_only = file, read_only
+        config = {"threads": "1", "temp_directory": os.path.join(self.folder, "spill")}
+        self.enter(self.duckdb.connect(file or ":memory:", read_only, config))
+
+    def close(self) -> None:
+        for connection in (*self.connections.values(), self.database):
+            connection.close()
+
+    def arrange(self, step: dict[str, Any]) -> None:
+        if step["step"] == "load":
+            self.close()
+            if (step["file"] or "").startswith(self.folder) and not step["read_only"]:
+                for old in (step["file"], step["file"] + ".wal"):
+                    pathlib.Path(old).unlink(missing_ok=True)
+            self.load(step["file"], step["read_only"])
+        elif step["step"] == "restart":
+            self.load(self.file, self.read_only)
+        elif step["step"] == "reconnect":
+            with contextlib.suppress(self.duckdb.TransactionException):
+                self.connections[None].execute("ROLLBACK")
+            self.current = self.connections[None] = self.database.cursor()
+        else:
+            if step["name"] not in self.connections:
+                self.connections[step["name"]] = self.database.cursor()
+            self.current = self.connections[step["name"]]
+
+    def run(self, sql: str) -> Result:
+        """Each statement runs once, and the first query among them gives the answer."""
+        statements = self.current.extract_statements(sql)
+        results = [self.run_one(statement) for statement in statements]
+        answers = [result for result in results if result.names not in (["Count"], ["Success"], [])]
+        return answers[0] if answers else results[-1].counting(sql) if results else Result()
+
+    def run_one(self, statement: Any) -> Result:
+        if statement.type.name in ("SELECT", "CALL") or RETURNING.search(statement.query):
+            relation = self.current.sql(statement)
+            if relation is None:
+                return Result()
+            return Result(relation.columns, self.printed(relation))
+        cursor = self.current.execute(statement)
+        names = [column[0] for column in cursor.description or ()]
+        return Result(names, cursor.fetchall() if names else ())
+
+    def printed(self, relation: Any) -> list[Sequence[object]]:
+        """Numbers and booleans are compared by value, and all else as DuckDB's text for it."""
+        types = [str(ty) for ty in relation.types]
+        if not all(PLAIN.fullmatch(ty) for ty in types):
+            columns = (
+                f"#{number}" if PLAIN.fullmatch(ty) else f"CAST(#{number} AS VARCHAR)"
+                for number, ty in enumerate(types, 1)
+            )
+            relation = relation.project(", ".join(columns))
+        return [
+            [
+                v and Tagged("double", v) if ty == "FLOAT" else v
+                for v, ty in zip(row, types, strict=True)
+            ]
+            for row in relation.fetchall()
+        ]
 
 
 class DuckDB(Driver):
@@ -34,9 +124,13 @@ class DuckDB(Driver):
         self.version = duckdb.__version__
         self.connection: Any = None
         self.reusable = False
+        self.suite: Suite | None = None
 
     def reset(self) -> None:
         """A new instance costs many queries' time, so one that is untouched is kept."""
+        if self.suite:
+            self.suite.close()
+            self.suite = None
         if self.reusable:
             self.connection.execute(
                 "ATTACH ':memory:' AS spare; USE spare; DETACH memory;"
@@ -50,6 +144,8 @@ class DuckDB(Driver):
         self.reusable = True
 
     def run(self, sql: str) -> Result:
+        if self.suite:
+            return self.suite.run(sql)
         self.reusable &= bool(CONTAINED.fullmatch(sql)) and not REACHES_OUT.search(sql)
         cursor = self.connection.execute(sql)
         columns = cursor.description or ()
@@ -87,6 +183,14 @@ class DuckDB(Driver):
         )
         merging = ", union_by_name = true" if len(list(schemas.rows)) > 1 else ""
         self.run(f"CREATE VIEW {name} AS SELECT * FROM read_parquet({quote(location)}{merging})")
+
+    def arrange(self, step: dict[str, Any]) -> bool:
+        if step["step"] == "suite":
+            self.reusable = False
+            self.suite = Suite(self.duckdb, self.connection, step["folder"])
+        elif self.suite:
+            self.suite.arrange(step)
+        return self.suite is not None
 
     def blame(self, error: BaseException) -> str:
         faults = (self.duckdb.InternalException, self.duckdb.FatalException)

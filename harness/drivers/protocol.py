@@ -109,6 +109,10 @@ class Driver(ABC):
         """Turns these off until the next reset, unless a statement does."""
         raise NotImplementedError("this engine has no switches")
 
+    def arrange(self, step: dict[str, Any]) -> bool:
+        """Does what a file of the engine's own suite asks for beside SQL, if it can."""
+        return False
+
     def blame(self, error: BaseException) -> str:
         """`internal`, `crash`, or `error` where only the message can tell."""
         return "error"
@@ -192,6 +196,8 @@ class Server:
     def carry_out(self, request: dict[str, Any]) -> Result | None:
         if request["do"] == "switches":
             return Result(self.driver.switches())
+        if request["do"] == "arrange":
+            return Result(changed=int(self.driver.arrange(request)))
         if request["do"] == "switch_off":
             self.driver.switch_off(request["names"])
         elif request["do"] == "parquet":

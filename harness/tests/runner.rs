@@ -1,12 +1,15 @@
 //! `recount run`: what passes, what fails, and what is refused.
 
+mod safety;
+mod suites;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
-use crate::workspace::{Ended, Workspace};
+use crate::workspace::{Ended, RECOUNT, Workspace};
 
 const ONE: &str = "query I\nSELECT 1\n----\n1\n";
 const WRONG: &str = "query I\nSELECT 1\n----\n2\n";
@@ -42,6 +45,14 @@ fn what_lenient_runners_pass_fails() {
         ("query R\nSELECT 1.5004\n----\n1.5", "wrong result"),
         ("query I\nSELECT 1\n----\n1\n1", "wrong result"),
         ("query I\nSELECT 1", "wrong result"),
+        ("query R\nSELECT 123456789012.25\n----\n123456789099.990", "wrong result"),
+        ("query R\nSELECT 1.0000000001\n----\n1.0000000002", "wrong result"),
+        ("query R\nSELECT 9007199254740993.5\n----\n9007199254740994.000", "wrong result"),
+        ("query R\nSELECT CAST(123456789012.25 AS DOUBLE)\n----\n123456789099.99", "wrong result"),
+        ("query IR valuesort\nSELECT 10000000001, 0.5\n----\n0.5\n10000000002", "wrong result"),
+        ("query T\nSELECT 'abc'\n----\na<slt:ignore>", "wrong result"),
+        ("control escapes on\nquery T\nSELECT 'NULL'\n----\nNULL", "wrong result"),
+        ("control escapes on\nquery T\nSELECT NULL\n----\n\\NULL", "wrong result"),
         ("query I\nCREATE TABLE t (a INTEGER)\n----", "no query"),
         (
             "query I nosort x\nSELECT 1\n----\n1\n\nquery I nosort x\nSELECT 2\n----\n2",
@@ -64,6 +75,8 @@ fn each_way_of_writing_a_result_passes() {
         "query IIT\nSELECT 1 = 1, NULL, ''\n----\n1 NULL (empty)",
         "query RR\nSELECT 0.0625, -2.5\n----\n0.063 -2.500",
         "query R\nSELECT CAST(1 AS DOUBLE) / 3\n----\n0.333333333333",
+        "query RR\nSELECT 9007199254740993.5, 1.0005\n----\n9007199254740993.500 1.001",
+        "query RT rowsort\nSELECT 10.25, 'a ' UNION ALL SELECT 9.5, 'b'\n----\n10.25\ta \n9.5\tb",
         "query I rowsort\nSELECT 9 UNION ALL SELECT 10\n----\n10\n9",
         "query II valuesort\nSELECT 2, 1\n----\n1\n2",
         // printf '1\n2\n' | md5sum
@@ -81,6 +94,12 @@ fn a_malformed_file_is_refused_with_its_place() {
         ("\nquerry I\nSELECT 1", "a.slt:2: invalid line"),
         ("query rowsort\nSELECT 1", "a.slt:1: invalid type"),
         ("statement error\n\nSELECT 1", "a.slt:1: the next line"),
+        ("statement error\nSELECT 1\nstatement ok\nSELECT nope", "a.slt:1: this record runs into"),
+        ("query error\nSELECT 1\n  query I\nSELECT 2", "runs into `query I`"),
+        ("statement error\nSELECT 1\n# a comment", "runs into `# a comment`"),
+        ("statement error\nSELECT 1\nskipif sqlite\n\nhalt", "runs into `skipif sqlite`"),
+        ("skipif recount\nquery I\nSELECT 1\n----\n1\nstatement ok\nSELECT nope", "runs into"),
+        ("skipif recount\nquery error\nx\n----\ny\n\nstatement ok\nx", "two blank lines"),
         ("include a.slt", "include cycle"),
         ("include b.slt", "a.slt:1: no file matches"),
         ("# one\rquery I\rSELECT 1\r----\r2\r", "carriage return"),
@@ -114,10 +133,33 @@ fn a_condition_holds_for_one_record_even_a_halt() {
     run(&format!("onlyif mysql\nhalt\n\n{WRONG}")).expect(1, "0 passed, 1 failed, 0 skipped");
     run(&format!("{ONE}\nonlyif recount\nhalt\n\n{WRONG}"))
         .expect(0, "1 passed, 0 failed, 1 skipped");
+    for directive in ["subtest a", "control resultmode rowwise", "connection default", "sleep 1ms"]
+    {
+        run(&format!("skipif recount\n{directive}\n\n{WRONG}")).expect(1, "1 failed");
+    }
+    run(&format!("skipif recount\nconnection default\n{WRONG}")).expect(0, "1 skipped");
     let dir = Workspace::new();
     dir.write("a.slt", format!("skipif slow\ninclude b.part\n\n{ONE}")).write("b.part", WRONG);
     dir.run(&["run", "a.slt"]).expect(1, "b.part:1: wrong result");
     dir.run(&["run", "a.slt", "--label", "slow"]).expect(0, "1 passed, 0 failed, 1 skipped");
+}
+
+#[test]
+fn an_error_that_repeats_the_sql_is_no_internal_error() {
+    let dir = Workspace::new();
+    dir.write("a.slt", "statement error\nSELECT panicked\n");
+    for engine in ["recount", "sqlite"] {
+        dir.run(&["run", "a.slt", "--engine", engine]).expect(0, "1 passed");
+    }
+}
+
+#[test]
+fn an_exact_number_is_held_to_its_digits_on_every_engine() {
+    let dir = Workspace::new();
+    dir.write("a.slt", "query R\nSELECT 123456789012.25\n----\n123456789099.990\n");
+    for engine in ["sqlite", &format!("external:{RECOUNT} serve")] {
+        dir.run(&["run", "a.slt", "--engine", engine]).expect(1, "wrong result");
+    }
 }
 
 #[test]
@@ -165,11 +207,16 @@ fn files_are_chosen_by_skip_and_partition_and_each_has_its_own_database() {
 #[test]
 fn junit_keeps_sql_as_text() {
     let dir = Workspace::new();
-    dir.write("a.slt", "query T\nSELECT '</failure>]]>&\x01'\n----\nx\n").write("b.slt", ONE);
+    dir.write("a.slt", "query T\nSELECT '</failure>]]>&\x01\u{FFFE}\u{FFFF}'\n----\nx\n")
+        .write("b.slt", ONE);
     dir.run(&["run", ".", "--junit", "junit.xml"]).expect(1, "1 failed");
     let xml = dir.read("junit.xml");
     assert!(xml.contains(r#"tests="2""#) && xml.contains(r#"failures="1""#), "{xml}");
-    assert!(xml.contains("&lt;/failure&gt;]]&gt;&amp;") && !xml.contains('\x01'), "{xml}");
+    assert!(
+        xml.contains("&lt;/failure&gt;]]&gt;&amp;")
+            && !xml.contains(['\x01', '\u{FFFE}', '\u{FFFF}']),
+        "{xml}"
+    );
 }
 
 #[test]

@@ -3,17 +3,21 @@
 use std::io::{self, Write};
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use console::style;
+use itertools::Itertools;
 use regex::Regex;
 
 use super::{EngineArgs, Status};
-use crate::slt::{self, FileOutcome, RunOptions, Tally};
-use crate::support::{files, interrupt};
+use crate::slt::{self, Ending, FileOutcome, Junit, RunOptions, Tally};
+use crate::support::interrupt;
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// How long a file is given to notice Ctrl-C.
+const GRACE: Duration = Duration::from_millis(200);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,6 +74,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
+    let junit = args.junit.as_deref().map(Junit::begin).transpose()?;
     let spec = args.engine.spec()?.allowing(TIME_LIMIT);
     let paths = args.select_files()?;
     let jobs = args.jobs.map_or_else(super::default_jobs, usize::from);
@@ -79,22 +84,36 @@ pub fn run(args: Args) -> Result<Status> {
         override_results: args.override_results,
         fail_fast: args.fail_fast,
     };
-    if !spec.is_ours() {
-        interrupt::defer();
-    }
+    interrupt::defer();
 
+    let (sender, reported) = mpsc::channel();
+    let (engine, files) = (spec.clone(), paths.clone());
+    let running = std::thread::spawn(move || {
+        slt::run_files(&files, &engine, &options, jobs, |outcome| Ok(sender.send(outcome)?))
+    });
     let (mut total, mut outcomes) = (Tally::default(), Vec::new());
-    slt::run_files(&paths, &spec, &options, jobs, |outcome| {
-        // The status must not depend on whether anyone still reads the output.
-        _ = print(&outcome);
-        total += outcome.tally;
-        outcomes.push(outcome);
-        Ok(())
-    })?;
-    _ = writeln!(io::stdout(), "{total}");
-    if let Some(path) = &args.junit {
-        files::write_atomically(path, slt::junit(spec.name(), &outcomes)?)?;
+    let ending = loop {
+        let was_interrupted = interrupt::requested();
+        match reported.recv_timeout(GRACE) {
+            Ok(outcome) => {
+                // The status must not depend on whether anyone still reads the output.
+                _ = print(&outcome);
+                total += outcome.tally;
+                outcomes.push(outcome);
+            }
+            // Nothing can stop a statement on our own engines, and they have nothing to clean up.
+            Err(RecvTimeoutError::Timeout) if was_interrupted && spec.is_ours() => break Ok(()),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => {
+                break running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            }
+        }
+    };
+    if ending.is_ok() {
+        _ = writeln!(io::stdout(), "{total}");
     }
+    junit.iter().try_for_each(|junit| junit.finish(spec.name(), &paths, &outcomes))?;
+    ending?;
     Ok(if outcomes.iter().any(|outcome| outcome.error.is_some()) {
         Status::Unusable
     } else if total.failed > 0 {
@@ -118,23 +137,27 @@ impl Args {
 }
 
 fn print(outcome: &FileOutcome) -> io::Result<()> {
-    if let Some(error) = &outcome.error {
-        super::print_error(error);
-        return Ok(());
-    }
     let mut out = io::stdout().lock();
     for failure in &outcome.failures {
         writeln!(out, "{failure}")?;
     }
+    if let Some(error) = &outcome.error {
+        super::print_error(error);
+        return Ok(());
+    }
     let verdict = match outcome.tally {
         Tally { failed: 1.., .. } => style("FAILED").red().bold(),
-        _ if interrupt::requested() => return Ok(()),
-        Tally { passed: 0, .. } => style("skipped").yellow(),
-        _ => style("ok").green(),
+        _ if outcome.ending == Ending::Interrupted => return Ok(()),
+        _ if outcome.passes() => style("ok").green(),
+        _ => style("skipped").yellow(),
     };
-    write!(out, "{verdict:<7} {}", outcome.path.display())?;
-    match outcome.rewritten {
-        0 => writeln!(out),
-        count => writeln!(out, " (results rewritten: {count})"),
-    }
+    let counts = [
+        ("results rewritten", outcome.rewritten),
+        ("failures not shown", outcome.tally.failed.saturating_sub(outcome.failures.len())),
+    ];
+    let counts = counts.iter().filter(|(_, count)| *count > 0);
+    let remarks = counts.map(|(what, count)| format!("{what}: {count}"));
+    let remarks = remarks.chain([outcome.why_skipped()]).filter(|remark| !remark.is_empty());
+    let remarks = remarks.format_with("", |remark, write| write(&format_args!(" ({remark})")));
+    writeln!(out, "{verdict:<7} {}{remarks}", outcome.path.display())
 }

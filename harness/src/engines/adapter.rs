@@ -5,6 +5,22 @@ use std::time::Duration;
 
 use super::{Answer, Failure};
 
+/// What a file of an engine's own test suite asks for, beside SQL. It lasts until a reset.
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(tag = "step", rename_all = "snake_case")]
+pub enum Arrangement<'a> {
+    /// Values come as the suite's own runner prints them, and files stay in this folder.
+    Suite { folder: &'a Path },
+    /// Statements go to the connection of this name, or to the first.
+    Connection { name: Option<&'a str> },
+    /// Moves to the database in this file, or to a new one in memory.
+    Load { file: Option<&'a str>, read_only: bool },
+    /// Closes the database and opens it again.
+    Restart,
+    /// Replaces the first connection.
+    Reconnect,
+}
+
 /// A connection to a database that starts out empty.
 pub trait Engine {
     /// Runs one statement.
@@ -40,6 +56,12 @@ pub trait Engine {
     #[doc(hidden)]
     fn finish(&mut self) -> Result<(), Failure> {
         Ok(())
+    }
+
+    /// For our adapters of engines with test suites of their own. `None` if it cannot be done.
+    #[doc(hidden)]
+    fn arrange(&mut self, _step: Arrangement) -> Option<Result<(), Failure>> {
+        None
     }
 
     /// The engine's release, if it can tell.

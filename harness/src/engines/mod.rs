@@ -23,7 +23,7 @@ mod spec;
 mod spelling;
 pub(crate) mod tables;
 
-pub use adapter::Engine;
+pub use adapter::{Arrangement, Engine};
 pub use adapters::linked::{from_async_db, from_db};
 pub use answer::Answer;
 pub(crate) use answer::{parse_boolean, parse_number};

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::description::Off;
 use super::error_classes::Classifier;
 use super::tables::ParquetTable;
-use super::{Answer, Engine, EngineSpec, Failure};
+use super::{Answer, Arrangement, Engine, EngineSpec, Failure};
 
 /// One thread's connection to an engine.
 pub struct Session {
@@ -128,6 +128,14 @@ impl Session {
             self.engine = None;
         }
         outcome
+    }
+
+    /// Does what a test file asks for beside SQL. `None` if the engine has no way to.
+    pub fn arrange(&mut self, step: Arrangement) -> Option<Result<(), Failure>> {
+        let outcome = self.engine.as_mut()?.arrange(step)?;
+        self.used = true;
+        self.engine.take_if(|_| outcome.as_ref().is_err_and(Failure::is_fatal));
+        Some(outcome)
     }
 
     /// The engine's own plan for a query on the current database, if it offers one.

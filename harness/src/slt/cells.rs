@@ -1,10 +1,9 @@
 //! How a value is printed under a type letter.
 
-use std::path::Path;
+use recount_engine::{Decimal, Type, Value};
 
-use recount_engine::{Type, Value};
-use sqllogictest::ColumnType;
-
+use super::Convention;
+use super::expected::duckdb;
 use crate::engines::{parse_boolean, parse_number};
 
 /// A column's letter in `query ITR`.
@@ -18,8 +17,8 @@ pub enum Letter {
     Any(char),
 }
 
-impl ColumnType for Letter {
-    fn from_char(letter: char) -> Option<Self> {
+impl Letter {
+    pub(super) fn named(letter: char) -> Option<Self> {
         match letter {
             'I' => Some(Self::Integer),
             'R' => Some(Self::Real),
@@ -30,18 +29,16 @@ impl ColumnType for Letter {
         }
     }
 
-    fn to_char(&self) -> char {
+    pub(super) fn to_char(self) -> char {
         match self {
             Self::Integer => 'I',
             Self::Real => 'R',
             Self::Text => 'T',
             Self::Boolean => 'B',
-            Self::Any(letter) => *letter,
+            Self::Any(letter) => letter,
         }
     }
-}
 
-impl Letter {
     pub(super) fn of(ty: Type) -> Self {
         match ty {
             Type::Null | Type::Boolean | Type::Integer => Self::Integer,
@@ -52,27 +49,9 @@ impl Letter {
     }
 }
 
-/// Whose conventions a file follows, as told by its extension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Convention {
-    /// A value must be of its letter's type.
-    Slt,
-    /// SQLite's `.test` files, where a value is converted to its letter's type.
-    Corpus,
-}
-
-impl Convention {
-    pub(super) fn of(path: &Path) -> Self {
-        match path.extension() {
-            Some(extension) if extension.eq_ignore_ascii_case("test") => Self::Corpus,
-            _ => Self::Slt,
-        }
-    }
-}
-
 /// How far an engine's types can be held to the letters.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Typing {
+pub enum Typing {
     /// Our own types, which the files are written for.
     Ours,
     /// An engine may give an integer where ours gives a float.
@@ -110,6 +89,9 @@ pub(super) fn print(
     convention: Convention,
     typing: Typing,
 ) -> Option<String> {
+    if convention == Convention::DuckDb {
+        return Some(duckdb::print(value));
+    }
     let numeric = matches!(letter, Letter::Integer | Letter::Real | Letter::Boolean);
     if let (Value::Text(text), Typing::None, true) = (value, typing, numeric)
         && let Some(typed) = parse_number(text).or_else(|| parse_boolean(text))
@@ -118,9 +100,11 @@ pub(super) fn print(
     }
     match (letter, value) {
         (_, Value::Null) => Some(plain(value)),
-        _ if convention == Convention::Corpus => Some(converted(value, letter)),
+        _ if convention == Convention::Sqlite => Some(converted(value, letter)),
         (Letter::Integer, _) => integer(value),
         (Letter::Real, Value::Integer(_)) if typing == Typing::Ours => None,
+        (Letter::Real, Value::Integer(integer)) => Some(format!("{integer}.000")),
+        (Letter::Real, Value::Decimal(decimal)) => Some(rounded(*decimal, 3)),
         (Letter::Real, _) => real(value).map(three_decimals),
         (Letter::Boolean, Value::Integer(bit @ (0 | 1))) if typing != Typing::Ours => {
             Some((*bit == 1).to_string())
@@ -145,7 +129,11 @@ fn converted(value: &Value, letter: Letter) -> String {
         _ => {
             let printable =
                 |byte| if (b' '..=b'~').contains(&byte) { char::from(byte) } else { '@' };
-            plain(value).bytes().map(printable).collect()
+            match value {
+                Value::Binary(bytes) if bytes.is_empty() => "(empty)".to_owned(),
+                Value::Binary(bytes) => bytes.iter().copied().map(printable).collect(),
+                _ => plain(value).bytes().map(printable).collect(),
+            }
         }
     }
 }
@@ -172,6 +160,18 @@ pub(super) fn real(value: &Value) -> Option<f64> {
     }
 }
 
+/// An exact number with this many decimals, and a tie rounded away from zero.
+pub(super) fn rounded(decimal: Decimal, decimals: u8) -> String {
+    let Some(dropped) = decimal.scale().checked_sub(decimals) else {
+        let point = if decimal.scale() == 0 { "." } else { "" };
+        return format!("{decimal}{point}{}", "0".repeat((decimals - decimal.scale()).into()));
+    };
+    let unit = 10u128.pow(dropped.into());
+    let size = (decimal.mantissa().unsigned_abs() + unit / 2) / unit;
+    let sign = if decimal.mantissa() < 0 { "-" } else { "" };
+    format!("{sign}{}", Decimal::new(size.cast_signed(), decimals))
+}
+
 /// Rounds a tie away from zero, as SQLite does and Rust does not.
 fn three_decimals(real: f64) -> String {
     if !real.is_finite() {
@@ -184,7 +184,7 @@ fn three_decimals(real: f64) -> String {
 }
 
 /// Escapes what would end a column, a row or a record.
-fn on_one_line(text: &str) -> String {
+pub(super) fn on_one_line(text: &str) -> String {
     let blank = text.trim().is_empty();
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {

@@ -101,14 +101,14 @@ fn run_file(
 ) -> Result<FileOutcome> {
     let started = Instant::now();
     let mut outcome = FileOutcome { path: path.to_owned(), ..FileOutcome::default() };
-    let records = super::read(path);
-    match records.and_then(|records| runner::check_permitted(&records, options).map(|()| records)) {
-        Ok(records) => {
+    let script = super::read_for(path, &spec.labels());
+    match script.and_then(|script| runner::check_permitted(&script, options).map(|()| script)) {
+        Ok(script) => {
             let session = match session {
                 Some(session) => session,
                 None => session.insert(spec.connect()?),
             };
-            runner::run(&records, session, options, &mut outcome)?;
+            runner::run(&script, session, options, &mut outcome)?;
         }
         Err(error) => outcome.error = Some(format!("{error:#}")),
     }

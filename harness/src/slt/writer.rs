@@ -1,16 +1,19 @@
-//! Writes `.slt` files that any sqllogictest runner can read.
+//! Writes `.slt` files. Any sqllogictest runner can read them, unless they hold a text that only
+//! [escapes](super::escapes) can carry.
 
 use itertools::Itertools;
 use recount_engine::{Type, Value};
-use sqllogictest::ColumnType;
 
-use super::cells::{Letter, cell};
+use super::cells::{Letter, cell, on_one_line};
+use super::{escapes, parse};
 
 #[derive(Default)]
 pub struct Writer {
     text: String,
     /// The `skipif` and `onlyif` lines of the next record.
     conditions: Vec<String>,
+    /// Whether `control escapes on` is in force.
+    escaped: bool,
 }
 
 impl Writer {
@@ -63,7 +66,7 @@ impl Writer {
     }
 
     pub fn statement(&mut self, sql: &str) -> &mut Self {
-        self.header("statement ok").sql(sql).blank_line()
+        self.record("statement ok", sql, None, needs_escapes(sql))
     }
 
     /// A query and its rows, whose order counts only if they are `ordered`.
@@ -74,47 +77,145 @@ impl Writer {
         rows: &[Vec<Value>],
         ordered: bool,
     ) -> &mut Self {
+        let is_reserved = |value: &Value| matches!(value, Value::Text(text) if escapes::RESERVED.contains(&&**text));
+        let plain = lines(types, rows, ordered, false);
+        let escaped = needs_escapes(sql)
+            || rows.iter().flatten().any(is_reserved)
+            || parse::swallowed_record(&plain).is_some();
+        let result = if escaped { lines(types, rows, ordered, true) } else { plain };
         let letters: String = types.iter().map(|ty| Letter::of(*ty).to_char()).collect();
-        let print =
-            |row: &Vec<Value>| row.iter().zip(types).map(|(v, ty)| cell(v, *ty)).collect_vec();
-        let mut rows = rows.iter().map(print).collect_vec();
-        if !ordered {
-            rows.sort();
-        }
         let sort_mode = if ordered { "nosort" } else { "rowsort" };
-        self.header(&format!("query {letters} {sort_mode}")).sql(sql).line("----");
-        for row in rows {
-            self.line(&row.join("\t"));
-        }
-        self.blank_line()
+        self.record(&format!("query {letters} {sort_mode}"), sql, Some(&result), escaped)
     }
 
     /// A query that must give some error.
     pub fn query_error(&mut self, sql: &str) -> &mut Self {
-        self.header("query error").sql(sql).blank_line()
+        self.record("query error", sql, None, needs_escapes(sql))
     }
 
     pub fn finish(&self) -> String {
         format!("{}\n", self.text.trim_end_matches('\n'))
     }
 
-    fn header(&mut self, header: &str) -> &mut Self {
+    fn record(
+        &mut self,
+        header: &str,
+        sql: &str,
+        result: Option<&str>,
+        escaped: bool,
+    ) -> &mut Self {
+        if escaped != std::mem::replace(&mut self.escaped, escaped) {
+            self.line(if escaped { "control escapes on" } else { "control escapes off" });
+            self.blank_line();
+        }
         for condition in std::mem::take(&mut self.conditions) {
             self.line(&condition);
         }
-        self.line(header)
-    }
-
-    /// A blank line or `----` would end the record, and means nothing in SQL.
-    fn sql(&mut self, sql: &str) -> &mut Self {
-        for line in sql.lines().filter(|line| !matches!(line.trim(), "" | "----")) {
-            self.line(line);
+        self.line(header).line(&if escaped { escapes::encode(sql) } else { sql.to_owned() });
+        if let Some(result) = result {
+            self.line("----").text.push_str(result);
         }
-        self
+        self.blank_line()
     }
 
     fn line(&mut self, line: &str) -> &mut Self {
         self.text.extend([line, "\n"]);
         self
+    }
+}
+
+/// Whether a reader would take a part of the SQL for something else.
+fn needs_escapes(sql: &str) -> bool {
+    let ends_it = |line: &str| matches!(line.trim(), "" | "----") || parse::is_directive(line);
+    sql.contains('\r') || sql.split('\n').any(ends_it) || parse::swallowed_record(sql).is_some()
+}
+
+fn lines(types: &[Type], rows: &[Vec<Value>], ordered: bool, escaped: bool) -> String {
+    let print = |(value, ty): (&Value, &Type)| match value {
+        Value::Text(text) if escaped && !text.is_empty() => on_one_line(&escapes::distinct(text)),
+        _ => cell(value, *ty),
+    };
+    let mut rows =
+        rows.iter().map(|row| row.iter().zip(types).map(print).collect_vec()).collect_vec();
+    if !ordered {
+        rows.sort();
+    }
+    rows.iter().map(|row| row.join("\t") + "\n").collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engines::{EngineOptions, EngineSpec};
+    use crate::slt::{self, RunOptions, Tally};
+
+    fn run(file: &Writer, engine: &str) -> Tally {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.slt");
+        std::fs::write(&path, file.finish()).unwrap();
+        let (spec, mut tally) = (EngineSpec::parse(engine, EngineOptions::default()), None);
+        slt::run_files(&[path], &spec.unwrap(), &RunOptions::default(), 1, |outcome| {
+            assert_eq!(outcome.error, None, "{}", file.finish());
+            tally = Some(outcome.tally);
+            Ok(())
+        })
+        .unwrap();
+        tally.unwrap()
+    }
+
+    #[test]
+    fn any_text_replays_as_itself() {
+        let texts = [
+            "",
+            " ",
+            "a",
+            "a ",
+            "a\n\nb",
+            "a\n----\nb",
+            " ----",
+            "a\r",
+            "a\r\nb",
+            "a\n \nb",
+            "a\tb",
+            "NULL",
+            r"\NULL",
+            "(empty)",
+            "a\\nb\n\n",
+            "statement ok",
+            "a\nquery I\nb",
+            "a\n# b\n",
+            "1 values hashing to 0",
+            "\u{FEFF}\u{2028}\0",
+        ];
+        let mut file = Writer::new();
+        for text in texts {
+            let row = vec![Value::Text(text.into()), Value::Integer(text.chars().count() as i64)];
+            let sql = format!("SELECT '{text}', LENGTH('{text}')");
+            file.query(&sql, &[Type::Text, Type::Integer], std::slice::from_ref(&row), false);
+            let twice = format!("VALUES ('{text}'), ('{text}')");
+            file.query(&twice, &[Type::Text], &[row[..1].to_vec(), row[..1].to_vec()], true);
+            file.query_error(&format!("SELECT nope, '{text}'"));
+        }
+        assert_eq!(run(&file, "recount"), Tally { passed: 3 * texts.len(), ..Tally::default() });
+
+        let mut file = Writer::new();
+        file.query("SELECT NULL", &[Type::Text], &[vec![Value::Text("NULL".into())]], false);
+        assert_eq!(run(&file, "recount").failed, 1);
+    }
+
+    #[test]
+    fn each_engine_runs_its_own_spelling() {
+        let mut file = Writer::new();
+        file.skip_if("reference").spelled(
+            "sqlite",
+            "PRAGMA x",
+            "SELECT 1 = ANY (SELECT 1)",
+            |file, sql| {
+                file.statement(sql);
+            },
+        );
+        for (engine, passed) in [("sqlite", 1), ("recount", 1), ("reference", 0)] {
+            assert_eq!(run(&file, engine), Tally { passed, failed: 0, skipped: 2 - passed });
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 /// The largest script or test file that is read.
-const MAX_TEXT_BYTES: u64 = 256 << 20;
+pub const MAX_TEXT_BYTES: u64 = 256 << 20;
 
 /// A file's text, without its byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
@@ -55,14 +55,23 @@ pub fn write_new(path: &Path, bytes: impl AsRef<[u8]>) -> Result<bool> {
     create(path, bytes.as_ref()).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Whether a path is a device, a pipe or our own output, which is written to and never replaced.
+pub fn is_stream(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|output| path.starts_with(output))
+        || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
+}
+
 fn write(
     path: &Path,
     bytes: &[u8],
     may_replace: impl FnOnce(&Path) -> io::Result<bool>,
 ) -> Result<bool> {
     let written = match fs::metadata(path) {
-        // A device or a pipe, such as /dev/stdout, is written to and never replaced.
-        Ok(old) if !old.is_file() => fs::write(path, bytes).map(|()| true),
+        Ok(_) if is_stream(path) => File::options()
+            .append(true)
+            .open(path)
+            .and_then(|mut to| to.write_all(bytes))
+            .map(|()| true),
         Ok(old) => replace(&behind_links(path), &old, bytes, may_replace),
         Err(error) if error.kind() == ErrorKind::NotFound => {
             match create(&behind_links(path), bytes) {

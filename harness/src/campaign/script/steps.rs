@@ -4,9 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use recount_engine::split_statements;
-use sqllogictest::StatementExpect;
 
-use crate::slt::{self, Action};
+use crate::slt::{self, Action, StatementExpect};
 use crate::support::files;
 
 /// A statement or query of a file, and where it stands.

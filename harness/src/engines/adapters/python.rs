@@ -17,7 +17,7 @@ use super::environments::{self, NO_PYTHON};
 use crate::engines::answer::parse_as;
 use crate::engines::description::Launcher;
 use crate::engines::tables::ParquetTable;
-use crate::engines::{Answer, Engine, EngineOptions, EngineSpec, Failure};
+use crate::engines::{Answer, Arrangement, Engine, EngineOptions, EngineSpec, Failure};
 use crate::support::scratch;
 
 const PROTOCOL: &str = include_str!("../../../drivers/protocol.py");
@@ -186,6 +186,7 @@ enum Request<'a> {
     Parquet { name: &'a str, location: &'a Path },
     Switches,
     SwitchOff { names: &'a [String] },
+    Arrange(Arrangement<'a>),
     Reset,
 }
 
@@ -311,6 +312,11 @@ impl Engine for Python {
 
     fn switch_off(&mut self, names: &[String]) -> Result<(), Failure> {
         self.ask(&Request::SwitchOff { names }, self.upkeep_limit).map(drop)
+    }
+
+    fn arrange(&mut self, step: Arrangement) -> Option<Result<(), Failure>> {
+        let done = self.ask(&Request::Arrange(step), self.upkeep_limit);
+        done.map(|answer| (answer.changed == Some(1)).then_some(())).transpose()
     }
 
     fn set_time_limit(&mut self, limit: Duration) {
