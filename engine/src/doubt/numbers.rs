@@ -21,7 +21,7 @@ impl Doubts {
         self.computed([left, right], result);
         let whole = a.fract() == 0.0 && b.fract() == 0.0;
         let leaves_rest = match (left, right) {
-            (Value::Integer(a), Value::Integer(b)) => a.wrapping_rem(*b) != 0,
+            (Value::Integer(a), Value::Integer(b)) => a.checked_rem(*b).unwrap_or(0) != 0,
             _ => divides && a % b != 0.0,
         };
         self.note(Doubt::NegativeRemainder, op == Remainder && leaves_rest && a * b < 0.0);
