@@ -98,6 +98,53 @@ END
   export POOLER_URL="postgres://$login@127.0.0.1:$port/postgres"
 }
 
+# start_mysql mysql|mariadb [OPTION...]: starts that server on loopback until the script ends, and
+# sets MYSQL_URL. Its user may touch only recount's databases and one named `own`.
+start_mysql() {
+  local home=$SCRATCH/$1 port password="pw$RANDOM$RANDOM" server
+  local options=(--no-defaults "--datadir=$home/data" "--user=$(id -un)" --innodb-buffer-pool-size=32M
+    --innodb-flush-log-at-trx-commit=0 --skip-innodb-doublewrite --skip-log-bin --performance-schema=0)
+  port=$(free_port)
+  mkdir -p "$home/data"
+  if [ "$1" = mysql ]; then
+    server=$(conda_with mysql-server=9.6.0)/bin/mysqld
+    "$server" "${options[@]}" --initialize-insecure 2>"$home/log" || fail "$(cat "$home/log")"
+    options+=(--mysqlx=0 --innodb-flush-method=nosync --innodb-file-per-table=0)
+  else
+    server=/usr/sbin/mariadbd
+    mariadb-install-db "${options[@]}" --skip-test-db >"$home/log" 2>&1 || fail "$(cat "$home/log")"
+    options+=(--debug-no-sync --innodb-file-per-table=0)
+  fi
+  shift
+  cat >"$home/init.sql" <<END
+CREATE USER recount@'127.0.0.1' IDENTIFIED BY '$password';
+GRANT ALL ON \`recount\\_%\`.* TO recount@'127.0.0.1';
+CREATE DATABASE own;
+CREATE TABLE own.t AS SELECT 42 AS kept;
+GRANT ALL ON own.* TO recount@'127.0.0.1';
+END
+  "$server" "${options[@]}" --bind-address=127.0.0.1 "--port=$port" "--socket=$home/socket" \
+    --skip-name-resolve "--init-file=$home/init.sql" "$@" 2>"$home/log" &
+  SERVERS+=($!)
+  wait_for_port "$port"
+  export MYSQL_URL="mysql://recount:$password@127.0.0.1:$port/own"
+}
+
+# conda_with PACKAGE: prints the path of a cached folder that has this package of conda-forge's.
+conda_with() {
+  local home=${XDG_CACHE_HOME:-$HOME/.cache}/recount-ci/${1/=/-}
+  mkdir -p "$(dirname "$home")"
+  (
+    flock 9
+    [ -e "$home/installed" ] || {
+      rm -rf "$home" &&
+        micromamba create --quiet --yes --prefix "$home" --channel conda-forge "$1" &&
+        touch "$home/installed"
+    }
+  ) 9>"$home.lock" >&2 || fail "cannot install $1, which takes micromamba"
+  echo "$home"
+}
+
 # python_with PACKAGE...: prints the path of a cached Python that has these pip packages.
 python_with() {
   local home

@@ -94,6 +94,9 @@ class Driver(ABC):
     def run(self, sql: str) -> Result:
         """Runs one statement."""
 
+    def close(self) -> None:  # noqa: B027
+        """Lets go of a database that would outlive the process."""
+
     def add_parquet(self, name: str, location: str) -> None:
         """Makes a Parquet file, folder or glob readable as `name`."""
         raise NotImplementedError("this engine does not read Parquet")
@@ -239,3 +242,4 @@ def serve(start: Callable[[], Driver]) -> None:
             print(server.answer(json.loads(line)), file=replies, flush=True)
         except BaseException as error:  # noqa: BLE001
             send(server.failure(error))
+    server.driver.close()

@@ -3,12 +3,43 @@
 use chrono::{DateTime, NaiveDateTime, NaiveTime, Timelike};
 use recount_engine::{Decimal, Type, Value};
 
+use super::Failure;
+
 /// The most that another engine's answer may hold. `drivers/protocol.py` has the same limits.
 pub(super) const MOST_VALUES: usize = 10_000_000;
 pub(super) const MOST_BYTES: usize = 128 << 20;
 
 pub(super) fn past_the_limit() -> String {
     format!("past the limit of {MOST_VALUES} values or {} MiB", MOST_BYTES >> 20)
+}
+
+/// Collects an answer's rows, within those limits.
+#[derive(Default)]
+pub(super) struct Rows {
+    rows: Vec<Vec<Value>>,
+    bytes: usize,
+}
+
+impl Rows {
+    pub fn push(&mut self, row: Vec<Value>) -> Result<(), Failure> {
+        let length = |value: &Value| match value {
+            Value::Text(text) => text.len(),
+            Value::Binary(bytes) => bytes.len(),
+            _ => 0,
+        };
+        self.bytes += row.iter().map(length).sum::<usize>();
+        if self.bytes > MOST_BYTES || self.rows.len() * row.len() >= MOST_VALUES {
+            return Err(Failure::refused(format!("the answer is {}", past_the_limit())));
+        }
+        self.rows.push(row);
+        Ok(())
+    }
+}
+
+impl From<Rows> for Answer {
+    fn from(collected: Rows) -> Self {
+        Self::from_rows(collected.rows)
+    }
 }
 
 /// The rows of a query, or the outcome of another statement.

@@ -24,6 +24,8 @@ pub(super) struct Description {
     pub is_ours: bool,
     /// The time allowed for one statement, unless the user says otherwise.
     pub time_limit: Duration,
+    /// The statements that make it follow the standard where it can. Findings show them.
+    pub standard_mode: &'static [&'static str],
     pub dialect: Dialect,
     /// `None` if it takes our statements as they are.
     pub spelling: Option<Spelling>,
@@ -41,6 +43,7 @@ impl Description {
         starts: &[],
         is_ours: false,
         time_limit: Duration::from_secs(10),
+        standard_mode: &[],
         dialect: Dialect::UNKNOWN,
         spelling: None,
         errors: Some(ErrorClasses::COMMON),

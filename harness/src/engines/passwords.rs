@@ -60,6 +60,19 @@ impl<'t> Url<'t> {
         Some(url)
     }
 
+    /// No part of the URL is repeated, since any may be a piece of the password.
+    pub fn malformed(scheme: &str, parameters: &[&str]) -> anyhow::Error {
+        anyhow::anyhow!(
+            "the server's URL is malformed; write {scheme}://user:password@host:port/database\
+             ?name=value, where a name is one of {}",
+            parameters.join(", ")
+        )
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        self.parameters.iter().rfind(|(own, _)| *own == name).map(|(_, value)| decode(value))
+    }
+
     /// The last one given, or else the one in an environment variable.
     pub fn password_or(&self, variable: &str) -> Option<String> {
         self.passwords.last().map(|given| decode(given)).or_else(|| std::env::var(variable).ok())

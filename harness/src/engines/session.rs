@@ -1,10 +1,11 @@
 //! A connection that outlives crashes and hands out empty databases.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use tempfile::TempDir;
 
 use super::description::Off;
 use super::error_classes::Classifier;
@@ -19,7 +20,11 @@ pub struct Session {
     /// Whether the database has seen a statement beyond the initial ones.
     used: bool,
     base_dir: Option<PathBuf>,
+    /// The folders that stand for this database's Parquet locations.
+    links: Vec<TempDir>,
     version: Option<String>,
+    /// How often the engine was started, and how long that took in all.
+    starts: (u32, Duration),
     classifier: Option<Classifier>,
     /// `None` until they are first asked for.
     switches: Option<Vec<String>>,
@@ -35,7 +40,9 @@ impl Session {
             engine: None,
             used: true,
             base_dir: None,
+            links: Vec::new(),
             version: None,
+            starts: Default::default(),
             classifier: spec.description().errors.as_ref().map(Classifier::new),
             switches: None,
             switched_off: Vec::new(),
@@ -55,6 +62,11 @@ impl Session {
         self.version.as_deref().unwrap_or("unknown")
     }
 
+    /// How often the engine was started, and how long that took in all.
+    pub fn starts(&self) -> (u32, Duration) {
+        self.starts
+    }
+
     /// Moves to an empty database that has seen only the `--init` statements, restarting the
     /// engine if need be. An error means that the engine will not start.
     pub fn fresh(&mut self) -> Result<()> {
@@ -64,7 +76,12 @@ impl Session {
         let emptied = self.engine.take().and_then(|mut e| e.reset().then_some(e));
         let mut engine = match emptied {
             Some(engine) => engine,
-            None => self.spec.start()?,
+            None => {
+                let began = Instant::now();
+                let engine = self.spec.start()?;
+                self.starts = (self.starts.0 + 1, self.starts.1 + began.elapsed());
+                engine
+            }
         };
         if let Some(dir) = &self.base_dir {
             engine.set_base_dir(dir);
@@ -73,6 +90,7 @@ impl Session {
         for sql in self.spec.init() {
             engine.run(sql).with_context(|| format!("{} failed on --init {sql}", self.spec))?;
         }
+        self.links.clear();
         self.classifier.iter_mut().for_each(Classifier::forget_sent);
         self.switch_failure = self.apply_switches(&mut *engine).err().map(|failure| {
             Failure::refused(format!("cannot turn off {}: {failure}", self.switched_off.join(", ")))
@@ -116,7 +134,10 @@ impl Session {
         let base_dir = self.base_dir.as_deref().unwrap_or(Path::new("."));
         let table = (!self.spec.is_ours()).then(|| ParquetTable::declared_by(sql, base_dir));
         let mut outcome = match (table.flatten(), &self.spec.description().spelling) {
-            (Some(table), _) => engine.run(&table.to_sql()),
+            (Some(mut table), _) => {
+                self.links.extend(table.narrow_to_our_files().map_err(Failure::refused)?);
+                engine.run(&table.to_sql())
+            }
             (None, Some(spelling)) => engine.run(&spelling.definition(sql)),
             (None, None) => engine.run(sql),
         };

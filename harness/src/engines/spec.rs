@@ -20,7 +20,7 @@ use super::{Dialect, Engine, Session, known};
 pub struct EngineOptions {
     /// The interpreter for an engine that is a Python package.
     pub python: Option<PathBuf>,
-    /// The folder in which an external engine's command runs.
+    /// The folder in which an external engine's command or a Python module runs.
     pub dir: Option<PathBuf>,
     /// The rules to take out of our optimizer.
     pub disabled_rules: Vec<String>,
@@ -30,6 +30,14 @@ pub struct EngineOptions {
     pub init: Vec<String>,
 }
 
+impl EngineOptions {
+    pub(super) fn absolute_dir(&self) -> Result<PathBuf> {
+        let dir = std::path::absolute(self.dir.as_deref().unwrap_or(".".as_ref()))?;
+        ensure!(dir.is_dir(), "--engine-dir {} is no folder", dir.display());
+        Ok(dir)
+    }
+}
+
 /// An engine that can be started any number of times, from any thread. It prints as its
 /// `--engine` argument, without any password.
 #[derive(Clone)]
@@ -37,6 +45,8 @@ pub struct EngineSpec {
     description: &'static Description,
     launcher: Arc<dyn Launcher>,
     options: EngineOptions,
+    /// The statements of the engine's standard mode, and then the user's.
+    init: Vec<String>,
     /// The time allowed for one statement where the user names none, if not the engine's own.
     patience: Option<Duration>,
     /// Those that a user of the library has declared.
@@ -50,13 +60,19 @@ impl EngineSpec {
         let heeded = launcher.flags();
         for (flag, is_given, users) in [
             ("--python", options.python.is_some(), "an engine that is a Python package"),
-            ("--engine-dir", options.dir.is_some(), "external:COMMAND"),
+            (
+                "--engine-dir",
+                options.dir.is_some(),
+                "an engine of your own, in a program or a module",
+            ),
             ("--disable-rule", !options.disabled_rules.is_empty(), "recount and its mutants"),
         ] {
             let is_heeded = heeded.iter().any(|(name, _)| *name == flag);
             ensure!(is_heeded || !is_given, "{flag} works only with {users}");
         }
-        Ok(Self { description, launcher, options, patience: None, switches: Vec::new() })
+        let standard = description.standard_mode.iter().map(ToString::to_string);
+        let init = standard.chain(options.init.clone()).collect();
+        Ok(Self { description, launcher, options, init, patience: None, switches: Vec::new() })
     }
 
     /// The releases of `NAME@FIRST..LAST` that the package index has, oldest first and with both
@@ -84,6 +100,7 @@ impl EngineSpec {
             description: &Description::UNKNOWN,
             launcher: Arc::new(Linked { name: name.to_owned(), factory }),
             options: EngineOptions::default(),
+            init: Vec::new(),
             patience: None,
             switches: Vec::new(),
         }
@@ -106,7 +123,7 @@ impl EngineSpec {
 
     /// Adds a statement to those sent to each fresh database.
     pub fn add_init(&mut self, sql: String) {
-        self.options.init.push(sql);
+        self.init.push(sql);
     }
 
     /// Declares a part of the engine's optimizer, and the statement that turns it off.
@@ -161,7 +178,7 @@ impl EngineSpec {
 
     /// The statements sent to each fresh database.
     pub fn init(&self) -> &[String] {
-        &self.options.init
+        &self.init
     }
 
     /// The flags that select this engine again from any folder, unquoted and without any password.

@@ -1,10 +1,15 @@
 //! Tables that are Parquet files, which each engine declares in its own way.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use recount_engine::internals;
 use sqlparser::ast::{FileFormat, Ident};
+use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use super::spelling::with_definition;
+use crate::support::scratch;
 
 /// `CREATE EXTERNAL TABLE name STORED AS PARQUET LOCATION 'location'`.
 #[derive(Clone)]
@@ -38,10 +43,53 @@ impl ParquetTable {
         Some(Self { name, location: std::path::absolute(base_dir.join(location)).ok()? })
     }
 
+    /// Engines differ in which files a location stands for. Unless it leaves no room for that, it
+    /// becomes a folder of links to just those that we read, which lasts as long as the result.
+    pub(super) fn narrow_to_our_files(&mut self) -> std::io::Result<Option<TempDir>> {
+        // What we cannot list is for the engine to read or refuse.
+        let Ok(listing) = internals::parquet_files(&self.location) else { return Ok(None) };
+        if is_plain(&self.location, listing.files.len()) {
+            return Ok(None);
+        }
+        let links = scratch::folder()?;
+        for (number, file) in listing.files.iter().enumerate() {
+            let below = file.parent().and_then(|folder| folder.strip_prefix(&listing.root).ok());
+            let keys = below.into_iter().flatten().filter(|name| is_key(name));
+            let folder = links.path().join(keys.collect::<PathBuf>());
+            std::fs::create_dir_all(&folder)?;
+            std::os::unix::fs::symlink(file, folder.join(format!("{number:08}.parquet")))?;
+        }
+        self.location = links.path().to_owned();
+        Ok(Some(links))
+    }
+
     pub(crate) fn to_sql(&self) -> String {
         let location = quoted(&self.location);
         format!("CREATE EXTERNAL TABLE {} STORED AS PARQUET LOCATION {location}", self.name)
     }
+}
+
+fn is_key(name: &OsStr) -> bool {
+    name.as_encoded_bytes().iter().skip(1).any(|byte| *byte == b'=')
+}
+
+/// Whether a location holds just that many `.parquet` files, in no folders but those of keys, and
+/// has nothing in its own path that could be read as a key or a pattern.
+fn is_plain(location: &Path, files: usize) -> bool {
+    let mut found = 0;
+    let is_ordinary = |entry: walkdir::Result<walkdir::DirEntry>| {
+        let Ok(entry) = entry else { return false };
+        let name = entry.file_name();
+        if entry.file_type().is_dir() {
+            return entry.depth() == 0 || is_key(name);
+        }
+        found += 1;
+        let name = name.to_string_lossy();
+        name.ends_with(".parquet") && !name.contains('=') && !name.starts_with(['_', '.'])
+    };
+    !location.to_string_lossy().contains(['=', '*', '?', '[', '{'])
+        && WalkDir::new(location).follow_links(true).into_iter().all(is_ordinary)
+        && found == files
 }
 
 pub(super) fn quoted(path: &Path) -> String {
@@ -51,6 +99,26 @@ pub(super) fn quoted(path: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn another_engine_gets_the_files_that_we_read() {
+        let dir = scratch::folder().unwrap();
+        let write = |name: &str| {
+            let path = dir.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, format!("PAR1 {name}")).unwrap();
+        };
+        let mut table = ParquetTable::new("t", dir.path());
+        write("k=1/a.parquet");
+        assert!(table.narrow_to_our_files().unwrap().is_none());
+        write("sub/k=2/b");
+        write("_temporary/c.parquet");
+        let _links = table.narrow_to_our_files().unwrap();
+        let read = |name| std::fs::read_to_string(table.location.join(name)).unwrap();
+        assert_eq!(read("k=1/00000000.parquet"), "PAR1 k=1/a.parquet");
+        assert_eq!(read("k=2/00000001.parquet"), "PAR1 sub/k=2/b");
+        assert!(is_plain(&table.location, 2));
+    }
 
     #[test]
     fn a_location_stays_text() {

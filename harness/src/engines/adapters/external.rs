@@ -44,12 +44,10 @@ impl Program {
     pub fn read(text: &str, options: &EngineOptions) -> Result<Arc<dyn Launcher>> {
         let (prefix, command) = text.split_once(':').unwrap_or_default();
         ensure!(!command.trim().is_empty(), "`{prefix}:` needs a command after it");
-        let dir = std::path::absolute(options.dir.as_deref().unwrap_or(".".as_ref()))?;
-        ensure!(dir.is_dir(), "--engine-dir {} is no folder", dir.display());
         let redacted = Redacted::new(command);
         Ok(Arc::new(Self {
             command: command.to_owned(),
-            dir,
+            dir: options.absolute_dir()?,
             shown: format!("{prefix}:{}", redacted.command),
             introduction: OnceLock::new(),
             shared: Arc::new(Shared { redacted, speaks_out_of_turn: AtomicBool::new(false) }),

@@ -1,28 +1,29 @@
 //! A server that speaks PostgreSQL's protocol. Each connection works in a schema of its own.
 
-use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use postgres::config::SslMode;
 use postgres::error::SqlState;
 use postgres::types::Type;
-use postgres::{Client, Config, NoTls, SimpleQueryMessage};
+use postgres::{Client, Config, SimpleQueryMessage};
 use recount_engine::{Type as Ours, Value, split_statements};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::server::{CONNECT_TIME, GRACE, WasUp, private_name};
 use super::threaded::Threaded;
+use super::tls::{Mode, Tls};
 use crate::engines::answer::parse_as;
 use crate::engines::description::Launcher;
 use crate::engines::passwords::{Url, decode};
 use crate::engines::{Answer, Engine, EngineOptions, EngineSpec, Failure, FailureKind};
-use crate::support::interrupt;
 
-/// The parameters of a URL, besides the password.
+/// The parameters of a URL, besides the password and those of TLS.
 #[rustfmt::skip]
 const PARAMETERS: &[&str] = &[
-    "user", "dbname", "options", "application_name", "sslmode", "sslnegotiation", "host",
+    "user", "dbname", "options", "application_name", "sslnegotiation", "host",
     "hostaddr", "port", "connect_timeout", "tcp_user_timeout", "keepalives", "keepalives_idle",
     "keepalives_interval", "keepalives_retries", "target_session_attrs", "channel_binding",
     "load_balance_hosts",
@@ -44,16 +45,14 @@ const SETTINGS: &[&str] = &[
     "SET lc_monetary = 'C'",
 ];
 
-/// How long a server that was up may take to come back after a crash.
-const RECOVERY_TIME: Duration = Duration::from_secs(30);
-/// How long past its own `statement_timeout` the server may stay silent.
-const GRACE: Duration = Duration::from_secs(5);
-
 #[derive(Clone)]
 pub struct Server {
     config: Config,
+    tls: MakeRustlsConnect,
+    /// The ways to connect, of which the first that works is taken.
+    modes: &'static [SslMode],
     shown: String,
-    was_up: Arc<AtomicBool>,
+    was_up: WasUp,
 }
 
 impl Launcher for Server {
@@ -66,8 +65,8 @@ impl Launcher for Server {
             Ok(Box::new(engine) as _)
         };
         let engine = Threaded::start(Arc::new(open), time_limit + GRACE)?;
-        let token = tokens.recv()?;
-        Ok(Box::new(engine.cancelled_by(move || _ = token.cancel_query(NoTls))))
+        let (token, tls) = (tokens.recv()?, self.tls.clone());
+        Ok(Box::new(engine.cancelled_by(move || _ = token.cancel_query(tls.clone()))))
     }
 
     fn shown(&self) -> &str {
@@ -77,16 +76,11 @@ impl Launcher for Server {
 
 impl Server {
     pub fn read(text: &str, _: &EngineOptions) -> Result<Arc<dyn Launcher>> {
-        // No part of it is repeated, since any may be a piece of the password.
-        let malformed = || {
-            anyhow!(
-                "the PostgreSQL URL is malformed; write postgres://user:password@host:port/database\
-                 ?name=value, where a name is one of {}",
-                PARAMETERS.join(", ")
-            )
-        };
-        let url = Url::parse(text, |name| PARAMETERS.contains(&name)).ok_or_else(malformed)?;
-        let query = url.parameters.iter().map(|(name, value)| format!("{name}={value}")).join("&");
+        let names = [PARAMETERS, &Tls::PARAMETERS].concat();
+        let malformed = || Url::malformed("postgres", &names);
+        let url = Url::parse(text, |name| names.contains(&name)).ok_or_else(malformed)?;
+        let others = url.parameters.iter().filter(|(name, _)| !Tls::PARAMETERS.contains(name));
+        let query = others.map(|(name, value)| format!("{name}={value}")).join("&");
         let bare = format!("postgres://{}?{}", url.place, query.replace('@', "%40"));
         let mut config: Config = bare.parse().map_err(|_| malformed())?;
         if let (None, Some(user)) = (config.get_user(), url.user) {
@@ -96,9 +90,17 @@ impl Server {
             config.password(password);
         }
         if config.get_connect_timeout().is_none() {
-            config.connect_timeout(Duration::from_secs(10));
+            config.connect_timeout(CONNECT_TIME);
         }
-        Ok(Arc::new(Self { config, shown: url.without_password(), was_up: Arc::default() }))
+        let tls = Tls::read(|name| url.parameter(name).or_else(|| libpq_default(name)))?;
+        let modes: &[_] = match tls.mode {
+            Mode::Disable => &[SslMode::Disable],
+            Mode::Allow => &[SslMode::Disable, SslMode::Require],
+            Mode::Prefer => &[SslMode::Prefer, SslMode::Disable],
+            _ => &[SslMode::Require],
+        };
+        let (tls, shown) = (MakeRustlsConnect::new(tls.client_config()?), url.without_password());
+        Ok(Arc::new(Self { config, tls, modes, shown, was_up: WasUp::default() }))
     }
 
     /// The schema is the session's default, so that even `RESET ALL` cannot leave it.
@@ -106,17 +108,18 @@ impl Server {
         let mut config = self.config.clone();
         let given = self.config.get_options().unwrap_or_default();
         config.options(&format!("{given} -c search_path={schema}"));
-        let started = Instant::now();
-        loop {
-            let client = config.connect(NoTls);
-            let was_up = self.was_up.fetch_or(client.is_ok(), Ordering::Relaxed);
-            let patient = was_up && started.elapsed() < RECOVERY_TIME && !interrupt::requested();
-            if client.is_ok() || !patient {
-                return client;
-            }
-            std::thread::sleep(Duration::from_millis(200));
-        }
+        let with = |mode: &SslMode| config.clone().ssl_mode(*mode).connect(self.tls.clone());
+        let or_next = |first: Result<_, _>, mode| first.or_else(|error| with(mode).or(Err(error)));
+        self.was_up.connect(|| self.modes[1..].iter().fold(with(&self.modes[0]), or_next))
     }
+}
+
+/// What `psql` would take for a parameter of TLS that the URL lacks.
+fn libpq_default(name: &str) -> Option<String> {
+    std::env::var(format!("PG{}", name.to_uppercase())).ok().or_else(|| {
+        let file = dirs::home_dir()?.join(".postgresql/root.crt");
+        (name == "sslrootcert" && file.exists()).then(|| file.display().to_string())
+    })
 }
 
 struct Postgres {
@@ -129,7 +132,7 @@ struct Postgres {
 
 impl Postgres {
     fn open(server: Server, time_limit: Duration) -> Result<Self> {
-        let schema = format!("recount_{:016x}", RandomState::new().hash_one(std::process::id()));
+        let schema = private_name();
         let mut client = server.client(&schema)?;
         client
             .batch_execute(&format!("CREATE SCHEMA {schema}"))

@@ -25,6 +25,7 @@ const DEFAULT_PYTHON: &str = "python3";
 
 /// Spark can take minutes to start on a busy machine.
 const START_TIME: Duration = Duration::from_secs(300);
+const CLOSING_TIME: Duration = Duration::from_secs(2);
 
 /// An engine that pip can install.
 pub struct Package {
@@ -62,19 +63,9 @@ impl Package {
                 "`{release}` is no version; write it like {engine}@1.2.3"
             );
         }
-        // A bare name is looked for on the path.
-        let is_path = |python: &Path| python.components().count() > 1;
-        let python = match &options.python {
-            Some(python) if is_path(python) => Some(std::path::absolute(python)?),
-            python => python.clone(),
-        };
-        Ok(Arc::new(Installation {
-            package: self,
-            engine,
-            shown: [engine].into_iter().chain(release).join("@"),
-            release: release.map(String::from),
-            python,
-        }))
+        let shown = [engine].into_iter().chain(release).join("@");
+        let source = Source::Package { package: self, engine, release: release.map(String::from) };
+        Installation::launcher(shown, self.driver, source, options)
     }
 
     /// The final releases from `first` to `last`, oldest first.
@@ -101,24 +92,77 @@ impl Package {
     }
 }
 
+/// Reads `python:MODULE`. The driver is given the module's name.
+pub fn module_launcher(
+    text: &str,
+    driver: &'static str,
+    options: &EngineOptions,
+) -> Result<Arc<dyn Launcher>> {
+    let (prefix, name) = text.split_once(':').unwrap_or_default();
+    ensure!(
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c)),
+        "`{prefix}:` needs the name of a module after it, as in {prefix}:sqlite3"
+    );
+    let source = Source::Module { name: name.to_owned(), dir: options.absolute_dir()? };
+    Installation::launcher(text.to_owned(), driver, source, options)
+}
+
 struct Installation {
-    package: &'static Package,
-    engine: &'static str,
     shown: String,
-    release: Option<String>,
+    driver: &'static str,
+    source: Source,
     python: Option<PathBuf>,
 }
 
+enum Source {
+    Package {
+        package: &'static Package,
+        engine: &'static str,
+        release: Option<String>,
+    },
+    /// It may be a file in this folder.
+    Module {
+        name: String,
+        dir: PathBuf,
+    },
+}
+
 impl Installation {
+    fn launcher(
+        shown: String,
+        driver: &'static str,
+        source: Source,
+        options: &EngineOptions,
+    ) -> Result<Arc<dyn Launcher>> {
+        // A bare name is looked for on the path.
+        let python = match &options.python {
+            Some(python) if python.components().count() > 1 => Some(std::path::absolute(python)?),
+            python => python.clone(),
+        };
+        Ok(Arc::new(Self { shown, driver, source, python }))
+    }
+
     fn interpreter(&self) -> Result<PathBuf> {
         let python = self.python.as_deref().unwrap_or(DEFAULT_PYTHON.as_ref());
-        let Some(release) = &self.release else {
+        let Source::Package { package, engine, release: Some(release) } = &self.source else {
             return Ok(python.to_owned());
         };
-        let Package { name, releases, .. } = self.package;
+        let Package { name, releases, .. } = package;
         let wildcard = if *releases == Releases::WheelsWithOneMoreNumber { ".*" } else { "" };
         let requirement = format!("{name}=={release}{wildcard}");
-        environments::with_package(&format!("{}-{release}", self.engine), &requirement, python)
+        environments::with_package(&format!("{engine}-{release}"), &requirement, python)
+    }
+
+    fn how_to_get_it(&self, interpreter: &Path) -> String {
+        match &self.source {
+            Source::Package { package, engine, .. } => format!(
+                "run `{} -m pip install {}`, or let recount install a release with --engine \
+                 {engine}@VERSION",
+                interpreter.display(),
+                package.name
+            ),
+            Source::Module { .. } => "install it, or name another interpreter with --python".into(),
+        }
     }
 }
 
@@ -127,13 +171,16 @@ impl Launcher for Installation {
         let interpreter = self.interpreter()?;
         let scratch = scratch::folder()?;
         let script = scratch.path().join("driver.py");
-        std::fs::write(&script, self.package.driver)?;
+        std::fs::write(&script, self.driver)?;
         std::fs::write(scratch.path().join("protocol.py"), PROTOCOL)?;
 
         let mut command = Command::new(&interpreter);
         // A backtrace takes longer than a hundred queries, and crowds the panic out of a report.
         command.arg(script).env("RUST_BACKTRACE", "0").env("TMPDIR", scratch.path());
-        if self.release.is_some() {
+        if let Source::Module { name, dir } = &self.source {
+            command.arg(name).current_dir(dir);
+        }
+        if self.release().is_some() {
             // Each of these could put another release in place of the pinned one.
             command.env_remove("PYTHONPATH").env_remove("SPARK_HOME");
         }
@@ -148,17 +195,18 @@ impl Launcher for Installation {
             version: String::new(),
             time_limit: spec.time_limit(),
             upkeep_limit: spec.time_limit().max(spec.description().time_limit),
+            needs_closing: matches!(self.source, Source::Module { .. }),
             _scratch: scratch,
         };
         match engine.child.ask(&Request::Start, START_TIME)? {
             Reply::Ready { version } => engine.version = version,
-            Reply::Missing { message } => bail!(
-                "{message} in {0}: run `{0} -m pip install {1}`, or let recount install a \
-                 release with --engine {2}@VERSION",
-                interpreter.display(),
-                self.package.name,
-                self.engine
-            ),
+            Reply::Missing { message } => {
+                bail!(
+                    "{message} in {}: {}",
+                    interpreter.display(),
+                    self.how_to_get_it(&interpreter)
+                )
+            }
             Reply::Failed { message, .. } => bail!(message),
             _ => bail!("its driver did not introduce itself"),
         }
@@ -170,11 +218,19 @@ impl Launcher for Installation {
     }
 
     fn flags(&self) -> Vec<(&'static str, String)> {
-        self.python.iter().map(|path| ("--python", path.display().to_string())).collect()
+        let dir = match &self.source {
+            Source::Module { dir, .. } => Some(dir),
+            Source::Package { .. } => None,
+        };
+        let flags = [("--python", self.python.as_ref()), ("--engine-dir", dir)].into_iter();
+        flags.filter_map(|(flag, path)| Some((flag, path?.display().to_string()))).collect()
     }
 
     fn release(&self) -> Option<&str> {
-        self.release.as_deref()
+        match &self.source {
+            Source::Package { release, .. } => release.as_deref(),
+            Source::Module { .. } => None,
+        }
     }
 }
 
@@ -272,6 +328,8 @@ struct Python {
     time_limit: Duration,
     /// The time allowed for a request that is no statement.
     upkeep_limit: Duration,
+    /// Whether its database may outlive a process that is killed.
+    needs_closing: bool,
     /// Holds the driver and whatever the engine writes. Removed after the child has ended.
     _scratch: TempDir,
 }
@@ -288,6 +346,14 @@ impl Python {
             Reply::Failed { message, kind: Blame::Internal } => Err(Failure::internal(message)),
             Reply::Failed { message, kind: Blame::Crash } => Err(Failure::crash(message)),
             _ => Err(Failure::crash("its driver broke the protocol")),
+        }
+    }
+}
+
+impl Drop for Python {
+    fn drop(&mut self) {
+        if self.needs_closing {
+            _ = self.child.hang_up(CLOSING_TIME);
         }
     }
 }

@@ -9,7 +9,7 @@ use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::ValueRef;
 use rusqlite::{Batch, Connection, ErrorCode, Statement, ffi};
 
-use crate::engines::answer::{MOST_BYTES, MOST_VALUES, past_the_limit};
+use crate::engines::answer::{MOST_BYTES, Rows};
 use crate::engines::description::Launcher;
 use crate::engines::{Answer, Engine, EngineSpec, Failure, Reason};
 use crate::support::interrupt;
@@ -79,23 +79,13 @@ impl Sqlite {
         let failure = |error| self.failure(error, Reason::Data);
         let before = self.connection.total_changes();
         let names: Vec<String> = statement.column_names().map(String::from).collect();
-        let (mut rows, mut bytes) = (Vec::new(), 0);
+        let mut rows = Rows::default();
         let mut cursor = statement.query([]).map_err(failure)?;
         while let Some(row) = cursor.next().map_err(failure)? {
-            let cells = (0..names.len()).map(|index| row.get_ref_unwrap(index));
-            bytes +=
-                cells.clone().map(|cell| cell.as_bytes().map_or(0, <[u8]>::len)).sum::<usize>();
-            if bytes > MOST_BYTES || rows.len() * names.len() >= MOST_VALUES {
-                return Err(Failure::refused(format!("the answer is {}", past_the_limit())));
-            }
-            rows.push(cells.map(value).collect());
+            rows.push((0..names.len()).map(|index| value(row.get_ref_unwrap(index))).collect())?;
         }
-        Ok(Answer {
-            changed: names.is_empty().then(|| self.connection.total_changes() - before),
-            names,
-            rows,
-            untyped: false,
-        })
+        let changed = names.is_empty().then(|| self.connection.total_changes() - before);
+        Ok(Answer { names, changed, ..rows.into() })
     }
 
     /// SQLite has one code for most errors, so their reason is the stage at which they arose.

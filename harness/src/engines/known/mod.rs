@@ -1,9 +1,13 @@
 //! One description for each engine. This is the only list of them.
 
+mod clickhouse;
 mod datafusion;
+mod dbapi;
 mod duckdb;
 pub(super) mod external;
+mod mysql;
 mod ours;
+mod polars;
 mod postgres;
 mod spark;
 pub(super) mod sqlite;
@@ -26,7 +30,11 @@ const ALL: &[&Description] = &[
     &datafusion::DATAFUSION,
     &spark::SPARK,
     &turso::TURSO,
+    &clickhouse::CLICKHOUSE,
+    &polars::POLARS,
     &postgres::POSTGRES,
+    &mysql::MYSQL,
+    &dbapi::DBAPI,
     &external::EXTERNAL,
     &ours::MUTANT,
 ];

@@ -47,7 +47,7 @@ pub const SPARK: Description = Description {
         ],
         ..Dialect::UNKNOWN
     },
-    spelling: Some(Spelling { backslash_escapes: true, types, table }),
+    spelling: Some(Spelling { backslash_escapes: true, types, table, rules: &[] }),
     errors: Some(ErrorClasses {
         faults: &[
             "NullPointerException|AssertionError|MatchError|IndexOutOfBounds|ClassCastException",

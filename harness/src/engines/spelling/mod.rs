@@ -1,5 +1,7 @@
 //! Prints a statement of ours in another engine's dialect.
 
+pub(super) mod rules;
+
 use std::borrow::Cow;
 use std::convert::Infallible;
 use std::ops::ControlFlow::{self, Continue};
@@ -7,7 +9,11 @@ use std::sync::LazyLock;
 
 use recount_engine::internals;
 use regex::Regex;
-use sqlparser::ast::{CreateTable, DataType, Expr, Ident, Statement, VisitMut, VisitorMut};
+use sqlparser::ast::{
+    CreateTable, DataType, Expr, Ident, Query, Statement, TableFactor, VisitMut, VisitorMut,
+};
+
+use self::rules::{Rule, is_named, verbatim};
 
 /// How a dialect's words differ from ours. No respelling may change what a statement means.
 #[derive(Clone, Copy)]
@@ -19,10 +25,13 @@ pub(super) struct Spelling {
     /// Prints a table's definition, with its types respelled, if more has to change. It is also
     /// given what it has printed, and has to leave that alone.
     pub table: fn(CreateTable) -> Option<String>,
+    /// For a case's statements. A file's are sent without them.
+    pub rules: &'static [Rule],
 }
 
 impl Spelling {
-    pub const OURS: Self = Self { backslash_escapes: false, types: |_| None, table: |_| None };
+    pub const OURS: Self =
+        Self { backslash_escapes: false, types: |_| None, table: |_| None, rules: &[] };
 
     /// Any statement. One that needs no change, or that we cannot parse, stays as it is.
     pub fn statement<'s>(&self, sql: &'s str) -> Cow<'s, str> {
@@ -69,8 +78,38 @@ impl VisitorMut for Respelling<'_> {
     type Break = Infallible;
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
+        for rule in self.0.rules {
+            match (rule, &mut *expr) {
+                (Rule::Expr(print), _) => {
+                    print(expr).into_iter().for_each(|sql| *expr = verbatim(sql))
+                }
+                (Rule::Call(change), Expr::Function(call)) => change(call),
+                (Rule::Rename(ours, theirs), Expr::Function(call)) if is_named(call, ours) => {
+                    call.name = Ident::new(*theirs).into();
+                }
+                _ => {}
+            }
+        }
         if let Expr::Cast { data_type, .. } = expr {
             self.0.respell_type(data_type);
+        }
+        Continue(())
+    }
+
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Infallible> {
+        for rule in self.0.rules {
+            if let Rule::Query(change) = rule {
+                change(query);
+            }
+        }
+        Continue(())
+    }
+
+    fn post_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<Infallible> {
+        for rule in self.0.rules {
+            if let Rule::Table(change) = rule {
+                change(table);
+            }
         }
         Continue(())
     }

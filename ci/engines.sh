@@ -1,0 +1,47 @@
+# What ci/checks/engines and ci/checks/more-engines ask of each engine.
+# shellcheck shell=bash
+
+# check_adapter ENGINE [FLAG...]: one process gets the file twice, the second time after a reset.
+check_adapter() {
+  cp ci/fixtures/adapter.slt "$SCRATCH/second.slt"
+  "$RECOUNT" run --engine "$@" --jobs 1 ci/fixtures/adapter.slt "$SCRATCH/second.slt"
+}
+
+# check_spelling ENGINE: each query of the script can be sent, and gives the oracle's answer.
+check_spelling() {
+  local script=ci/fixtures/spelling.sql out
+  out=$(mktemp -d -p "$SCRATCH")
+  "$RECOUNT" shrink "$script" --engine "$1" --out "$out" >"$out.log" 2>&1 || fail "$(cat "$out.log")"
+  jq -e ".cases == $(grep -cE '^(SELECT|WITH)' "$script")" "$out/summary.json" >/dev/null ||
+    fail "not every query was compared: $(cat "$out.log")"
+  ! grep -rE ':pw[0-9]+' "$out" "$out.log" || fail "the password was written"
+}
+
+# Sets CERTIFICATES to a folder with two authorities, and the first one's certificate for 127.0.0.1.
+make_certificates() {
+  CERTIFICATES=$SCRATCH/certificates
+  mkdir "$CERTIFICATES"
+  certificate() {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj "/CN=$1" \
+      -keyout "$CERTIFICATES/$1.key" -out "$CERTIFICATES/$1.pem" "${@:2}" 2>/dev/null
+  }
+  certificate authority
+  certificate stranger
+  certificate server -CA "$CERTIFICATES/authority.pem" -CAkey "$CERTIFICATES/authority.key" \
+    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE
+}
+
+# check_tls URL QUERY: each sslmode means what it usually does. The query prints TLS's version.
+check_tls() {
+  local query=$2 by_name=${1/127.0.0.1/localhost} ours=sslrootcert=$CERTIFICATES/authority.pem url
+  outcome_of() { "$RECOUNT" sql --engine "$1" -c "$query" 2>&1 || true; }
+  for url in "$1" "$1?sslmode=require" "$by_name?sslmode=verify-ca&$ours" "$1?sslmode=verify-full&$ours"; do
+    [[ $(outcome_of "$url") = *TLSv1* ]] || fail "no TLS: $(outcome_of "$url")"
+  done
+  "$RECOUNT" sql --engine "$1?sslmode=disable" -c "$query" >"$SCRATCH/log"
+  ! grep TLSv1 "$SCRATCH/log" || fail "TLS was not disabled"
+  for url in "$1?sslmode=verify-full" "$by_name?sslmode=verify-full&$ours" \
+    "$1?sslmode=verify-ca&sslrootcert=$CERTIFICATES/stranger.pem"; do
+    [[ $(outcome_of "$url") = *'invalid peer certificate'* ]] || fail "not refused: $(outcome_of "$url")"
+  done
+}

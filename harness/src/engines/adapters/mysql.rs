@@ -1,0 +1,259 @@
+//! A server that speaks MySQL's protocol. Each connection works in a database of its own.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use itertools::Itertools;
+use mysql::consts::ColumnType;
+use mysql::prelude::Queryable;
+use mysql::{ClientIdentity, Column, Conn, DriverError, Error, Opts, OptsBuilder, SslOpts};
+use recount_engine::{Type, Value};
+
+use super::server::{CONNECT_TIME, GRACE, WasUp, private_name};
+use super::threaded::Threaded;
+use super::tls::{Mode, Tls};
+use crate::engines::answer::{Rows, parse_as};
+use crate::engines::description::Launcher;
+use crate::engines::passwords::{Url, decode};
+use crate::engines::{Answer, Engine, EngineOptions, EngineSpec, Failure, FailureKind};
+
+/// The parameters of a URL besides the password and those of TLS.
+const PARAMETERS: [&str; 2] = ["user", "socket"];
+/// What MySQL's own client calls each of [`Tls::PARAMETERS`].
+const TLS_SYNONYMS: [&str; 4] = ["ssl-mode", "ssl-ca", "ssl-cert", "ssl-key"];
+
+/// Text compares by its bytes, and trailing spaces count. Each server reads only its own comment.
+const BYTEWISE: &str =
+    "utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */";
+
+/// The number of the character set `binary`.
+const BINARY: u16 = 63;
+/// ER_INTERNAL_ERROR, and the errors for a corrupt table or index.
+const FAULTS: [u16; 5] = [1815, 1032, 1034, 1194, 1712];
+/// ER_QUERY_INTERRUPTED.
+const INTERRUPTED: u16 = 1317;
+
+#[derive(Clone)]
+pub struct Server {
+    options: Opts,
+    tls: Tls,
+    shown: String,
+    was_up: WasUp,
+}
+
+impl Server {
+    pub fn read(text: &str, _: &EngineOptions) -> Result<Arc<dyn Launcher>> {
+        let names = [&PARAMETERS[..], &Tls::PARAMETERS, &TLS_SYNONYMS].concat();
+        let malformed = || Url::malformed("mysql", &names);
+        let url = Url::parse(text, |name| names.contains(&name)).ok_or_else(malformed)?;
+        ensure!(url.parameters.iter().all(|(name, _)| names.contains(name)), malformed());
+        let place = Opts::from_url(&format!("mysql://{}", url.place)).map_err(|_| malformed())?;
+        let options = OptsBuilder::from_opts(place)
+            // The user's own database is never the current one.
+            .db_name(None::<String>)
+            .user(url.parameter("user").or_else(|| url.user.map(decode)))
+            .pass(url.password_or("MYSQL_PWD"))
+            .socket(url.parameter("socket"))
+            .prefer_socket(false)
+            .tcp_connect_timeout(Some(CONNECT_TIME));
+        let tls = Tls::read(|name| {
+            let index = Tls::PARAMETERS.iter().position(|own| *own == name)?;
+            url.parameter(name).or_else(|| url.parameter(TLS_SYNONYMS[index]))
+        })?;
+        let shown = url.without_password();
+        Ok(Arc::new(Self { options: options.into(), tls, shown, was_up: WasUp::default() }))
+    }
+
+    fn connect(&self) -> Result<Conn> {
+        let Tls { mode, roots, identity } = self.tls.clone();
+        let secure = SslOpts::default()
+            .with_danger_accept_invalid_certs(mode < Mode::VerifyCa)
+            .with_danger_skip_domain_validation(mode < Mode::VerifyFull)
+            .with_root_cert_path(roots)
+            .with_client_identity(identity.map(|(chain, key)| ClientIdentity::new(chain, key)));
+        let with = |tls| Conn::new(OptsBuilder::from_opts(self.options.clone()).ssl_opts(tls));
+        let attempt = || match mode {
+            Mode::Disable => with(None),
+            Mode::Allow => with(None).or_else(|_| with(Some(secure.clone()))),
+            _ => match with(Some(secure.clone())) {
+                Err(Error::DriverError(DriverError::TlsNotSupported)) if mode == Mode::Prefer => {
+                    with(None)
+                }
+                outcome => outcome,
+            },
+        };
+        self.was_up.connect(attempt).map_err(|error| anyhow!(words_of(&error)))
+    }
+
+    /// The server's own time limit is for queries alone, so another connection does the stopping.
+    fn stop_statement_of(&self, connection: u32) {
+        _ = self.connect().map(|mut other| other.query_drop(format!("KILL QUERY {connection}")));
+    }
+}
+
+impl Launcher for Server {
+    fn start(&self, spec: &EngineSpec) -> Result<Box<dyn Engine>> {
+        let (server, time_limit) = (self.clone(), spec.time_limit());
+        let (opened, ids) = mpsc::channel();
+        let open = move || {
+            let engine = MySql::open(server.clone(), time_limit)?;
+            _ = opened.send(engine.connection.connection_id());
+            Ok(Box::new(engine) as _)
+        };
+        let engine = Threaded::start(Arc::new(open), time_limit + GRACE)?;
+        let (server, id) = (self.clone(), ids.recv()?);
+        Ok(Box::new(engine.cancelled_by(move || server.stop_statement_of(id))))
+    }
+
+    fn shown(&self) -> &str {
+        &self.shown
+    }
+}
+
+struct MySql {
+    server: Server,
+    connection: Conn,
+    database: String,
+    time_limit: Duration,
+    version: Option<String>,
+}
+
+impl MySql {
+    fn open(server: Server, time_limit: Duration) -> Result<Self> {
+        let mut connection = server.connect()?;
+        let version = connection.query_first("SELECT VERSION()").unwrap_or_default();
+        let database = private_name();
+        create(&mut connection, &database)
+            .map_err(|error| anyhow!(words_of(&error)))
+            .context("recount needs the right to create databases of its own, named recount_…")?;
+        let mut engine = Self { server, connection, database, time_limit, version };
+        engine.enter()?;
+        Ok(engine)
+    }
+
+    fn enter(&mut self) -> Result<()> {
+        self.connection.select_db(&self.database)?;
+        let current: Option<Option<String>> = self.connection.query_first("SELECT DATABASE()")?;
+        ensure!(
+            current.flatten().as_ref() == Some(&self.database),
+            "recount's private database is not in effect, so your own tables would be at risk"
+        );
+        let settings = format!("SET NAMES {BYTEWISE}, time_zone = '+00:00', lc_time_names = en_US");
+        Ok(self.connection.query_drop(settings)?)
+    }
+
+    /// The answer of the last statement that gives one.
+    fn query(&mut self, sql: &str) -> Result<Result<Answer, Failure>, Error> {
+        let mut answer = Answer::default();
+        let mut results = self.connection.query_iter(sql)?;
+        while let Some(set) = results.iter() {
+            let columns = set.columns().as_ref().to_vec();
+            let changed = columns.is_empty().then(|| set.affected_rows());
+            let mut rows = Rows::default();
+            for row in set {
+                let cells = row?.unwrap().into_iter().zip(&columns);
+                if let Err(failure) = rows.push(cells.map(|(cell, of)| value(cell, of)).collect()) {
+                    return Ok(Err(failure));
+                }
+            }
+            let names = columns.iter().map(|column| column.name_str().into_owned()).collect_vec();
+            answer = Answer { names, changed, ..rows.into() };
+        }
+        Ok(Ok(answer))
+    }
+
+    fn drop_database(&mut self) -> Result<()> {
+        // This ends any transaction or lock, and undoes the session's settings.
+        if self.connection.reset().is_err() {
+            self.connection = self.server.connect()?;
+        }
+        Ok(self.connection.query_drop(format!("DROP DATABASE IF EXISTS {}", self.database))?)
+    }
+}
+
+fn create(connection: &mut Conn, database: &str) -> Result<(), Error> {
+    connection.query_drop(format!("CREATE DATABASE {database} CHARACTER SET {BYTEWISE}"))
+}
+
+impl Engine for MySql {
+    fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
+        let (server, id, limit) =
+            (self.server.clone(), self.connection.connection_id(), self.time_limit);
+        let (running, ended) = mpsc::channel::<()>();
+        let watch = std::thread::spawn(move || {
+            let is_overdue = ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout);
+            is_overdue.then(|| server.stop_statement_of(id))
+        });
+        let outcome = self.query(sql);
+        drop(running);
+        // A statement that was stopped may still end well, as `SLEEP` does.
+        match (outcome, watch.join()) {
+            (_, Ok(Some(()))) => Err(Failure::hang(limit)),
+            (Ok(outcome), _) => outcome,
+            (Err(error), _) => Err(failure(&error)),
+        }
+    }
+
+    fn reset(&mut self) -> bool {
+        let id = self.connection.connection_id();
+        self.drop_database().is_ok()
+            && self.connection.connection_id() == id
+            && create(&mut self.connection, &self.database).is_ok()
+            && self.enter().is_ok()
+    }
+
+    fn switches(&mut self) -> Vec<String> {
+        let listed = self.connection.query_first("SELECT @@optimizer_switch");
+        let listed: String = listed.unwrap_or_default().unwrap_or_default();
+        listed.split(',').filter_map(|flag| flag.strip_suffix("=on")).map(String::from).collect()
+    }
+
+    fn version(&self) -> Option<String> {
+        self.version.clone()
+    }
+}
+
+impl Drop for MySql {
+    fn drop(&mut self) {
+        if let Err(error) = self.drop_database() {
+            eprintln!("warning: the database {} is left behind: {error}", self.database);
+        }
+    }
+}
+
+fn failure(error: &Error) -> Failure {
+    let Error::MySqlError(reported) = error else {
+        return Failure::crash(words_of(error));
+    };
+    let kind = match reported.code {
+        code if FAULTS.contains(&code) => FailureKind::Internal,
+        INTERRUPTED => FailureKind::Refused,
+        // The class of a lost connection, and that of a killed one.
+        _ if reported.state.starts_with("08") || reported.state == "70100" => FailureKind::Crash,
+        _ => FailureKind::Refused,
+    };
+    Failure { sql_state: Some(reported.state.clone()), ..Failure::new(kind, &reported.message) }
+}
+
+fn words_of(error: &Error) -> String {
+    std::error::Error::source(error).unwrap_or(error).to_string()
+}
+
+fn value(cell: mysql::Value, column: &Column) -> Value {
+    use ColumnType::*;
+    let mysql::Value::Bytes(bytes) = cell else { return Value::Null };
+    let ty = match column.column_type() {
+        MYSQL_TYPE_FLOAT | MYSQL_TYPE_DOUBLE => Type::Double,
+        MYSQL_TYPE_DATE | MYSQL_TYPE_NEWDATE => Type::Date,
+        MYSQL_TYPE_TIME => Type::Time,
+        MYSQL_TYPE_DATETIME | MYSQL_TYPE_TIMESTAMP => Type::Timestamp,
+        MYSQL_TYPE_JSON => Type::Text,
+        ty if ty.is_numeric_type() => Type::Integer,
+        _ if column.character_set() == BINARY => return Value::Binary(bytes.into()),
+        _ => Type::Text,
+    };
+    let text = String::from_utf8_lossy(&bytes);
+    parse_as(&text, &ty).unwrap_or_else(|| Value::Text(text.into()))
+}

@@ -1,0 +1,38 @@
+//! What the adapters of servers have in common.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::support::interrupt;
+
+/// How long past its own time limit a server may stay silent.
+pub const GRACE: Duration = Duration::from_secs(5);
+pub const CONNECT_TIME: Duration = Duration::from_secs(10);
+/// How long a server that was up may take to come back after a crash.
+const RECOVERY_TIME: Duration = Duration::from_secs(30);
+
+/// A name for one connection's own schema or database.
+pub fn private_name() -> String {
+    format!("recount_{:016x}", RandomState::new().hash_one(std::process::id()))
+}
+
+/// Whether a server has ever taken a connection, and so is worth waiting for.
+#[derive(Clone, Default)]
+pub struct WasUp(Arc<AtomicBool>);
+
+impl WasUp {
+    pub fn connect<T, E>(&self, attempt: impl Fn() -> Result<T, E>) -> Result<T, E> {
+        let started = Instant::now();
+        loop {
+            let outcome = attempt();
+            let was_up = self.0.fetch_or(outcome.is_ok(), Ordering::Relaxed);
+            let patient = was_up && started.elapsed() < RECOVERY_TIME && !interrupt::requested();
+            if outcome.is_ok() || !patient {
+                return outcome;
+            }
+            std::thread::sleep(Duration::from_millis(200));
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! ClickHouse, through chdb. The sources named here are pages of clickhouse.com/docs.
+
+use enumset::enum_set;
+use itertools::Itertools;
+use recount_engine::internals::Doubt;
+use sqlparser::ast::{
+    ColumnOption, CreateTable, CreateTableOptions, DataType, Expr, OrderByKind, Query, SetExpr,
+    TableConstraint,
+};
+
+use crate::engines::Dialect;
+use crate::engines::adapters::python::{Package, Releases};
+use crate::engines::description::{Client, Description, Off, Start, Switches};
+use crate::engines::error_classes::ErrorClasses;
+use crate::engines::spelling::Spelling;
+use crate::engines::spelling::rules::{self, Rule, verbatim};
+
+pub const CLICKHOUSE: Description = Description {
+    name: "clickhouse",
+    starts: &[Start::Package(Package {
+        name: "chdb",
+        driver: include_str!("../../../drivers/clickhouse_driver.py"),
+        releases: Releases::Wheels,
+    })],
+    // Without each of these it departs from the standard on purpose ("Session Settings").
+    standard_mode: &[
+        "SET join_use_nulls = 1, group_by_use_nulls = 1, aggregate_functions_null_for_empty = 1, \
+         cast_keep_nullable = 1, insert_null_as_default = 0, input_format_null_as_default = 0, \
+         prefer_column_name_to_alias = 1, joined_subquery_requires_alias = 0, \
+         union_default_mode = 'DISTINCT', intersect_default_mode = 'DISTINCT', \
+         except_default_mode = 'DISTINCT', mutations_sync = 1",
+    ],
+    dialect: Dialect {
+        // Not `NullMembership`: IN takes no NULL into its set ("IN Operators", NULL Processing).
+        // A string is bytes to `length` and `lower` ("String Functions").
+        settles: enum_set!(
+            Doubt::Collation
+                | Doubt::LikeCase
+                | Doubt::NativeTypes
+                | Doubt::NegativeRemainder
+                | Doubt::NullArgument
+                | Doubt::ScalarManyRows
+        ),
+        parquet: false,
+        explain: Some("EXPLAIN"),
+        optimizer_off: &["SET query_plan_enable_optimizations = 0"],
+        settings: &[
+            "SET max_block_size = 1",
+            "SET max_threads = 4",
+            "SET group_by_two_level_threshold = 1",
+            "SET join_algorithm = 'grace_hash,hash'",
+            "SET query_plan_join_swap_table = true",
+            "SET correlated_subqueries_default_join_kind = 'left'",
+        ],
+        ..Dialect::UNKNOWN
+    },
+    spelling: Some(Spelling {
+        backslash_escapes: true,
+        types,
+        table,
+        rules: &[
+            Rule::Expr(wide_dates),
+            Rule::Query(order_by_position),
+            // They would be the last SELECT's ("UNION Clause").
+            rules::CLAUSES_OUTSIDE_SET_OPERATIONS,
+        ],
+    }),
+    errors: Some(ErrorClasses {
+        faults: &[
+            r"\((LOGICAL_ERROR|NOT_FOUND_COLUMN_IN_BLOCK|THERE_IS_NO_COLUMN|STD_EXCEPTION|SIZES_OF_COLUMNS_DOESNT_MATCH)\)",
+        ],
+        data: &[
+            r"\((CANNOT_(PARSE|CONVERT|INSERT)\w+|ILLEGAL_DIVISION|\w+_OVERFLOW|\w+_OUT_OF_\w+)\)",
+        ],
+        unsupported: &[
+            r"\((NOT_IMPLEMENTED|SYNTAX_ERROR|(UNKNOWN|UNSUPPORTED|ILLEGAL|INVALID)_\w+)\)",
+        ],
+    }),
+    switches: Some(Switches {
+        query: Some(
+            "SELECT name FROM system.settings WHERE type = 'Bool' AND value = '1' AND NOT \
+             is_obsolete AND alias_for = '' AND name != 'query_plan_enable_optimizations' AND \
+             match(name, '^(query_plan|optimize|correlated_subqueries)_')",
+        ),
+        off: Off::Statements(|names| {
+            vec![format!("SET {}", names.iter().map(|name| format!("{name} = 0")).join(", "))]
+        }),
+    }),
+    client: Client::named("clickhouse local"),
+    ..Description::UNKNOWN
+};
+
+/// Its `DATE` begins in 1970, and its `TIMESTAMP` has no fraction ("Date", "DateTime").
+fn types(ty: &DataType) -> Option<String> {
+    match ty {
+        DataType::Date => Some("Date32".to_owned()),
+        DataType::Timestamp(digits, _) => Some(format!("DateTime64({})", digits.unwrap_or(6))),
+        _ => None,
+    }
+}
+
+fn wide_dates(expr: &Expr) -> Option<String> {
+    let Expr::TypedString(typed) = expr else { return None };
+    Some(format!("CAST({} AS {})", typed.value, types(&typed.data_type)?))
+}
+
+/// A column holds no NULL unless its type says so. There are no unique keys, but a primary key
+/// sorts the table ("Nullable", "MergeTree").
+fn table(mut table: CreateTable) -> Option<String> {
+    if table.table_options != CreateTableOptions::None || table.query.is_some() {
+        return None;
+    }
+    let mut key: Vec<String> = Vec::new();
+    for constraint in table.constraints.drain(..) {
+        if let TableConstraint::PrimaryKey(primary) = constraint {
+            key.extend(primary.columns.iter().map(ToString::to_string));
+        }
+    }
+    for column in &mut table.columns {
+        let has = |test: fn(&ColumnOption) -> bool| column.options.iter().any(|o| test(&o.option));
+        if has(|option| matches!(option, ColumnOption::PrimaryKey(_))) {
+            key.push(column.name.to_string());
+        }
+        let is_required = has(|option| *option == ColumnOption::NotNull);
+        if !(is_required
+            || key.contains(&column.name.to_string())
+            || matches!(column.data_type, DataType::Nullable(_)))
+        {
+            column.data_type = DataType::Nullable(Box::new(column.data_type.clone()));
+        }
+        column.options.retain(|given| matches!(given.option, ColumnOption::Default(_)));
+    }
+    Some(format!("{table} ENGINE = MergeTree ORDER BY ({})", key.join(", ")))
+}
+
+/// With `prefer_column_name_to_alias`, a name in ORDER BY would mean the table's column.
+fn order_by_position(query: &mut Query) {
+    if let (SetExpr::Select(select), Some(order)) = (&*query.body, &mut query.order_by)
+        && let OrderByKind::Expressions(keys) = &mut order.kind
+    {
+        for key in keys.iter_mut().filter(|key| matches!(key.expr, Expr::Identifier(_))) {
+            if let Some(index) = rules::item_meant_by(&key.expr, select) {
+                key.expr = verbatim((index + 1).to_string());
+            }
+        }
+    }
+}

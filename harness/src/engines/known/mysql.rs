@@ -1,0 +1,161 @@
+//! A server that speaks MySQL's protocol, such as MariaDB. The sources named here are sections of
+//! the MySQL Reference Manual.
+
+use enumset::enum_set;
+use recount_engine::internals::Doubt;
+use sqlparser::ast::{
+    DataType, Expr, Function, LimitClause, OrderByExpr, OrderByKind, OrderByOptions, OrderBySort,
+    Query, SelectItem, SetExpr, WindowType,
+};
+
+use crate::engines::Dialect;
+use crate::engines::adapters::mysql::Server;
+use crate::engines::description::{Client, Description, Off, Start, Switches};
+use crate::engines::spelling::Spelling;
+use crate::engines::spelling::rules::{self, Rule, verbatim};
+
+pub const MYSQL: Description = Description {
+    name: "mysql",
+    starts: &[Start::Prefixed(&["mysql://…", "mariadb://…"], Server::read)],
+    // `||`, double quotes and backslashes as the standard has them ("Server SQL Modes"), and a
+    // quotient with more than four digits ("Arithmetic Operators").
+    standard_mode: &[
+        "SET sql_mode = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,\
+         ONLY_FULL_GROUP_BY,NO_UNSIGNED_SUBTRACTION,IGNORE_SPACE', div_precision_increment = 16, \
+         autocommit = 1",
+    ],
+    dialect: Dialect {
+        // Bits are unsigned ("Bit Functions and Operators"), and CONCAT, GREATEST and LEAST are
+        // NULL if any argument is.
+        settles: enum_set!(
+            Doubt::Backslash
+                | Doubt::CaseMapping
+                | Doubt::CodePoints
+                | Doubt::Collation
+                | Doubt::ExactFraction
+                | Doubt::FinalNullOrder
+                | Doubt::FractionRemainder
+                | Doubt::LikeCase
+                | Doubt::NativeTypes
+                | Doubt::NegativeRemainder
+                | Doubt::NullMembership
+                | Doubt::NullOrder
+                | Doubt::ScalarManyRows
+        ),
+        parquet: false,
+        explain: Some("EXPLAIN FORMAT = JSON"),
+        settings: &[
+            "SET big_tables = 1",
+            "SET optimizer_search_depth = 1",
+            "SET join_cache_level = 8",
+        ],
+        ..Dialect::UNKNOWN
+    },
+    spelling: Some(Spelling {
+        types,
+        rules: &[
+            Rule::Expr(expression),
+            rules::FILTER_AS_CASE,
+            Rule::Call(nulls_in_a_window),
+            Rule::Rename("LENGTH", "CHAR_LENGTH"),
+            Rule::Rename("BOOL_AND", "MIN"),
+            Rule::Rename("BOOL_OR", "MAX"),
+            rules::VALUES_AS_UNION,
+            rules::WITHOUT_MATERIALIZED,
+            Rule::Query(nulls_in_a_query),
+            Rule::Query(offset_with_a_limit),
+        ],
+        ..Spelling::OURS
+    }),
+    errors: None,
+    switches: Some(Switches {
+        query: None,
+        off: Off::Statements(|names| {
+            vec![format!("SET optimizer_switch = '{}=off'", names.join("=off,"))]
+        }),
+    }),
+    client: Client::named("mysql"),
+    ..Description::UNKNOWN
+};
+
+/// A `TEXT` can be no key, and a time has no fraction unless its type says so.
+fn types(ty: &DataType) -> Option<String> {
+    match ty {
+        DataType::Text | DataType::Varchar(None) => Some("VARCHAR(255)".to_owned()),
+        DataType::Timestamp(digits, _) => Some(format!("DATETIME({})", digits.unwrap_or(6))),
+        DataType::Time(None, _) => Some("TIME(6)".to_owned()),
+        _ => None,
+    }
+}
+
+/// A cast has names of its own for types ("Cast Functions and Operators").
+fn expression(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::IsNotDistinctFrom(left, right) => Some(format!("(({left}) <=> ({right}))")),
+        Expr::IsDistinctFrom(left, right) => Some(format!("(NOT ({left}) <=> ({right}))")),
+        Expr::Cast { expr, data_type, .. } => {
+            let ty = match data_type {
+                DataType::Integer(_)
+                | DataType::Int(_)
+                | DataType::BigInt(_)
+                | DataType::SmallInt(_) => "SIGNED",
+                DataType::Text | DataType::Varchar(None) => "CHAR",
+                DataType::DoublePrecision => "DOUBLE",
+                _ => return None,
+            };
+            Some(format!("CAST({expr} AS {ty})"))
+        }
+        _ => None,
+    }
+}
+
+/// NULL is below any value, and no clause can say otherwise ("Working with NULL Values"), so a key
+/// that wants otherwise follows a test for NULL. `value_of` gives what the test has to be made on.
+fn nulls_by_a_test(keys: &mut Vec<OrderByExpr>, value_of: impl Fn(&Expr) -> Option<String>) {
+    for mut key in std::mem::take(keys) {
+        let ascends = key.options.sort != Some(OrderBySort::Desc);
+        if key.options.nulls_first == Some(ascends) {
+            key.options.nulls_first = None;
+        }
+        if let Some(value) = value_of(&key.expr)
+            && let Some(nulls_first) = key.options.nulls_first.take()
+        {
+            let not = if nulls_first { "NOT " } else { "" };
+            let expr = verbatim(format!("({value}) IS {not}NULL"));
+            keys.push(OrderByExpr { expr, options: OrderByOptions::default(), with_fill: None });
+        }
+        keys.push(key);
+    }
+}
+
+fn nulls_in_a_window(call: &mut Function) {
+    if let Some(WindowType::WindowSpec(window)) = &mut call.over {
+        nulls_by_a_test(&mut window.order_by, |key| Some(key.to_string()));
+    }
+}
+
+fn nulls_in_a_query(query: &mut Query) {
+    if let (Some(select), Some(order)) = (rules::first_select(&query.body), &mut query.order_by)
+        && let OrderByKind::Expressions(keys) = &mut order.kind
+    {
+        nulls_by_a_test(keys, |key| {
+            let Some(index) = rules::item_meant_by(key, select) else {
+                return (!matches!(key, Expr::Value(_))).then(|| key.to_string());
+            };
+            match (&select.projection[index], &*query.body) {
+                (
+                    SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. },
+                    SetExpr::Select(_),
+                ) => Some(expr.to_string()),
+                (item, _) => rules::name_of(item).map(ToString::to_string),
+            }
+        });
+    }
+}
+
+/// The manual's own advice ("SELECT Statement").
+fn offset_with_a_limit(query: &mut Query) {
+    if let Some(LimitClause::LimitOffset { limit: limit @ None, .. }) = &mut query.limit_clause {
+        *limit = Some(verbatim(i64::MAX.to_string()));
+    }
+}

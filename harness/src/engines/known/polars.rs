@@ -1,0 +1,44 @@
+//! Polars, through its SQL interface.
+
+use enumset::enum_set;
+use itertools::Itertools;
+use recount_engine::internals::Doubt;
+
+use crate::engines::Dialect;
+use crate::engines::adapters::python::{Package, Releases};
+use crate::engines::description::{Description, Off, Start, Switches};
+use crate::engines::error_classes::ErrorClasses;
+use crate::engines::spelling::{Spelling, rules};
+
+pub const POLARS: Description = Description {
+    name: "polars",
+    starts: &[Start::Package(Package {
+        name: "polars",
+        driver: include_str!("../../../drivers/polars_driver.py"),
+        releases: Releases::Wheels,
+    })],
+    dialect: Dialect {
+        settles: Dialect::usual_and(enum_set!(Doubt::ExactFraction | Doubt::NaN)),
+        parquet: false,
+        explain: Some("EXPLAIN"),
+        ..Dialect::UNKNOWN
+    },
+    spelling: Some(Spelling {
+        // A frame's columns have names of their own.
+        rules: &[rules::DISTINCT_COLUMN_NAMES, rules::WITHOUT_MATERIALIZED],
+        ..Spelling::OURS
+    }),
+    errors: Some(ErrorClasses {
+        faults: &["^PanicException"],
+        data: &["conversion from .* failed", "overflow"],
+        unsupported: &["^SQL(Interface|Syntax)Error", "^ColumnNotFoundError", "not supported"],
+    }),
+    switches: Some(Switches {
+        query: None,
+        off: Off::ByAdapter(|names| {
+            let flags = names.iter().map(|name| format!("{name}=False")).join(", ");
+            format!("collect(optimizations=pl.QueryOptFlags({flags}))")
+        }),
+    }),
+    ..Description::UNKNOWN
+};
