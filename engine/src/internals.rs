@@ -7,7 +7,7 @@ use sqlparser::ast;
 pub use crate::database::{Executor, interpret, run};
 pub use crate::doubt::{Doubt, Doubts};
 pub use crate::limits::with_stack_for;
-pub use crate::parse::{Backslash, parse, statements};
+pub use crate::parse::{Backslash, is_plainly_spelt, parse, statements, unpack_window};
 pub use crate::plan::Analyzed;
 pub use crate::reference::Interpretation;
 pub use crate::rewrite::{Context, Optimized, Optimizer, Rule};

@@ -21,11 +21,11 @@ pub const AGGREGATES: usize = 10_000;
 /// The sets of one GROUP BY.
 pub const GROUPING_SETS: usize = 4_096;
 /// The steps of one recursive CTE.
-#[allow(dead_code)]
 pub const RECURSION_STEPS: usize = 500_000;
 /// The rows that the steps of one recursive CTE make, and read from tables.
-#[allow(dead_code)]
 pub const RECURSION_ROWS: u64 = 200_000_000;
+/// The rows in all the frames of a window aggregate that has to go through each frame anew.
+pub const FRAMED_ROWS: usize = 200_000_000;
 /// The values that one operator of the reference interpreter holds.
 pub const REFERENCE_VALUES: usize = 12_000_000;
 /// The rows that the reference interpreter looks at in one query.

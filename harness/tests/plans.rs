@@ -1,5 +1,8 @@
 //! What the optimizer does with the queries under `slt/`.
 
+mod doubts;
+mod limits;
+
 use recount_engine::ExplainOptions;
 use recount_engine::internals::Optimizer;
 

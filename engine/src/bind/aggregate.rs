@@ -4,7 +4,7 @@ use itertools::Itertools;
 use sqlparser::ast;
 
 use super::function::{Call, wrong_arguments};
-use super::query::Direction;
+use super::order::Direction;
 use super::{Binder, Computed, coerce, refuse, signature};
 use crate::error::{Error, Result};
 use crate::functions::aggregate::{self, Aggregate, Order};
@@ -46,7 +46,7 @@ impl PendingAggregate {
         AggregateCall { function, arguments, order, distinct, filter, output }
     }
 
-    fn same_as(&self, other: &Self) -> bool {
+    pub fn same_as(&self, other: &Self) -> bool {
         (self.function, self.distinct, &self.arguments, &self.order, &self.filter)
             == (other.function, other.distinct, &other.arguments, &other.order, &other.filter)
     }

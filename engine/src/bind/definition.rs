@@ -53,7 +53,7 @@ pub fn bind_table(
     let field = |column: &ast::ColumnDef| {
         let (ty, _) = literal::declared(&column.data_type)
             .map_err(|error| error.at(column.name.span.start))?;
-        Ok(Field { name: column.name.value.as_str().into(), ty })
+        Ok(name::Label::of(&column.name).field(ty))
     };
     let fields: Vec<Field> = create.columns.iter().map(field).collect::<Result<_>>()?;
     expect_distinct_names(&fields)?;
@@ -128,7 +128,7 @@ pub fn portability(
 /// The query of CREATE TABLE … AS. A column of bare NULLs becomes text, as in PostgreSQL.
 pub fn bind_contents(catalog: &Catalog, query: &ast::Query) -> Result<Analyzed> {
     let mut binder = Binder::new(catalog);
-    let Output { plan, mut columns } = binder.query(query)?;
+    let Output { plan, mut columns } = binder.query(query)?.for_a_table();
     let mut computed = Computed::over(plan);
     for (name, column) in &mut columns {
         refuse([(column.ty == Type::Nested, "storing lists, maps and structs")])?;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use sqlparser::ast::{self, BinaryOperator, CastKind, InTarget, UnaryOperator};
 use sqlparser::tokenizer::Location;
 
-use super::{Binder, coerce, function, literal, operator, signature, unsupported};
+use super::{Binder, Doubt, coerce, literal, operator, precedence, signature, unsupported};
 use crate::error::{Error, Result};
 use crate::functions::scalar::numbers::NEGATE;
 use crate::limits;
@@ -13,16 +13,15 @@ use crate::types::Type;
 
 impl Binder<'_> {
     pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
-        if let Some((_, bound)) = self.scope().bound_keys.iter().find(|(key, _)| key == expr) {
-            return Ok(bound.clone());
-        }
         if self.expr_depth == limits::EXPRESSION_DEPTH {
             let most = limits::EXPRESSION_DEPTH;
             return Err(Error::limit(format!("operators nest deeper than the limit of {most}")));
         }
         self.expr_depth += 1;
         self.deepest_expr = self.deepest_expr.max(self.expr_depth);
-        let bound = limits::with_stack(0, || self.any_expr(expr));
+        self.doubts.note(Doubt::Precedence, precedence::is_open(expr));
+        let bound =
+            limits::with_stack(0, || self.any_expr(expr).map(|it| self.tag_if_key(expr, it)));
         self.expr_depth -= 1;
         bound.map_err(|error| if error.place().is_some() { error } else { error.at(start(expr)) })
     }
@@ -42,8 +41,8 @@ impl Binder<'_> {
     fn any_expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
         use ast::Expr as Sql;
         match expr {
-            Sql::Identifier(ident) => Ok(self.resolve(std::slice::from_ref(ident))?.column.into()),
-            Sql::CompoundIdentifier(path) => Ok(self.resolve(path)?.column.into()),
+            Sql::Identifier(ident) => self.named_value(std::slice::from_ref(ident)),
+            Sql::CompoundIdentifier(path) => self.named_value(path),
             Sql::Value(value) => Ok(self.constant(literal::literal(&value.value)?)),
             Sql::TypedString(typed) => {
                 let text = self.constant(literal::literal(&typed.value.value)?);
@@ -166,28 +165,13 @@ impl Binder<'_> {
         ))
     }
 
-    /// The fields of a row value. Any other expression is a row of one.
-    pub(super) fn row(&mut self, expr: &ast::Expr) -> Result<Vec<Expr>> {
-        match expr {
-            ast::Expr::Tuple(fields) => self.exprs(fields),
-            ast::Expr::Nested(inner) => self.row(inner),
-            ast::Expr::Function(call) if function::is_row(call) => {
-                self.exprs(function::row_fields(call)?)
-            }
-            _ => self.exprs([expr]),
-        }
-    }
-
-    fn compare(&mut self, op: Comparison, left: &ast::Expr, right: &ast::Expr) -> Result<Expr> {
-        operator::compare_rows(op, self.row(left)?, self.row(right)?)
-    }
-
     fn between(&mut self, tested: &ast::Expr, low: &ast::Expr, high: &ast::Expr) -> Result<Expr> {
         let mut once = Once::default();
-        let tested = self.expr(tested)?;
-        let tested = self.repeatable(tested, &mut once);
-        let above = operator::compare(Comparison::GreaterOrEqual, tested.clone(), self.expr(low)?)?;
-        let below = operator::compare(Comparison::LessOrEqual, tested, self.expr(high)?)?;
+        let tested = self.row(tested)?;
+        let tested = self.repeatable_row(tested, &mut once);
+        let (low, high) = (self.row(low)?, self.row(high)?);
+        let above = self.compare_rows(Comparison::GreaterOrEqual, tested.clone(), low)?;
+        let below = self.compare_rows(Comparison::LessOrEqual, tested, high)?;
         Ok(once.around(Expr::And(vec![above, below])))
     }
 
@@ -200,8 +184,7 @@ impl Binder<'_> {
             return Ok(Expr::InList(Box::new(list.remove(0)), list));
         }
         let mut once = Once::default();
-        let fields =
-            fields.into_iter().map(|field| self.repeatable(field, &mut once)).collect_vec();
+        let fields = self.repeatable_row(fields, &mut once);
         let equals =
             |row| operator::compare_rows(Comparison::Equal, fields.clone(), self.row(row)?);
         Ok(once.around(Expr::any(list.iter().map(equals).try_collect()?)))

@@ -1,25 +1,18 @@
-//! FROM: tables, views, derived tables and joins.
+//! FROM: tables, views, derived tables and series.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
-use sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator, TableFactor, TableWithJoins};
+use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, Ident, TableFactor, TableWithJoins};
 
-use super::coerce::{self, cast};
-use super::scope::{self, Named, Scope};
-use super::{Binder, Output, name, operator, refuse, unsupported};
+use super::join::{Kind, Sides};
+use super::scope::{Named, Scope};
+use super::{Binder, Doubt, Label, Output, coerce, name, refuse, unsupported};
 use crate::catalog::{Relation, Table, View};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::plan::{ApplyKind, ColumnSet, Comparison, Expr, JoinKind, Op, Plan, Scan};
-
-#[derive(Clone, Copy, PartialEq)]
-enum Side {
-    Inner,
-    Left,
-    Right,
-    Full,
-}
+use crate::plan::{Column, ColumnSet, Op, Plan, Scan, Series};
+use crate::types::{Type, Value};
 
 impl Binder<'_> {
     pub(super) fn from(&mut self, list: &[TableWithJoins]) -> Result<(Plan, Vec<Named>)> {
@@ -28,7 +21,7 @@ impl Binder<'_> {
         for tables in list {
             let right = self.joined_tables(tables, &mut columns)?;
             plan = Some(match plan {
-                Some(left) => self.within_limits(join(Side::Inner, left, right, Vec::new())?)?,
+                Some(left) => self.within_limits(Kind::INNER.join(left, right, Vec::new())?)?,
                 None => right,
             });
         }
@@ -37,99 +30,14 @@ impl Binder<'_> {
 
     /// `columns` has what stands to the left, which LATERAL may use, and gets these tables' too.
     fn joined_tables(&mut self, tables: &TableWithJoins, columns: &mut Vec<Named>) -> Result<Plan> {
-        let start = columns.len();
+        let left = columns.len();
         let mut plan = self.table_factor(&tables.relation, columns)?;
         for next in &tables.joins {
-            let (side, constraint) = match &next.join_operator {
-                _ if next.global => return Err(Error::unsupported("GLOBAL JOIN")),
-                JoinOperator::Join(on) | JoinOperator::Inner(on) | JoinOperator::CrossJoin(on) => {
-                    (Side::Inner, on)
-                }
-                JoinOperator::Left(on) | JoinOperator::LeftOuter(on) => (Side::Left, on),
-                JoinOperator::Right(on) | JoinOperator::RightOuter(on) => (Side::Right, on),
-                JoinOperator::FullOuter(on) => (Side::Full, on),
-                _ => return Err(unsupported("the join", &next.to_string().trim())),
-            };
-            let middle = columns.len() - start;
-            let right = self.table_factor(&next.relation, columns)?;
-            let mut both = columns.split_off(start);
-            plan = match constraint {
-                JoinConstraint::None if side == Side::Inner => join(side, plan, right, Vec::new())?,
-                JoinConstraint::On(on) => {
-                    let (on, scope) =
-                        self.inside(Scope::new(both, "ON"), |binder| binder.condition(on, "ON"))?;
-                    both = scope.columns;
-                    join(side, plan, right, on.into_conjuncts())?
-                }
-                JoinConstraint::Using(names) => {
-                    let names: Vec<Ident> =
-                        names.iter().map(|using| name::simple(using).cloned()).try_collect()?;
-                    self.join_using(side, (plan, right), &names, &mut both, middle)?
-                }
-                JoinConstraint::Natural => {
-                    let names = both[..middle]
-                        .iter()
-                        .filter(|named| !named.merged)
-                        .map(|named| Ident::new(&*named.name));
-                    let in_right = |ident: &Ident| {
-                        both[middle..]
-                            .iter()
-                            .any(|named| !named.merged && name::matches(ident, &named.name))
-                    };
-                    let names = names.filter(in_right).collect_vec();
-                    self.join_using(side, (plan, right), &names, &mut both, middle)?
-                }
-                _ => {
-                    return Err(Error::invalid(
-                        "an outer join needs ON, or USING without an alias",
-                    ));
-                }
-            };
-            plan = self.within_limits(plan)?;
-            columns.extend(both);
+            let (written, right) = (Kind::of(next)?, columns.len());
+            let other = self.table_factor(&next.relation, columns)?;
+            plan = self.join(written, (plan, other), Sides { columns, left, right })?;
         }
         Ok(plan)
-    }
-
-    /// Joins on equal names. Each pair becomes one column, and these come first.
-    fn join_using(
-        &mut self,
-        side: Side,
-        (left, right): (Plan, Plan),
-        names: &[Ident],
-        columns: &mut Vec<Named>,
-        middle: usize,
-    ) -> Result<Plan> {
-        let (mut on, mut items, mut merged) = (Vec::new(), Vec::new(), Vec::new());
-        for ident in names {
-            let find = |columns| {
-                scope::lookup(columns, None, ident)?
-                    .cloned()
-                    .ok_or_else(|| name::missing("column on both sides of the join", ident))
-            };
-            let (a, b) = (find(&columns[..middle])?, find(&columns[middle..])?);
-            on.push(operator::compare(Comparison::Equal, a.column.into(), b.column.into())?);
-            let ty = coerce::common_of([a.column.ty, b.column.ty], "USING")?;
-            let [from_left, from_right] =
-                [a.column, b.column].map(|column| cast(column.into(), ty));
-            let value = match side {
-                Side::Inner | Side::Left => from_left,
-                Side::Right => from_right,
-                Side::Full => Expr::Coalesce(vec![from_left, from_right]),
-            };
-            let column = value.as_column().unwrap_or_else(|| {
-                let column = self.names.column(a.name.clone(), ty);
-                items.push((column, value));
-                column
-            });
-            columns
-                .iter_mut()
-                .filter(|named| name::matches(ident, &named.name))
-                .for_each(|named| named.merged = true);
-            merged.push(Named { table: None, name: a.name, column, merged: false });
-        }
-        columns.splice(..0, merged);
-        Ok(join(side, left, right, on)?.extend(items))
     }
 
     fn table_factor(&mut self, factor: &TableFactor, columns: &mut Vec<Named>) -> Result<Plan> {
@@ -137,7 +45,7 @@ impl Binder<'_> {
             TableFactor::Table {
                 name,
                 alias,
-                args: None,
+                args,
                 with_hints,
                 version: None,
                 with_ordinality: false,
@@ -148,16 +56,20 @@ impl Binder<'_> {
                 inheritance: None,
             } if with_hints.is_empty() && partitions.is_empty() && index_directives.is_empty() => {
                 let ident = name::simple(name)?;
-                (self.named_relation(ident)?, Some(ident), alias)
+                let output = match args {
+                    None => self.named_relation(ident)?,
+                    Some(ast::TableFunctionArgs { args, settings: None })
+                        if name::matches(ident, "generate_series") =>
+                    {
+                        let name = alias.as_ref().map_or(ident, |alias| &alias.name);
+                        self.beside(columns, true, |binder| binder.series(args, name))?
+                    }
+                    Some(_) => return Err(unsupported("in FROM,", factor)),
+                };
+                (output, Some(ident), alias)
             }
-            TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
-                (self.query(subquery)?, None, alias)
-            }
-            TableFactor::Derived { lateral: true, subquery, alias, sample: None } => {
-                let left = Scope::new(std::mem::take(columns), "FROM");
-                let (output, left) = self.inside(left, |binder| binder.query(subquery))?;
-                *columns = left.columns;
-                (output, None, alias)
+            TableFactor::Derived { lateral, subquery, alias, sample: None } => {
+                (self.beside(columns, *lateral, |binder| binder.query(subquery))?, None, alias)
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 let start = columns.len();
@@ -166,36 +78,72 @@ impl Binder<'_> {
                     return Ok(plan);
                 }
                 let inner = columns.drain(start..).filter(|named| !named.merged);
-                (
-                    Output {
-                        plan,
-                        columns: inner.map(|named| (named.name, named.column)).collect(),
-                    },
-                    None,
-                    alias,
-                )
+                let columns = inner.map(|named| (named.name, named.column)).collect();
+                (Output { plan, columns }, None, alias)
             }
             _ => return Err(unsupported("in FROM,", factor)),
         };
         let Output { plan, columns: mut own } = self.without_repeats(output);
         if let Some(alias) = alias {
-            rename(own.iter_mut().map(|(name, _)| name), alias)?;
+            rename(&mut own, alias)?;
         }
-        let table = alias
-            .as_ref()
-            .map(|alias| &alias.name)
-            .or(own_name)
-            .map(|ident| Arc::from(ident.value.as_str()));
-        columns.extend(own.into_iter().map(|(name, column)| Named {
-            table: table.clone(),
-            name,
-            column,
-            merged: false,
-        }));
+        let table = alias.as_ref().map(|alias| &alias.name).or(own_name);
+        // Most dialects refuse two tables of one name.
+        let mut earlier = columns.iter().filter_map(|named| named.table.as_ref());
+        self.doubts
+            .note(Doubt::NameScope, table.is_some_and(|own| earlier.any(|it| it.resembles(own))));
+        let table = table.map(Label::of);
+        let named = |(name, column)| Named { table: table.clone(), name, column, merged: false };
+        columns.extend(own.into_iter().map(named));
         if columns.len() > limits::COLUMNS {
             return Err(super::too_many_columns());
         }
         Ok(plan)
+    }
+
+    /// Runs `bind` to the right of those columns, which it sees only if it is `lateral`.
+    fn beside(
+        &mut self,
+        columns: &mut Vec<Named>,
+        lateral: bool,
+        bind: impl FnOnce(&mut Self) -> Result<Output>,
+    ) -> Result<Output> {
+        let mut scope = Scope::new(Vec::new(), "FROM");
+        std::mem::swap(columns, if lateral { &mut scope.columns } else { &mut scope.out_of_sight });
+        let (output, scope) = self.inside(scope, bind)?;
+        *columns = if lateral { scope.columns } else { scope.out_of_sight };
+        Ok(output)
+    }
+
+    /// `generate_series(first, last)` or `(first, last, step)`, whose column has the table's name.
+    fn series(&mut self, args: &[FunctionArg], table: &Ident) -> Result<Output> {
+        let mut number = |arg: &FunctionArg| {
+            let refusal = || unsupported("generate_series of anything but constant integers:", arg);
+            let FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) = arg else {
+                return Err(refusal());
+            };
+            let number = coerce::expect(self.expr(expr)?, Type::Integer, "generate_series");
+            match number.map_err(|_| refusal())?.folded_noting(&mut self.doubts).as_value() {
+                Some(Value::Integer(number)) => Ok(Some(*number)),
+                Some(Value::Null) => Ok(None),
+                _ => Err(refusal()),
+            }
+        };
+        let (first, last, step) = match args {
+            [first, last] => (number(first)?, number(last)?, Some(1)),
+            [first, last, step] => (number(first)?, number(last)?, number(step)?),
+            _ => return Err(Error::invalid("generate_series needs two or three arguments")),
+        };
+        let column = self.names.column(table.value.as_str(), Type::Integer);
+        let plan = match (first, last, step) {
+            (_, _, Some(0)) => return Err(Error::invalid("the step of generate_series is zero")),
+            (Some(first), Some(last), Some(step)) => {
+                Plan::new(Op::Series(Series::through(column, first, last, step)?))
+            }
+            _ => Plan::no_rows(&[column]),
+        };
+        let name = Label::invented(super::label::folded(table), None);
+        Ok(Output { plan, columns: vec![(name, column)] })
     }
 
     /// Gives each column an id of its own. `SELECT a AS x, a AS y` has one for both, but a grouping
@@ -213,10 +161,14 @@ impl Binder<'_> {
     }
 
     fn named_relation(&mut self, ident: &Ident) -> Result<Output> {
-        if let Some(cte) = self.ctes.iter().rfind(|cte| name::matches(ident, &cte.name)) {
-            return self.use_cte(cte.clone());
+        let stored = name::relation(self.catalog, ident);
+        if let Some(output) = self.use_cte(ident, stored.is_none())? {
+            return Ok(output);
         }
-        match name::relation(self.catalog, ident) {
+        // The catalog does not say whether a name was declared in quotes.
+        let found = stored.or_else(|| self.catalog.relations.namesakes(&ident.value).next());
+        self.doubts.note(Doubt::NameCase, stored.is_none());
+        match found {
             Some((_, Relation::Table(table))) => Ok(self.scan(&table.current()?)),
             Some((_, Relation::View(view))) => {
                 self.view(view).map_err(|error| error.instead_at(ident.span.start))
@@ -229,7 +181,7 @@ impl Binder<'_> {
         let columns = table
             .fields
             .iter()
-            .map(|field| (field.name.clone(), self.names.column(field.name.clone(), field.ty)))
+            .map(|field| (Label::of_field(field), self.names.column(field.name.clone(), field.ty)))
             .collect_vec();
         let scan = Scan::new(
             table.clone(),
@@ -245,49 +197,28 @@ impl Binder<'_> {
         let output = limits::with_stack(view.stack_levels, || self.query(query));
         (self.scopes, self.ctes) = around;
         let mut output = output?;
-        output
-            .columns
-            .iter_mut()
-            .zip(&view.columns)
-            .for_each(|((name, _), declared)| *name = declared.clone());
+        for ((name, _), declared) in output.columns.iter_mut().zip(&view.columns) {
+            if name.heading() != declared {
+                *name = declared.clone().into();
+            }
+        }
         Ok(output)
     }
 }
 
 /// Gives the first columns the names that an alias lists.
-pub fn rename<'a>(
-    names: impl ExactSizeIterator<Item = &'a mut Arc<str>>,
-    alias: &ast::TableAlias,
-) -> Result<()> {
+pub fn rename(columns: &mut [(Label, Column)], alias: &ast::TableAlias) -> Result<()> {
     refuse([
         (alias.at.is_some(), "AT in an alias"),
         (alias.columns.iter().any(|column| column.data_type.is_some()), "types in an alias"),
     ])?;
-    if alias.columns.len() > names.len() {
-        let (table, has, named) = (&alias.name, names.len(), alias.columns.len());
+    if alias.columns.len() > columns.len() {
+        let (table, has, named) = (&alias.name, columns.len(), alias.columns.len());
         return Err(Error::invalid(format!("{table} has {has} columns, but {named} are named"))
             .at(table.span.start));
     }
-    names.zip(&alias.columns).for_each(|(name, column)| *name = column.name.value.as_str().into());
+    for ((name, _), listed) in columns.iter_mut().zip(&alias.columns) {
+        *name = Label::of(&listed.name);
+    }
     Ok(())
-}
-
-fn join(side: Side, left: Plan, right: Plan, on: Vec<Expr>) -> Result<Plan> {
-    let lateral = right.outer().intersects(left.produced());
-    let kind = match side {
-        Side::Right | Side::Full if lateral => {
-            return Err(Error::invalid(
-                "LATERAL cannot refer to the left side of a RIGHT or FULL join",
-            ));
-        }
-        Side::Right => return Ok(right.join(JoinKind::Left, &left, on)),
-        Side::Inner => JoinKind::Inner,
-        Side::Left => JoinKind::Left,
-        Side::Full => JoinKind::Full,
-    };
-    Ok(match lateral {
-        // For these two kinds ON is a filter on the right side, where its subqueries have a home.
-        true => left.apply(ApplyKind::Join(kind), &right.filter(on), Vec::new()),
-        false => left.join(kind, &right, on),
-    })
 }

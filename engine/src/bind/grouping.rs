@@ -1,72 +1,36 @@
-//! GROUP BY: its keys and sets, and what the clauses above it may then see.
+//! GROUP BY: its sets, and what the clauses above it may then see.
 
 use itertools::Itertools;
 use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier};
 
-use super::scope::{self, Scope};
-use super::select::{Item, ordinal, written_like};
-use super::{Binder, Computed, coerce, name, unsupported};
+use super::keys::{self, Key, untag};
+use super::scope::{Reference, Scope, ambiguous};
+use super::select::{Item, Listed};
+use super::{Binder, Computed, Doubt, coerce, unnested, unsupported};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::plan::{Column, ColumnSet, Comparison, Expr, GroupingSets, Op, Plan};
 use crate::types::Type;
 
-/// Sets of keys, as positions in [`GroupBy::keys`].
-type Sets = Vec<Vec<usize>>;
-
-/// A bound GROUP BY. A query without one has no keys and one empty set.
-pub struct GroupBy {
-    keys: Vec<Expr>,
-    sets: Sets,
-    /// Each constant of the select list that a key names, by position, with that key's position.
-    /// An equal constant elsewhere is not the key, and keeps its value in the totals.
-    constant_items: Vec<(usize, usize)>,
-}
-
-impl Default for GroupBy {
-    fn default() -> Self {
-        GroupBy { keys: Vec::new(), sets: vec![Vec::new()], constant_items: Vec::new() }
-    }
-}
+/// Sets of keys, as positions in [`Scope::keys`].
+pub type Sets = Vec<Vec<usize>>;
 
 impl Binder<'_> {
-    /// Binds ahead of the select list the keys with a subquery in them, so that the same text
-    /// there becomes the same expression.
-    pub(super) fn bind_keys_once(&mut self, clause: &GroupByExpr) -> Result<()> {
-        use ast::Expr as Sql;
-        let GroupByExpr::Expressions(elements, _) = clause else { return Ok(()) };
-        let keys = elements.iter().flat_map(|element| match element {
-            Sql::Rollup(lists) | Sql::Cube(lists) | Sql::GroupingSets(lists) => {
-                lists.iter().flatten().collect()
-            }
-            Sql::Tuple(list) => list.iter().collect(),
-            key => vec![key],
-        });
-        for key in
-            keys.filter(|key| !matches!(key, Sql::Identifier(_) | Sql::CompoundIdentifier(_)))
-        {
-            let bound = self.expr(key)?;
-            if bound.contains(&mut |part| matches!(part, Expr::Subquery(..) | Expr::Let(..))) {
-                self.scope().bound_keys.push((key.clone(), bound));
-            }
-        }
-        Ok(())
-    }
-
+    /// Binds the keys, ahead of the select list, and gives their sets.
     pub(super) fn group_by(
         &mut self,
         clause: &GroupByExpr,
-        items: &[Item],
-    ) -> Result<Option<GroupBy>> {
+        list: &[Listed],
+    ) -> Result<Option<Sets>> {
         let GroupByExpr::Expressions(elements, modifiers) = clause else {
             return Err(Error::unsupported("GROUP BY ALL"));
         };
-        let mut bound = GroupBy::default();
+        let mut keys = Vec::new();
         let mut lists = |binder: &mut Self, lists: &[Vec<ast::Expr>]| -> Result<Sets> {
-            let list = |list: &Vec<ast::Expr>| {
-                list.iter().map(|key| binder.key(key, items, &mut bound)).collect()
+            let one = |written: &Vec<ast::Expr>| {
+                flattened(written).into_iter().map(|key| binder.key(key, list, &mut keys)).collect()
             };
-            lists.iter().map(list).collect()
+            lists.iter().map(one).collect()
         };
         let singly = || elements.iter().map(|key| vec![key.clone()]).collect();
         let modified = match &modifiers[..] {
@@ -92,7 +56,6 @@ impl Binder<'_> {
                     let subsets = lists(self, listed)?.into_iter().powerset();
                     subsets.map(|subset| subset.concat()).take(limits::GROUPING_SETS + 1).collect()
                 }
-                ast::Expr::Tuple(listed) => lists(self, std::slice::from_ref(listed))?,
                 key => lists(self, &[vec![key.clone()]])?,
             };
             if sets.len() * choices.len() > limits::GROUPING_SETS {
@@ -106,37 +69,77 @@ impl Binder<'_> {
                 .map(|(set, more)| set.iter().chain(more).copied().unique().collect())
                 .collect();
         }
-        Ok(Some(GroupBy { sets, ..bound }))
+        self.scope().keys = keys;
+        Ok(Some(sets))
     }
 
-    /// The position of a key: an ordinal, an input column, an alias, or an expression.
-    fn key(&mut self, key: &ast::Expr, items: &[Item], so_far: &mut GroupBy) -> Result<usize> {
-        let mut item = ordinal(key, items.len(), "GROUP BY")?;
-        if let ast::Expr::Identifier(ident) = key
-            && scope::lookup(&self.scope().columns, None, ident)?.is_none()
-        {
-            item = name::find(ident, items.iter().enumerate().map(|(at, item)| (&*item.name, at)));
+    /// The position among `keys` of an ordinal, an input column, an alias, or an expression.
+    fn key(&mut self, written: &ast::Expr, list: &[Listed], keys: &mut Vec<Key>) -> Result<usize> {
+        let items = self.named_items(written, list)?;
+        let item = items.first().copied();
+        if let Some(known) = item.and_then(|_| keys.iter().position(|key| key.item == item)) {
+            return Ok(known);
         }
-        let bound = match item {
-            Some(at) => items[at].expr.clone(),
-            None => self.expr(key)?,
+        let (source, expr) = match item {
+            Some(at) => (list[at].written(), self.listed_value(&list[at])?),
+            None => (Some(written), self.expr(written)?),
         };
-        if self.scope().computes_any(&bound.columns()) {
-            return Err(Error::invalid(
-                "an aggregate or window function is not allowed in GROUP BY",
-            ));
+        for other in items.iter().skip(1) {
+            let other = self.listed_value(&list[*other])?;
+            if let (ast::Expr::Identifier(ident), false) = (written, expr.is_same_as(&other)) {
+                return Err(ambiguous("name in GROUP BY", ident));
+            }
         }
-        coerce::comparable(bound.ty())?;
-        let GroupBy { keys, constant_items, .. } = so_far;
-        let position = keys.iter().position(|known| *known == bound).unwrap_or(keys.len());
-        if bound.as_value().is_some() {
-            let item = item.or_else(|| written_like(key, items));
-            constant_items.extend(item.map(|at| (at, position)));
+        coerce::comparable(expr.ty())?;
+        if item.is_none() {
+            self.doubt_aliases_in(&expr);
         }
-        if position == keys.len() {
-            keys.push(bound);
+        let key = self.new_key(source, expr, item, keys);
+        let is_same = |known: &Key| known.item == item && known.tagged() == key.tagged();
+        Ok(keys.iter().position(is_same).unwrap_or_else(|| {
+            keys.push(key);
+            keys.len() - 1
+        }))
+    }
+
+    /// The select items that a key names. An input column prevails over an alias.
+    fn named_items(&mut self, written: &ast::Expr, list: &[Listed]) -> Result<Vec<usize>> {
+        if let Some(at) = self.position(written, list.len(), "GROUP BY")? {
+            return Ok(vec![at]);
         }
-        Ok(position)
+        let ast::Expr::Identifier(ident) = written else { return Ok(Vec::new()) };
+        if self.scope().columns.iter().any(|named| Reference::bare(ident).means(named)) {
+            return Ok(Vec::new());
+        }
+        let names: Vec<_> = list.iter().map(|item| self.listed_name(item)).try_collect()?;
+        let is_outer = self.sees(ident);
+        let items = self.labelled(ident, &names, !is_outer);
+        self.doubts.note(Doubt::NameScope, is_outer && !items.is_empty());
+        Ok(items)
+    }
+
+    /// Ties each key that names no select item to the first that equals it. Keys that come to have
+    /// the same item are one key, and they end up in the order of their items.
+    pub(super) fn tie_keys(&mut self, sets: &mut Sets, list: &[Listed], items: &[Item]) {
+        let mut keys = std::mem::take(&mut self.scope().keys);
+        for key in keys.iter_mut().filter(|key| key.item.is_none()) {
+            let is_constant = key.is_constant();
+            key.item = items.iter().zip(list).position(|(item, listed)| {
+                key.is(&item.expr)
+                    || is_constant
+                        && listed.written().is_some_and(|written| key.is_written_as(written))
+                        && key.expr.is_same_as(&item.expr)
+            });
+        }
+        let place = |(at, key): (usize, &Key)| key.item.unwrap_or(items.len() + at);
+        let places = keys.iter().enumerate().map(place).collect_vec();
+        let kept = places.iter().copied().sorted().dedup().collect_vec();
+        for set in sets {
+            let renumbered = |at: &usize| kept.partition_point(|place| *place < places[*at]);
+            *set = set.iter().map(renumbered).unique().collect();
+        }
+        let placed = places.into_iter().zip(keys).sorted_by_key(|(place, _)| *place);
+        self.scope().keys = placed.dedup_by(|a, b| a.0 == b.0).map(|(_, key)| key).collect();
     }
 
     /// Aggregates `input`, and rewrites the expressions `above`, which start with the select list,
@@ -144,58 +147,70 @@ impl Binder<'_> {
     pub(super) fn aggregate(
         &mut self,
         input: Plan,
-        group_by: Option<GroupBy>,
+        sets: Option<Sets>,
         scope: &mut Scope,
         mut above: Vec<&mut Expr>,
     ) -> Result<Plan> {
-        let GroupBy { mut keys, mut sets, constant_items } = group_by.unwrap_or_default();
+        let mut sets = sets.unwrap_or_else(|| vec![Vec::new()]);
+        let mut keys = std::mem::take(&mut scope.keys);
         let mut ungrouped = input.produced().clone();
         if let [set] = &mut sets[..] {
-            let determined =
-                determined_by(&input, &keys.iter().filter_map(Expr::as_column).collect());
+            let columns = keys.iter().filter_map(|key| key.expr.as_column()).collect();
+            let determined = determined_by(&input, &columns);
             set.extend(keys.len()..keys.len() + determined.len());
-            keys.extend(determined.into_iter().map(Expr::from));
+            keys.extend(determined.into_iter().map(Key::of_column));
         }
         let mut input = Computed::over(input);
-        let inputs =
-            keys.iter().map(|key| input.column(key.clone(), "key", &mut self.names)).collect_vec();
-        let pending = std::mem::take(&mut scope.aggregates);
-        let calls =
-            pending.into_iter().map(|call| call.lower(&mut input, &mut self.names)).collect();
+        let column = |key: &Key| input.column(key.expr.clone(), "key", &mut self.names);
+        let inputs = keys.iter().map(column).collect_vec();
+        let mut calls = Vec::new();
+        for mut call in std::mem::take(&mut scope.aggregates) {
+            call.exprs_mut().for_each(|expr| untag(expr, &keys));
+            calls.push(call.lower(&mut input, &mut self.names));
+        }
         let input = input.finish();
         let (plan, outputs, set) = match sets.len() {
             1 if keys.is_empty() => {
                 (Plan::new(Op::ScalarAggregate { input, calls }), inputs, Expr::literal(0))
             }
-            1 => (input.aggregate(inputs.clone(), calls), inputs, Expr::literal(0)),
+            1 => {
+                let plan = input.aggregate(inputs.iter().copied().unique().collect(), calls);
+                (plan, inputs, Expr::literal(0))
+            }
             _ => {
                 let outputs = inputs.iter().map(|key| self.names.copy(*key)).collect_vec();
-                for (item, key) in constant_items {
-                    *above[item] = outputs[key].into();
-                }
+                self.pin_items(&keys, &outputs, &mut above);
                 let set = self.names.column("set", Type::Integer);
                 let keys = inputs.into_iter().zip(outputs.iter().copied()).collect();
                 let grouping = GroupingSets { input, keys, sets: sets.clone(), set, calls };
                 (Plan::new(Op::GroupingSets(grouping)), outputs, set.into())
             }
         };
-        let mut groupings = Vec::new();
+        // A subquery can refer to keys that are columns, and to calls of GROUPING.
+        let renamed = keys.iter().zip(&outputs).filter_map(|(key, output)| {
+            Some((key.tagged().as_column().filter(|own| own != output)?, (*output).into()))
+        });
+        let mut renamed = renamed.collect_vec();
         for (column, arguments) in &scope.groupings {
-            groupings.push((*column, grouping(arguments, &keys, &sets, &set)?));
+            renamed.push((*column, grouping(arguments, &keys, &sets, &set)?));
         }
-        let keys = keys.into_iter().zip(outputs).collect_vec();
         ungrouped.remove_all(plan.produced());
         let in_windows = scope.windows.iter_mut().flat_map(|window| window.exprs_mut());
         for expr in above.into_iter().chain(in_windows) {
-            read_keys(expr, &keys);
-            expr.substitute(&groupings);
+            let by_form = keys::read_by_form(expr, &keys, &outputs);
+            let by_meaning = keys::read_by_meaning(expr, &keys, &outputs);
+            *expr = by_form.substituted(&renamed);
+            if by_form != by_meaning {
+                let is_refused = expr.columns().intersects(&ungrouped);
+                self.doubts.note(Doubt::GroupingKey, is_refused || sets.len() > 1);
+                if is_refused {
+                    *expr = by_meaning.substituted(&renamed);
+                }
+            }
             let used = expr.columns();
-            if let Some(named) = scope
-                .columns
-                .iter()
-                .find(|named| used.contains(named.column) && ungrouped.contains(named.column))
-            {
-                let name = &named.name;
+            let mut columns = scope.columns.iter().filter(|named| used.contains(named.column));
+            if let Some(named) = columns.find(|named| ungrouped.contains(named.column)) {
+                let name = named.name.heading();
                 return Err(Error::invalid(format!(
                     "column {name} must be in GROUP BY or in an aggregate"
                 )));
@@ -203,6 +218,32 @@ impl Binder<'_> {
         }
         Ok(plan)
     }
+
+    /// Has each key's own select item read it. An equal item reads the first equal key, unless it
+    /// is a constant, which keeps its value in the totals. Dialects differ on both.
+    fn pin_items(&mut self, keys: &[Key], outputs: &[Column], above: &mut [&mut Expr]) {
+        for (key, output) in keys.iter().zip(outputs) {
+            if let Some(item) = key.item {
+                *above[item] = (*output).into();
+            }
+        }
+        for (at, key) in keys.iter().enumerate() {
+            let is_key = &mut |part: &Expr| part.is_same_as(&key.expr);
+            let recurs = key.is_constant() && above.iter().any(|expr| expr.contains(is_key));
+            let repeats = keys[..at].iter().any(|earlier| earlier.expr == key.expr);
+            self.doubts.note(Doubt::GroupingKey, recurs || repeats);
+        }
+    }
+}
+
+/// The keys in a list, where parentheses mean nothing: `(a, (b, c))` is three keys.
+fn flattened(list: &[ast::Expr]) -> Vec<&ast::Expr> {
+    let keys = list.iter().flat_map(|written| match unnested(written) {
+        ast::Expr::Tuple(inner) => flattened(inner),
+        name @ ast::Expr::Identifier(_) => vec![name],
+        _ => vec![written],
+    });
+    keys.collect()
 }
 
 /// The other columns of each table whose primary key is among `keys`.
@@ -228,25 +269,12 @@ fn determined_by(input: &Plan, keys: &ColumnSet) -> Vec<Column> {
     }
 }
 
-/// Puts each key's column in the place of its expression.
-fn read_keys(expr: &mut Expr, keys: &[(Expr, Column)]) {
-    if let Some((_, column)) = keys.iter().find(|(key, _)| key == expr && key.as_value().is_none())
-    {
-        *expr = (*column).into();
-        return;
-    }
-    if let Expr::Subquery(_, plan) = expr {
-        let renamed = keys.iter().filter_map(|(key, column)| {
-            Some((key.as_column().filter(|key| key != column)?, (*column).into()))
-        });
-        *plan = plan.substitute_outer(&renamed.collect_vec());
-    }
-    expr.for_each_operand_mut(|operand| read_keys(operand, keys));
-}
-
 /// `GROUPING(arguments)`: a bit for each argument, set where the row's set lacks it.
-fn grouping(arguments: &[Expr], keys: &[Expr], sets: &Sets, set: &Expr) -> Result<Expr> {
-    let position = |argument| keys.iter().position(|key| key == argument);
+fn grouping(arguments: &[Expr], keys: &[Key], sets: &Sets, set: &Expr) -> Result<Expr> {
+    let position = |argument: &Expr| {
+        let by_meaning = || keys.iter().position(|key| key.expr == *argument);
+        keys.iter().position(|key| key.is(argument)).or_else(by_meaning)
+    };
     let positions: Option<Vec<usize>> = arguments.iter().map(position).collect();
     let positions =
         positions.ok_or_else(|| Error::invalid("the arguments of GROUPING must be in GROUP BY"))?;

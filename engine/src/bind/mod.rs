@@ -5,48 +5,70 @@ mod cast;
 pub mod change;
 mod coerce;
 mod computed;
+mod cte;
 pub mod definition;
 mod expr;
+mod frame;
 mod from;
 mod function;
 mod grouping;
 mod interval;
+mod join;
+mod keys;
+mod label;
 mod literal;
 pub mod name;
 mod operator;
+mod order;
+mod output_name;
+mod precedence;
 mod query;
+mod row;
 mod scope;
 mod select;
 mod signature;
 mod subquery;
 mod window;
 
-use std::sync::Arc;
-
+use itertools::Itertools;
 use sqlparser::ast;
 
 use crate::catalog::Catalog;
-use crate::doubt::Doubts;
+use crate::doubt::{Doubt, Doubts};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::plan::{Analyzed, Column, Names, Op, Plan};
-use crate::types::Field;
 use computed::Computed;
-use query::Cte;
+use cte::Cte;
+use label::Label;
 use scope::Scope;
 
 /// Binds a query.
 pub fn bind_query(catalog: &Catalog, query: &ast::Query) -> Result<Analyzed> {
     let mut binder = Binder::new(catalog);
     let output = binder.query(query)?;
-    binder.finish(output)
+    Ok(Analyzed { is_ordered: query::is_ordered(query), ..binder.finish(output)? })
 }
 
 /// A bound query. Two of its names may stand for one column.
 #[derive(Clone)]
 struct Output {
     plan: Plan,
-    columns: Vec<(Arc<str>, Column)>,
+    columns: Vec<(Label, Column)>,
+}
+
+impl Output {
+    /// With the names that the columns of a table made from it have.
+    fn for_a_table(mut self) -> Output {
+        let is_telling = |name: &Label| name.is_invented() && **name != *label::NAMELESS;
+        let counts = self.columns.iter().map(|(name, _)| name.to_lowercase()).counts();
+        for (name, _) in &mut self.columns {
+            if is_telling(name) && counts[&name.to_lowercase()] == 1 {
+                *name = Label::invented(name.text(), None);
+            }
+        }
+        self
+    }
 }
 
 struct Binder<'a> {
@@ -60,6 +82,8 @@ struct Binder<'a> {
     shared: Vec<(u32, Plan)>,
     /// What another engine may read otherwise, whatever the data.
     doubts: Doubts,
+    /// The name of the column of the scalar subquery that was bound last.
+    last_scalar_name: Option<Label>,
     query_depth: usize,
     expr_depth: usize,
     deepest_expr: usize,
@@ -75,6 +99,7 @@ impl<'a> Binder<'a> {
             ctes: Vec::new(),
             shared: Vec::new(),
             doubts: Doubts::default(),
+            last_scalar_name: None,
             query_depth: 0,
             expr_depth: 0,
             deepest_expr: 0,
@@ -87,10 +112,11 @@ impl<'a> Binder<'a> {
         for (id, definition) in std::mem::take(&mut self.shared).into_iter().rev() {
             plan = self.within_limits(Plan::new(Op::With { id, definition, body: plan }))?;
         }
-        let field = |(name, column): (Arc<str>, Column)| (Field { name, ty: column.ty }, column);
+        let field = |(name, column): (Label, Column)| (name.field(column.ty), column);
         let (fields, columns) = output.columns.into_iter().map(field).unzip();
         let stack_levels = self.deepest_expr + self.names.count() + 4 * self.subqueries;
-        Ok(Analyzed { plan, fields, columns, names: self.names, doubts: self.doubts, stack_levels })
+        let Binder { names, doubts, .. } = self;
+        Ok(Analyzed { plan, fields, columns, names, doubts, is_ordered: false, stack_levels })
     }
 
     fn within_limits(&self, plan: Plan) -> Result<Plan> {
@@ -105,6 +131,14 @@ impl<'a> Binder<'a> {
         }
         Ok(plan)
     }
+}
+
+/// The expression without the parentheses around it.
+fn unnested(mut expr: &ast::Expr) -> &ast::Expr {
+    while let ast::Expr::Nested(inner) = expr {
+        expr = inner;
+    }
+    expr
 }
 
 fn too_many_columns() -> Error {

@@ -1,9 +1,11 @@
-//! How an identifier finds what it names: in any letter case, unless it is quoted.
+//! How an identifier finds a table, an index or a stored column: in any letter case, unless it is
+//! quoted.
 
 use std::sync::Arc;
 
 use sqlparser::ast::{Ident, ObjectName, ObjectNamePart};
 
+pub use super::label::Label;
 use crate::catalog::{Catalog, Relation};
 use crate::error::{Error, Result};
 use crate::types::Field;
@@ -36,11 +38,16 @@ pub fn missing(what: &str, ident: &Ident) -> Error {
 
 /// The position of the named field.
 pub fn field(fields: &[Field], ident: &Ident) -> Result<usize> {
-    let positions = fields.iter().enumerate().map(|(at, field)| (&*field.name, at));
-    find(ident, positions).ok_or_else(|| missing("column", ident))
+    let labels: Vec<Label> = fields.iter().map(Label::of_field).collect();
+    let fitting = labels.iter().enumerate().filter(|(_, label)| label.resembles(ident));
+    let best = fitting.min_by_key(|(_, label)| (!label.is(ident), ***label != ident.value));
+    best.map(|(at, _)| at).ok_or_else(|| missing("column", ident))
 }
 
 /// The named table or view, with its name as the catalog spells it.
 pub fn relation<'a>(catalog: &'a Catalog, ident: &Ident) -> Option<(&'a Arc<str>, &'a Relation)> {
-    find(ident, catalog.relations.namesakes(&ident.value).map(|found| (&**found.0, found)))
+    let namesakes = || catalog.relations.namesakes(&ident.value);
+    let folded = super::label::folded(ident);
+    let exact = namesakes().find(|(name, _)| ***name == *folded);
+    exact.or_else(|| find(ident, namesakes().map(|found| (&**found.0, found))))
 }

@@ -1,106 +1,31 @@
-//! Whole queries: WITH, set operations, VALUES, ORDER BY and LIMIT.
+//! Whole queries: set operations and VALUES.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
-use sqlparser::ast::{self, LimitClause, OrderByKind, OrderBySort, SetExpr, SetQuantifier};
+use sqlparser::ast::{self, SetExpr, SetQuantifier};
 
 use super::coerce::{self, cast};
+use super::order::Tail;
 use super::scope::Scope;
-use super::select::ordinal;
-use super::{Binder, Computed, Output, literal, name, refuse, unsupported};
+use super::{Binder, Computed, Label, Output, refuse, unsupported};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::plan::{Column, Expr, Op, Plan, SetOperator, SharedSource, SortKey};
+use crate::plan::{Column, Expr, Op, Plan, SetOperator};
 use crate::types::{Type, Value};
-
-/// A common table expression.
-#[derive(Clone)]
-pub struct Cte {
-    pub name: Arc<str>,
-    output: Output,
-    /// The id under which its rows are shared, if it refers to no outer query.
-    shared: Option<u32>,
-}
-
-/// ORDER BY, OFFSET and LIMIT.
-#[derive(Default)]
-pub struct Tail<'a> {
-    pub order: &'a [ast::OrderByExpr],
-    offset: u64,
-    count: Option<u64>,
-}
-
-impl<'a> Tail<'a> {
-    fn of(query: &'a ast::Query) -> Result<Self> {
-        let order = match &query.order_by {
-            None => &[][..],
-            Some(ast::OrderBy { kind: OrderByKind::Expressions(keys), interpolate: None }) => keys,
-            Some(other) => return Err(unsupported("the clause", other)),
-        };
-        let (offset, limit) = match &query.limit_clause {
-            None => (None, None),
-            Some(LimitClause::OffsetCommaLimit { offset, limit }) => (Some(offset), Some(limit)),
-            Some(LimitClause::LimitOffset { limit, offset, limit_by }) => {
-                refuse([(!limit_by.is_empty(), "LIMIT BY")])?;
-                (offset.as_ref().map(|offset| &offset.value), limit.as_ref())
-            }
-        };
-        let number = |expr: Option<&ast::Expr>, clause| {
-            expr.map_or(Ok(None), |expr| literal::count(expr, clause))
-        };
-        let mut count = number(limit, "LIMIT")?;
-        if let Some(fetch) = &query.fetch {
-            refuse([
-                (fetch.with_ties, "WITH TIES"),
-                (fetch.percent, "FETCH … PERCENT"),
-                (limit.is_some(), "LIMIT with FETCH"),
-            ])?;
-            count = if fetch.quantity.is_some() {
-                number(fetch.quantity.as_ref(), "FETCH")?
-            } else {
-                Some(1)
-            };
-        }
-        Ok(Tail { order, offset: number(offset, "OFFSET")?.unwrap_or(0), count })
-    }
-
-    pub fn apply(&self, input: Plan, order: Vec<SortKey>) -> Plan {
-        match (self.offset, self.count) {
-            (0, None) if order.is_empty() => input,
-            (0, None) => Plan::new(Op::Sort { input, order }),
-            (offset, count) => Plan::new(Op::Limit { input, order, offset, count }),
-        }
-    }
-}
-
-/// ASC or DESC, and where NULLs go.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Direction {
-    descending: bool,
-    nulls_first: Option<bool>,
-}
-
-impl Direction {
-    pub fn of(key: &ast::OrderByExpr) -> Result<Self> {
-        let sort = &key.options.sort;
-        refuse([
-            (key.with_fill.is_some(), "WITH FILL"),
-            (matches!(sort, Some(OrderBySort::Using(_))), "ORDER BY … USING"),
-        ])?;
-        Ok(Direction {
-            descending: *sort == Some(OrderBySort::Desc),
-            nulls_first: key.options.nulls_first,
-        })
-    }
-
-    pub fn on(self, column: Column) -> SortKey {
-        SortKey { column, descending: self.descending, stated_nulls_first: self.nulls_first }
-    }
-}
 
 impl Binder<'_> {
     pub(super) fn query(&mut self, query: &ast::Query) -> Result<Output> {
+        let tail = Tail::of(query)?;
+        self.within_query(query, |binder| binder.body(&query.body, &tail))
+    }
+
+    /// Runs `bind` where the query's CTEs are in sight.
+    pub(super) fn within_query(
+        &mut self,
+        query: &ast::Query,
+        bind: impl FnOnce(&mut Self) -> Result<Output>,
+    ) -> Result<Output> {
         refuse([
             (!query.locks.is_empty(), "FOR UPDATE and FOR SHARE"),
             (query.for_clause.is_some(), "FOR XML and FOR JSON"),
@@ -115,68 +40,21 @@ impl Binder<'_> {
             )));
         }
         self.query_depth += 1;
-        let output = limits::with_stack(0, || {
-            self.with_ctes(query.with.as_ref(), |binder| {
-                binder.body(&query.body, &Tail::of(query)?)
-            })
-        })?;
+        let output = limits::with_stack(0, || self.with_ctes(query.with.as_ref(), bind))?;
         self.query_depth -= 1;
         Ok(Output { plan: self.within_limits(output.plan)?, ..output })
     }
 
-    /// Runs `bind` with those CTEs in sight.
-    pub(super) fn with_ctes<T>(
-        &mut self,
-        with: Option<&ast::With>,
-        bind: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        refuse([(with.is_some_and(|with| with.recursive), "WITH RECURSIVE")])?;
-        let visible = self.ctes.len();
-        for cte in with.iter().flat_map(|with| &with.cte_tables) {
-            self.define_cte(cte, visible)?;
-        }
-        let bound = bind(self);
-        self.ctes.truncate(visible);
-        bound
-    }
-
-    fn define_cte(&mut self, cte: &ast::Cte, first_sibling: usize) -> Result<()> {
-        let ident = &cte.alias.name;
-        refuse([(cte.from.is_some(), "FROM after a CTE")])?;
-        if self.ctes[first_sibling..].iter().any(|sibling| name::matches(ident, &sibling.name)) {
-            return Err(Error::invalid(format!("WITH defines {ident} twice")).at(ident.span.start));
-        }
-        let mut output = self.query(&cte.query)?;
-        super::from::rename(output.columns.iter_mut().map(|(name, _)| name), &cte.alias)?;
-        let shared = output.plan.outer().is_empty().then(|| self.names.shared(&ident.value));
-        self.shared.extend(shared.map(|id| (id, output.plan.clone())));
-        self.ctes.push(Cte { name: ident.value.as_str().into(), output, shared });
-        Ok(())
-    }
-
-    /// One use of a CTE, with column ids of its own.
-    pub(super) fn use_cte(&mut self, Cte { output, shared, .. }: Cte) -> Result<Output> {
-        let originals = output.columns.iter().map(|(_, column)| *column).collect_vec();
-        let (plan, copies) = match shared {
-            Some(id) => {
-                let copies = originals.iter().map(|column| self.names.copy(*column)).collect_vec();
-                let columns = originals.into_iter().zip(copies.iter().copied()).collect();
-                let source = SharedSource { can_fail: output.plan.can_fail() };
-                (Plan::new(Op::Shared { id, columns, source }), copies)
-            }
-            None => output.plan.with_new_ids(&originals, &mut self.names),
-        };
-        let columns = output.columns.into_iter().map(|(name, _)| name).zip(copies).collect();
-        Ok(Output { plan: self.within_limits(plan)?, columns })
-    }
-
-    fn body(&mut self, body: &SetExpr, tail: &Tail) -> Result<Output> {
+    pub(super) fn body(&mut self, body: &SetExpr, tail: &Tail) -> Result<Output> {
         let output = match body {
             SetExpr::Select(select) => {
                 let place = select.select_token.0.span.start;
                 return self.select(select, tail).map_err(|error| error.at(place));
             }
-            SetExpr::Query(query) => self.query(query)?,
+            SetExpr::Query(query) => match tail.merged_with(Tail::of(query)?) {
+                Some(tail) => return self.within_query(query, |own| own.body(&query.body, &tail)),
+                None => self.query(query)?,
+            },
             SetExpr::SetOperation { .. } => self.set_operations(body)?,
             SetExpr::Values(values) => {
                 let rows = self.value_rows(values, |binder, _, expr| binder.expr(expr))?;
@@ -184,23 +62,7 @@ impl Binder<'_> {
             }
             _ => return Err(unsupported("the query", body)),
         };
-        let mut keys = Vec::new();
-        for key in tail.order {
-            let by_name = || match &key.expr {
-                ast::Expr::Identifier(ident) => name::find(
-                    ident,
-                    output.columns.iter().enumerate().map(|(at, (name, _))| (&**name, at)),
-                ),
-                _ => None,
-            };
-            let at = ordinal(&key.expr, output.columns.len(), "ORDER BY")?.or_else(by_name);
-            let at = at.ok_or_else(|| {
-                Error::invalid(format!("ORDER BY {} is not a column of the result", key.expr))
-            })?;
-            coerce::comparable(output.columns[at].1.ty)?;
-            keys.push(Direction::of(key)?.on(output.columns[at].1));
-        }
-        Ok(Output { plan: tail.apply(output.plan, keys), columns: output.columns })
+        self.ordered(output, tail)
     }
 
     /// A chain of set operations, with one operator for each run of the same kind.
@@ -234,7 +96,12 @@ impl Binder<'_> {
         Ok(result)
     }
 
-    fn combine(&mut self, op: SetOperator, all: bool, arms: Vec<Output>) -> Result<Output> {
+    pub(super) fn combine(
+        &mut self,
+        op: SetOperator,
+        all: bool,
+        arms: Vec<Output>,
+    ) -> Result<Output> {
         if !arms.iter().map(|arm| arm.columns.len()).all_equal() {
             return Err(Error::invalid(
                 "the arms of a set operation differ in their number of columns",
@@ -298,8 +165,11 @@ impl Binder<'_> {
         let constant = |row: &Vec<Expr>| row.iter().all(|expr| expr.as_value().is_some());
         let mut arms = Vec::new();
         let mut add = |binder: &mut Self, plan: &dyn Fn(Vec<Column>) -> Plan| {
-            let name = |at: usize| Arc::<str>::from(format!("column{}", at + 1));
-            let column = |(at, ty): (usize, &Type)| (name(at), binder.names.column(name(at), *ty));
+            let column = |(at, ty): (usize, &Type)| {
+                let name = Label::invented(format!("column{}", at + 1), None);
+                let column = binder.names.column(name.text(), *ty);
+                (name, column)
+            };
             let columns = types.iter().enumerate().map(column).collect_vec();
             let plan =
                 binder.within_limits(plan(columns.iter().map(|(_, column)| *column).collect()))?;
@@ -325,4 +195,12 @@ impl Binder<'_> {
             Err(arms) => self.combine(SetOperator::Union, true, arms),
         }
     }
+}
+
+/// Whether the query itself has an ORDER BY, inside parentheses or not.
+pub fn is_ordered(mut query: &ast::Query) -> bool {
+    while let (None, SetExpr::Query(inner)) = (&query.order_by, &*query.body) {
+        query = inner;
+    }
+    query.order_by.is_some()
 }

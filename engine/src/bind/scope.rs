@@ -1,21 +1,20 @@
 //! The names that an expression can see, query by query.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 use sqlparser::ast::{self, Ident};
 
 use super::aggregate::PendingAggregate;
+use super::keys::Key;
 use super::window::PendingWindow;
-use super::{Binder, name};
+use super::{Binder, Doubt, Label};
 use crate::error::{Error, Result};
 use crate::plan::{Column, ColumnSet, Expr};
 
 /// A column as FROM offers it.
 #[derive(Clone)]
 pub struct Named {
-    pub table: Option<Arc<str>>,
-    pub name: Arc<str>,
+    pub table: Option<Label>,
+    pub name: Label,
     pub column: Column,
     /// USING has merged it with its twin, so that it takes its table's name to reach it.
     pub merged: bool,
@@ -25,6 +24,12 @@ pub struct Named {
 #[derive(Default)]
 pub struct Scope {
     pub columns: Vec<Named>,
+    /// Columns of the same FROM that are out of sight here, though not in every dialect.
+    pub out_of_sight: Vec<Named>,
+    /// The aliases of the select list, each with its expression once that is bound.
+    pub aliases: Vec<(Label, Option<Expr>)>,
+    /// The columns that were reached by a name that an alias has too.
+    pub shadowed: ColumnSet,
     /// The clause being bound.
     pub clause: &'static str,
     pub allows_aggregates: bool,
@@ -34,8 +39,7 @@ pub struct Scope {
     pub groupings: Vec<(Column, Vec<Expr>)>,
     pub windows: Vec<PendingWindow>,
     pub named_windows: Vec<ast::NamedWindowDefinition>,
-    /// Grouping keys that would get other column ids if they were bound a second time.
-    pub bound_keys: Vec<(ast::Expr, Expr)>,
+    pub keys: Vec<Key>,
 }
 
 impl Scope {
@@ -45,7 +49,7 @@ impl Scope {
 
     pub fn enter(&mut self, clause: &'static str) {
         self.clause = clause;
-        self.allows_windows = matches!(clause, "SELECT" | "ORDER BY");
+        self.allows_windows = matches!(clause, "SELECT" | "QUALIFY" | "ORDER BY");
         self.allows_aggregates = self.allows_windows || clause == "HAVING";
     }
 
@@ -56,36 +60,57 @@ impl Scope {
         let windows = self.windows.iter().map(|call| call.output);
         aggregates.chain(groupings).chain(windows).any(|column| columns.contains(column))
     }
-}
 
-/// The one column among `columns` with that name, if any has it.
-pub fn lookup<'a>(
-    columns: &'a [Named],
-    table: Option<&Ident>,
-    ident: &Ident,
-) -> Result<Option<&'a Named>> {
-    let candidates = || {
-        columns.iter().filter(|named| name::matches(ident, &named.name)).filter(|named| match table
-        {
-            Some(table) => named.is_of(table),
-            None => !named.merged,
-        })
-    };
-    if let Ok(found) = candidates().at_most_one() {
-        return Ok(found);
-    }
-    // A table may have names that differ in letter case alone. Two tables never settle it so.
-    let exact = candidates().filter(|named| *named.name == ident.value).exactly_one().ok();
-    match exact.filter(|_| candidates().map(|named| &named.table).all_equal()) {
-        Some(found) => Ok(Some(found)),
-        None => Err(Error::invalid(format!("ambiguous column name: {ident}")).at(ident.span.start)),
+    /// Whether some dialect would look among the aliases here, and find that name.
+    fn has_alias(&self, ident: &Ident) -> bool {
+        let in_sight = |expr: &Option<Expr>| expr.is_some() || self.clause != "SELECT";
+        self.aliases.iter().any(|(alias, expr)| in_sight(expr) && alias.resembles(ident))
     }
 }
 
-impl Named {
-    pub fn is_of(&self, table: &Ident) -> bool {
-        self.table.as_ref().is_some_and(|own| name::matches(table, own))
+/// A name, with or without its table's.
+#[derive(Clone, Copy)]
+pub struct Reference<'a> {
+    pub table: Option<&'a Ident>,
+    pub ident: &'a Ident,
+}
+
+impl Reference<'_> {
+    pub fn bare(ident: &Ident) -> Reference<'_> {
+        Reference { table: None, ident }
     }
+
+    fn fits(&self, named: &Named, fit: fn(&Label, &Ident) -> bool) -> bool {
+        fit(&named.name, self.ident)
+            && match self.table {
+                Some(table) => named.table.as_ref().is_some_and(|own| fit(own, table)),
+                None => !named.merged,
+            }
+    }
+
+    pub fn means(&self, named: &Named) -> bool {
+        self.fits(named, Label::is)
+    }
+
+    pub fn resembles(&self, named: &Named) -> bool {
+        self.fits(named, Label::resembles)
+    }
+
+    /// The one that is meant, of the columns that fit.
+    pub fn choose(&self, mut fitting: Vec<&Named>) -> Result<Option<Named>> {
+        // A file may have names that differ in letter case alone. Two tables never settle it so.
+        if fitting.len() > 1 && fitting.iter().map(|named| &named.table).all_equal() {
+            let is_spelt_so = |named: &&Named| *named.name == self.ident.value;
+            if fitting.iter().any(is_spelt_so) {
+                fitting.retain(is_spelt_so);
+            }
+        }
+        fitting.into_iter().cloned().at_most_one().map_err(|_| ambiguous("column name", self.ident))
+    }
+}
+
+pub fn ambiguous(what: &str, ident: &Ident) -> Error {
+    Error::invalid(format!("ambiguous {what}: {ident}")).at(ident.span.start)
 }
 
 impl Binder<'_> {
@@ -106,27 +131,95 @@ impl Binder<'_> {
         Ok((bound?, scope))
     }
 
-    /// Finds `column` or `table.column`, in the innermost query that has it.
-    pub(super) fn resolve(&self, path: &[Ident]) -> Result<&Named> {
-        let (table, ident) = match path {
-            [ident] => (None, ident),
-            [table, ident] => (Some(table), ident),
-            _ => {
-                return Err(Error::unsupported(format!(
-                    "the qualified name {}",
-                    path.iter().join(".")
-                )));
-            }
-        };
-        for scope in self.scopes.iter().rev() {
-            if let Some(found) = lookup(&scope.columns, table, ident)? {
-                return Ok(found);
-            }
-            if table.is_some_and(|table| scope.columns.iter().any(|named| named.is_of(table))) {
-                break;
+    /// Whether any query level has a column that the name means.
+    pub(super) fn sees(&self, ident: &Ident) -> bool {
+        let mut columns = self.scopes.iter().flat_map(|scope| &scope.columns);
+        columns.any(|named| Reference::bare(ident).means(named))
+    }
+
+    /// The value of a name in an expression: a column, or after the select list one of its aliases.
+    pub(super) fn named_value(&mut self, path: &[Ident]) -> Result<Expr> {
+        if let [ident] = path
+            && let Some(value) = self.aliased_value(ident)?
+        {
+            return Ok(value);
+        }
+        Ok(self.resolve(path)?.column.into())
+    }
+
+    fn aliased_value(&mut self, ident: &Ident) -> Result<Option<Expr>> {
+        let scope = self.scope();
+        let clause = scope.clause;
+        if !matches!(clause, "HAVING" | "QUALIFY" | "ORDER BY")
+            || !scope.has_alias(ident)
+            || scope.columns.iter().any(|named| Reference::bare(ident).means(named))
+        {
+            return Ok(None);
+        }
+        // PostgreSQL sees no alias inside an expression, but it has no QUALIFY either.
+        if clause != "QUALIFY" {
+            self.doubts.note(Doubt::NameScope, true);
+            if self.sees(ident) {
+                return Ok(None);
             }
         }
-        Err(Error::invalid(format!("no such column: {}", path.iter().join(".")))
-            .at(path[0].span.start))
+        let aliases = self.scope().aliases.clone();
+        let found = self.labelled(ident, aliases.iter().map(|(alias, _)| alias), true);
+        let values = found.into_iter().filter_map(|at| aliases[at].1.as_ref());
+        let value = values.dedup().exactly_one().map_err(|_| ambiguous("alias", ident))?;
+        let (inside_windows, mut kept) = (!self.scope().allows_windows, value.columns());
+        if inside_windows && self.scope().windows.iter().any(|call| kept.contains(call.output)) {
+            return Err(Error::invalid(format!("a window function is not allowed in {clause}")));
+        }
+        kept.extend(self.scope().keys.iter().filter_map(Key::tag));
+        Ok(Some(value.with_new_ids(&kept, &mut self.names)))
     }
+
+    /// Finds `column` or `table.column`, in the innermost query that has it.
+    pub(super) fn resolve(&mut self, path: &[Ident]) -> Result<Named> {
+        let written = || path.iter().join(".");
+        let reference = match path {
+            [ident] => Reference::bare(ident),
+            [table, ident] => Reference { table: Some(table), ident },
+            _ => return Err(Error::unsupported(format!("the qualified name {}", written()))),
+        };
+        let mut doubts = Vec::new();
+        let found = search(&mut self.scopes, reference, &mut doubts)?;
+        doubts.into_iter().for_each(|doubt| self.doubts.note(doubt, true));
+        let missing = || Error::invalid(format!("no such column: {}", written()));
+        found.ok_or_else(|| missing().at(path[0].span.start))
+    }
+}
+
+fn search(
+    scopes: &mut [Scope],
+    reference: Reference,
+    doubts: &mut Vec<Doubt>,
+) -> Result<Option<Named>> {
+    let Reference { table, ident } = reference;
+    let mut note = |doubt, applies: bool| doubts.extend(applies.then_some(doubt));
+    let mut resembled = Ok(None);
+    for scope in scopes.iter_mut().rev() {
+        let alike = scope.columns.iter().filter(|named| reference.resembles(named)).collect_vec();
+        let meant = alike.iter().copied().filter(|named| reference.means(named)).collect_vec();
+        note(Doubt::NameCase, alike.len() > meant.len().min(1));
+        note(Doubt::InventedName, alike.iter().any(|named| named.name.is_invented()));
+        let is_alias = table.is_none() && scope.has_alias(ident);
+        if let Some(found) = reference.choose(meant)? {
+            scope.shadowed.extend(is_alias.then_some(found.column));
+            return Ok(Some(found));
+        }
+        if matches!(resembled, Ok(None)) {
+            resembled = reference.choose(alike);
+        }
+        let is_sibling = scope.out_of_sight.iter().any(|named| reference.resembles(named));
+        note(Doubt::NameScope, is_alias || is_sibling);
+        let is_invented = scope.columns.iter().any(|named| named.name.may_be_called(ident));
+        note(Doubt::InventedName, table.is_none() && is_invented);
+        let mut tables = scope.columns.iter().filter_map(|named| named.table.as_ref());
+        if table.is_some_and(|table| tables.any(|own| own.is(table))) {
+            break;
+        }
+    }
+    resembled
 }

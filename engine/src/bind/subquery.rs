@@ -3,7 +3,7 @@
 use sqlparser::ast;
 
 use super::expr::{Once, not_if};
-use super::{Binder, Output, operator, unsupported};
+use super::{Binder, Output, operator, unnested, unsupported};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::plan::{Comparison, Expr, Op, Plan, Subquery};
@@ -22,6 +22,7 @@ impl Binder<'_> {
 
     pub(super) fn scalar_subquery(&mut self, query: &ast::Query) -> Result<Expr> {
         let Output { plan, columns } = self.subquery(query)?;
+        self.last_scalar_name = columns.first().map(|(name, _)| name.clone());
         match columns[..] {
             [(_, column)] => Ok(Expr::Subquery(Subquery::Scalar(column), plan)),
             _ => Err(Error::invalid(format!(
@@ -29,6 +30,24 @@ impl Binder<'_> {
                 columns.len()
             ))),
         }
+    }
+
+    /// `(a, b) < (SELECT x, y …)`, which is NULL if there is no row.
+    pub(super) fn compare_with_only_row(
+        &mut self,
+        op: Comparison,
+        fields: Vec<Expr>,
+        query: &ast::Query,
+    ) -> Result<Expr> {
+        let mut once = Once::default();
+        let fields =
+            fields.into_iter().map(|field| self.evaluated_once(field, &mut once)).collect();
+        let Output { plan, columns } = self.subquery(query)?;
+        let row = columns.into_iter().map(|(_, column)| column.into()).collect();
+        let test = self.compare_rows(op, fields, row)?;
+        let result = self.names.column("test", test.ty());
+        Ok(once
+            .around(Expr::Subquery(Subquery::Scalar(result), plan.project(vec![(result, test)]))))
     }
 
     pub(super) fn exists(&mut self, query: &ast::Query) -> Result<Expr> {
@@ -40,14 +59,11 @@ impl Binder<'_> {
         &mut self,
         left: &ast::Expr,
         op: &ast::BinaryOperator,
-        mut right: &ast::Expr,
+        right: &ast::Expr,
         all: bool,
     ) -> Result<Expr> {
         let op = operator::comparison(op).ok_or_else(|| unsupported("ANY and ALL with", op))?;
-        while let ast::Expr::Nested(inner) = right {
-            right = inner;
-        }
-        let ast::Expr::Subquery(query) = right else {
+        let ast::Expr::Subquery(query) = unnested(right) else {
             return Err(unsupported("ANY and ALL over", right));
         };
         Ok(not_if(all, self.any(left, if all { op.negated() } else { op }, query)?))
@@ -68,7 +84,7 @@ impl Binder<'_> {
         }
         let Output { plan, columns } = self.subquery(query)?;
         let row = columns.into_iter().map(|(_, column)| column.into()).collect();
-        let test = operator::compare_rows(op, fields, row)?;
+        let test = self.compare_rows(op, fields, row)?;
         Ok(once.around(Expr::Subquery(Subquery::Any(Box::new(test)), plan)))
     }
 }

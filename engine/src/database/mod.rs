@@ -179,13 +179,5 @@ fn run_within(query: &Analyzed, optimizer: &Optimizer, budget: Arc<Budget>) -> R
 /// Runs a query, as it was bound, on the reference interpreter, which looks at no more than
 /// `budget` rows, and holds no more values than that from one join.
 pub fn interpret(query: &Analyzed, budget: u64) -> Interpretation {
-    query.with_stack(|| {
-        reference::interpret(
-            &query.plan,
-            &query.columns,
-            query.names.count(),
-            budget,
-            query.doubts.clone(),
-        )
-    })
+    query.with_stack(|| reference::interpret_query(query, budget))
 }

@@ -17,6 +17,8 @@ pub fn lower(plan: &Plan, output: &[Column]) -> Result<PhysicalPlan> {
 struct Lowering {
     /// The definitions of the enclosing `With`s.
     scope: Vec<Arc<Definition>>,
+    /// The enclosing recursions, each with the slot of its latest rows.
+    recursions: Vec<(u32, usize)>,
     shared: usize,
 }
 
@@ -35,6 +37,7 @@ impl Lowering {
         match plan.op() {
             Op::Scan(scan) => sources::scan(scan, needed),
             Op::Values { columns, rows } => Ok(sources::values(columns, rows)),
+            Op::Series(series) => Ok(sources::series(*series)),
             Op::Filter { input, conditions } => filter::node(lower(input)?, conditions, needed),
             Op::Project { input, items } => project::node(lower(input)?, items),
             Op::Join(join) => join::node([lower(&join.left)?, lower(&join.right)?], join, needed),
@@ -66,6 +69,19 @@ impl Lowering {
                 let definition = self.scope.iter().rfind(|definition| definition.id == *id);
                 let missing = || Error::internal("shared rows are read outside their With");
                 shared::reader(definition.ok_or_else(missing)?.clone(), columns)
+            }
+            Op::Recursive(recursive) => {
+                let (start, slot) = (lower(&recursive.start.0)?, self.shared);
+                self.shared += 1;
+                self.recursions.push((recursive.id, slot));
+                let step = self.node(&recursive.step.0, &read)?;
+                self.recursions.pop();
+                recursion::node(recursive, [start, step], slot..self.shared)
+            }
+            Op::LastStep { id, columns } => {
+                let found = self.recursions.iter().rfind(|(own, _)| own == id);
+                let missing = || Error::internal("the last step is read outside its recursion");
+                Ok(recursion::last_step(*id, found.ok_or_else(missing)?.1, columns))
             }
             Op::Apply(_) => Err(Error::internal("a subquery was not unnested")),
             Op::GroupingSets(_) => Err(Error::internal("grouping sets were not expanded")),

@@ -15,6 +15,7 @@ mod lower;
 mod order;
 mod parquet;
 mod project;
+mod recursion;
 mod scalar;
 mod set_operation;
 mod shared;
@@ -48,8 +49,7 @@ impl PhysicalPlan {
     }
 
     pub fn execute_within(&self, budget: Arc<Budget>) -> Result<Vec<Batch>> {
-        let shared = (0..self.shared).map(|_| OnceLock::new()).collect();
-        let run = Run { budget, shared };
+        let run = Run { budget, shared: (0..self.shared).map(|_| Arc::default()).collect() };
         let result = drain::collect(&*self.root.open(&run)?, &run)?;
         Ok(result.batches.iter().map(|batch| batch.select(self.output.iter().copied())).collect())
     }
@@ -63,8 +63,9 @@ impl PhysicalPlan {
 /// The state of one execution.
 struct Run {
     budget: Arc<Budget>,
-    /// The rows of each shared definition, from when they are first read.
-    shared: Vec<OnceLock<Result<Held>>>,
+    /// The rows of each shared definition, from when they are first read, and the latest rows of
+    /// each recursion. A step has a run of its own, in which its definitions start afresh.
+    shared: Vec<Arc<OnceLock<Result<Held>>>>,
 }
 
 /// A physical operator.

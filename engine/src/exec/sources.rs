@@ -1,12 +1,14 @@
-//! The leaves of a plan: tables in memory, and constant rows.
+//! The leaves of a plan: tables in memory, constant rows and series.
 
 use std::sync::Arc;
 
-use super::stream::{Rows, held};
+use arrow::array::Int64Array;
+
+use super::stream::{AtLeast, Flow, Rows, Sink, Stream, held};
 use super::{Node, Operator, Run, list, parquet};
 use crate::catalog::Source;
 use crate::error::Result;
-use crate::plan::{Column, ColumnSet, Names, Scan, Selection, Tree};
+use crate::plan::{Column, ColumnSet, Names, Scan, Selection, Series, Tree};
 use crate::types::Value;
 use crate::types::arrays::Batch;
 
@@ -57,5 +59,43 @@ impl Operator for Constant {
             }
         };
         Tree { label, children: Vec::new() }
+    }
+}
+
+pub fn series(series: Series) -> Node {
+    Node::new(vec![series.column], series)
+}
+
+impl Operator for Series {
+    fn open<'a>(&'a self, _: &'a Run) -> Result<Rows<'a>> {
+        Ok(Box::new(*self))
+    }
+
+    fn tree(&self, names: &Names) -> Tree {
+        Tree::new(names.show_series(self), Vec::new())
+    }
+}
+
+impl Stream for Series {
+    fn morsels(&self) -> usize {
+        self.rows.div_ceil(Batch::ROWS)
+    }
+
+    fn size(&self) -> usize {
+        self.rows
+    }
+
+    fn at_least(&self) -> AtLeast {
+        AtLeast { rows: self.rows as u64, pairs: 0 }
+    }
+
+    fn read(&self, morsel: usize, sink: &mut Sink) -> Flow {
+        let positions = morsel * Batch::ROWS..self.rows.min((morsel + 1) * Batch::ROWS);
+        let numbers = Int64Array::from_iter_values(positions.clone().map(|at| self.at(at)));
+        sink(Batch { arrays: vec![Arc::new(numbers)], rows: positions.len() })
+    }
+
+    fn is_known_empty(&self) -> bool {
+        self.rows == 0
     }
 }

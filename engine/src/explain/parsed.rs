@@ -62,15 +62,20 @@ fn select(select: &ast::Select) -> Tree {
     if let Some(condition) = &select.having {
         tree = operator(format!("Having {condition}"), condition, vec![tree]);
     }
+    if let Some(condition) = &select.qualify {
+        tree = operator(format!("Qualify {condition}"), condition, vec![tree]);
+    }
     tree = operator(
         format!("Project [{}]", select.projection.iter().join(", ")),
         &select.projection,
         vec![tree],
     );
-    if select.distinct == Some(ast::Distinct::Distinct) {
-        Tree::new("Distinct", vec![tree])
-    } else {
-        tree
+    match &select.distinct {
+        Some(ast::Distinct::Distinct) => Tree::new("Distinct", vec![tree]),
+        Some(ast::Distinct::On(keys)) => {
+            operator(format!("Distinct on [{}]", keys.iter().join(", ")), keys, vec![tree])
+        }
+        _ => tree,
     }
 }
 
@@ -83,6 +88,10 @@ fn joins(tables: &ast::TableWithJoins) -> Tree {
             JoinOperator::Join(on) | JoinOperator::Inner(on) | JoinOperator::CrossJoin(on) => {
                 ("Inner", on)
             }
+            JoinOperator::Semi(on) | JoinOperator::LeftSemi(on) => ("Semi", on),
+            JoinOperator::Anti(on) | JoinOperator::LeftAnti(on) => ("Anti", on),
+            JoinOperator::RightSemi(on) => ("RightSemi", on),
+            JoinOperator::RightAnti(on) => ("RightAnti", on),
             _ => ("Inner", &JoinConstraint::None),
         };
         let label = match constraint {

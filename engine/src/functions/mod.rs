@@ -7,6 +7,7 @@ pub mod aggregate;
 mod portable;
 pub mod scalar;
 mod signature;
+pub mod window;
 
 pub use aggregate::Aggregate;
 pub use portable::{Exception, Portable};

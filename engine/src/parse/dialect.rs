@@ -2,8 +2,11 @@
 
 use sqlparser::ast::Expr;
 use sqlparser::dialect::{Dialect, PostgreSqlDialect, Precedence};
+use sqlparser::keywords::{Keyword, RESERVED_FOR_COLUMN_ALIAS, RESERVED_FOR_TABLE_ALIAS};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
+
+use super::keyword_of;
 
 /// Standard SQL with PostgreSQL's precedence. PostgreSQL's own dialect would read `a*-1` as a
 /// user-defined operator and refuse `IN ()`; the generic one binds `||` tighter than `+`.
@@ -28,8 +31,38 @@ impl Dialect for Sql {
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        let concatenates = parser.peek_token_ref().token == Token::StringConcat;
-        concatenates.then(|| Ok(self.prec_value(Precedence::PgOther)))
+        match parser.peek_token_ref().token {
+            Token::StringConcat => Some(Ok(self.prec_value(Precedence::PgOther))),
+            // A packed frame, which follows a whole key.
+            Token::CustomBinaryOperator(_) => Some(Ok(1)),
+            _ => None,
+        }
+    }
+
+    /// A word that goes on a value or a type in some dialect is no alias without AS.
+    fn is_column_alias(&self, word: &Keyword, _: &mut Parser) -> bool {
+        use Keyword::*;
+        !RESERVED_FOR_COLUMN_ALIAS.contains(word)
+            && !matches!(word, ARRAY | PRECISION | QUALIFY | UNSIGNED | VARYING | WINDOW)
+    }
+
+    /// Nor is one that names a kind of join that we lack. The parser has just taken the word.
+    fn is_table_alias(&self, word: &Keyword, parser: &mut Parser) -> bool {
+        use Keyword::*;
+        let joins = matches!(
+            keyword_of(&parser.peek_token_ref().token),
+            JOIN | INNER | LEFT | RIGHT | FULL
+        );
+        let is_kind = || {
+            let written = parser.get_current_token().to_string().to_ascii_uppercase();
+            matches!(&*written, "ALL" | "ANY" | "ARRAY" | "PASTE" | "POSITIONAL")
+        };
+        !(RESERVED_FOR_TABLE_ALIAS.contains(word) || joins && is_kind())
+    }
+
+    /// `a 'b'` is a constant of the type `a`, or in `E'b'` one with a prefix.
+    fn supports_string_literal_column_alias(&self, after_as: bool) -> bool {
+        after_as
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
@@ -44,8 +77,12 @@ impl Dialect for Sql {
         supports_group_by_with_modifier,
         supports_in_empty_list,
         supports_insert_table_alias,
+        supports_interval_options,
         supports_limit_comma,
         supports_nested_comments,
+        supports_non_decimal_integer_literals,
+        supports_numeric_literal_underscores,
         supports_parens_around_table_factor,
+        supports_window_function_null_treatment_arg,
     );
 }

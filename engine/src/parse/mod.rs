@@ -1,7 +1,9 @@
 //! SQL text to sqlparser's syntax tree, within the limits.
 
 mod dialect;
+mod exclusion;
 mod script;
+mod spelling;
 mod subquery;
 
 use sqlparser::ast::Statement;
@@ -9,6 +11,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
+pub use exclusion::unpack as unpack_window;
 pub use script::{Backslash, ScriptStatement, split_statements, statements};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -20,10 +23,7 @@ pub fn parse(sql: &str) -> Result<Statement> {
         let most = limits::STATEMENT_BYTES >> 20;
         return Err(Error::limit(format!("the statement is longer than the limit of {most} MiB")));
     }
-    let mut tokens = Tokenizer::new(&dialect::Sql, sql)
-        .tokenize_with_location()
-        .map_err(|error| syntax_error(&error.message).at(error.location))?;
-    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    let (tokens, _) = tokenize(sql)?;
     check_size(&tokens)?;
     let end = tokens.last().map_or(Location::new(1, 1), |token| token.span.end);
     // At its own limit the parser backtracks and may misread, so only ours must ever be reached.
@@ -38,6 +38,26 @@ pub fn parse(sql: &str) -> Result<Statement> {
             Err(syntax_error(&format!("Expected: end of statement, found: {token}")).at(span.start))
         }
     }
+}
+
+/// Whether the statement is free of spellings that another dialect may take for a value and its
+/// alias, such as `0x10`, `1_000` and `a ISNULL`. Its tree prints without them.
+pub fn is_plainly_spelt(sql: &str) -> bool {
+    tokenize(sql).is_ok_and(|(_, is_plain)| is_plain)
+}
+
+fn tokenize(sql: &str) -> Result<(Vec<TokenWithSpan>, bool)> {
+    let tokens = Tokenizer::new(&dialect::Sql, sql).tokenize_with_location();
+    spelling::plain(tokens.map_err(|error| syntax_error(&error.message).at(error.location))?)
+}
+
+fn keyword_of(token: &Token) -> Keyword {
+    if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword }
+}
+
+/// An error in text that was parsed apart from its statement.
+fn unplaced(error: ParserError) -> Error {
+    located(error).instead_at(Location::empty())
 }
 
 fn syntax_error(message: &str) -> Error {
@@ -86,8 +106,7 @@ fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
     }
     let (mut level, mut outer) = (Level::default(), Vec::new());
     for TokenWithSpan { token, span } in tokens {
-        let keyword = if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword };
-        match (token, keyword) {
+        match (token, keyword_of(token)) {
             (Token::LParen | Token::LBracket, _) | (_, Keyword::CASE) => {
                 outer.push(std::mem::take(&mut level))
             }

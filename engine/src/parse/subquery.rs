@@ -63,5 +63,5 @@ fn opens(parser: &Parser, at: usize) -> bool {
 }
 
 fn keyword(parser: &Parser, at: usize) -> Keyword {
-    if let Token::Word(word) = &parser.token_at(at).token { word.keyword } else { NoKeyword }
+    super::keyword_of(&parser.token_at(at).token)
 }

@@ -16,6 +16,8 @@ pub struct Analyzed {
     pub names: Names,
     /// The doubts that its spelling raises, whatever the data.
     pub doubts: Doubts,
+    /// Whether the query asks for an order. The ORDER BY of a table in its FROM promises none.
+    pub is_ordered: bool,
     /// A bound on how deep this plan and its rewritten forms are.
     pub stack_levels: usize,
 }

@@ -10,9 +10,11 @@ mod footers;
 mod op;
 pub mod print;
 mod properties;
+mod recursion;
 mod renumber;
 mod validate;
 mod walk;
+mod window;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -25,6 +27,8 @@ pub use expr::{Comparison, Expr, Literal, Subquery};
 pub use footers::{Footers, Selection};
 pub use op::*;
 pub use print::Tree;
+pub use recursion::{Recursive, Series, allow_recursion};
+pub use window::{Bound, Exclude, Frame, OwnCall, WindowCall, WindowFunction};
 
 /// An operator with its inputs, and what follows from them. Immutable, and cheap to clone.
 #[derive(Debug, Clone)]

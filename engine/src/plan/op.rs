@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
-use super::{Column, Expr, Footers, Plan};
-use crate::catalog::Table;
+use super::{Column, Expr, Footers, Plan, Recursive, Series, WindowCall};
+use crate::catalog::{Source, Table};
 use crate::functions::{Aggregate, Argument};
 use crate::types::Value;
 
 /// A logical operator. Columns are found by id, so their order in the output means nothing, and
 /// an extra one does no harm.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Op {
     /// Reads a table.
     Scan(Scan),
     /// Constant rows. One row of no columns is what a query without FROM reads.
     Values { columns: Vec<Column>, rows: Arc<[Vec<Value>]> },
+    /// Evenly spaced integers.
+    Series(Series),
     /// Keeps the rows for which every condition is true. One that can fail is evaluated only on
     /// rows that passed those before it.
     Filter { input: Plan, conditions: Vec<Expr> },
@@ -49,10 +51,14 @@ pub enum Op {
     With { id: u32, definition: Plan, body: Plan },
     /// Reads the rows of an enclosing [`Op::With`], as (column of the definition, own column).
     Shared { id: u32, columns: Vec<(Column, Column)>, source: SharedSource },
+    /// A recursive CTE.
+    Recursive(Recursive),
+    /// Reads the latest rows of an enclosing [`Op::Recursive`]: its first columns, by position.
+    LastStep { id: u32, columns: Vec<Column> },
 }
 
 /// What is known, where they are read, about shared rows.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct SharedSource {
     /// Whether computing them can raise an error that has not been raised by then.
     pub can_fail: bool,
@@ -71,6 +77,20 @@ impl Scan {
     pub fn new(table: Arc<Table>, columns: Vec<(usize, Column)>) -> Scan {
         Scan { table, columns, footers: Footers::Unused }
     }
+
+    /// The rows of the table.
+    pub fn rows(&self) -> u64 {
+        match &self.table.source {
+            Source::Memory(table) => table.rows() as u64,
+            Source::Parquet(table) => table.rows(),
+        }
+    }
+}
+
+impl PartialEq for Scan {
+    fn eq(&self, other: &Self) -> bool {
+        self.table.name == other.table.name && self.columns == other.columns
+    }
 }
 
 /// A join.
@@ -78,7 +98,7 @@ impl Scan {
 /// If the left input has no rows, the right input's errors are not raised (but for `Full`), and
 /// for `Inner` also the other way round. Unnesting relies on it: a subquery that no row evaluates
 /// must raise nothing.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Join {
     pub kind: JoinKind,
     pub left: Plan,
@@ -115,7 +135,7 @@ impl JoinKind {
 }
 
 /// A join whose right input is evaluated anew for each left row, and may refer to it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Apply {
     pub kind: ApplyKind,
     pub left: Plan,
@@ -127,20 +147,20 @@ pub struct Apply {
 }
 
 /// What an [`Apply`] makes of the matches.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum ApplyKind {
     /// What that join would, which is not `Full`.
     Join(JoinKind),
     /// Each left row with one more column: `value` of its match, or `unmatched` if it has none.
     /// A second match is an error.
     Scalar { output: Column, value: Expr, unmatched: Expr },
-    /// An inner join whose left input is an [`Op::Shared`] without duplicates: the bindings of
+    /// An inner join whose left input is a cheap read of rows without duplicates: the bindings of
     /// a subquery's outer references, on their way down.
     Domain,
 }
 
 /// Aggregates its input once for each set of keys.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct GroupingSets {
     pub input: Plan,
     /// As (input column, output column). The output is NULL in the sets that lack the key.
@@ -191,42 +211,6 @@ impl AggregateCall {
     pub fn can_fail(&self) -> bool {
         let argument = |column: &Column| Argument { ty: column.ty, constant: None };
         self.function.can_fail.on(self.arguments.iter().map(argument), self.output.ty)
-    }
-}
-
-/// A window function.
-#[derive(Debug, Clone, PartialEq)]
-pub enum WindowCall {
-    /// Where the row stands in its partition.
-    Ranking(Ranking, Column),
-    /// Aggregates the partition from its start to the row's last peer in the order.
-    Aggregate(AggregateCall),
-}
-
-/// A ranking function.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ranking {
-    RowNumber,
-    Rank,
-    DenseRank,
-    /// `(rank - 1) / (rows - 1)` as a DOUBLE, or 0 for a lone row.
-    PercentRank,
-    /// The share of rows up to the last peer, as a DOUBLE.
-    CumeDist,
-    /// The number of the row's bucket, of that many (at least 1). Larger buckets come first.
-    Ntile(u64),
-}
-
-impl WindowCall {
-    pub fn output(&self) -> Column {
-        match self {
-            WindowCall::Ranking(_, output) => *output,
-            WindowCall::Aggregate(call) => call.output,
-        }
-    }
-
-    pub fn aggregate(&self) -> Option<&AggregateCall> {
-        if let WindowCall::Aggregate(call) = self { Some(call) } else { None }
     }
 }
 

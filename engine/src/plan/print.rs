@@ -84,12 +84,30 @@ impl Names {
     }
 
     pub fn show_window_call(&self, call: &WindowCall) -> String {
-        match call {
-            WindowCall::Ranking(ranking, output) => {
-                format!("{ranking:?} AS {}", self.show_column(*output))
+        let function = match &call.function {
+            WindowFunction::Own(OwnCall { function, arguments, ignore_nulls, output }) => {
+                let (arguments, output) = (self.show_columns(arguments), self.show_column(*output));
+                let nulls = if *ignore_nulls { " IGNORE NULLS" } else { "" };
+                format!("{function:?}({arguments}){nulls} AS {output}")
             }
-            WindowCall::Aggregate(call) => self.show_call(call),
+            WindowFunction::Aggregate(call) => self.show_call(call),
+        };
+        let Frame { start, end, exclude } = call.frame;
+        let [start, end] = [start, end].map(|bound| match bound {
+            Bound::Unbounded => "unbounded".into(),
+            Bound::Rows(offset) => format!("{offset:+} rows"),
+            Bound::Groups(offset) => format!("{offset:+} groups"),
+            Bound::Value { limit, .. } => self.show_column(limit),
+        });
+        match exclude {
+            _ if call.frame == Frame::default() => function,
+            Exclude::NoOthers => format!("{function} over {start} to {end}"),
+            _ => format!("{function} over {start} to {end} without {exclude:?}"),
         }
+    }
+
+    pub fn show_series(&self, Series { column, first, step, rows }: &Series) -> String {
+        format!("Series [{}] from {first} by {step} rows={rows}", self.show_column(*column))
     }
 
     pub fn show_order(&self, order: &[SortKey]) -> String {
@@ -189,6 +207,13 @@ impl Printer<'_> {
                     .join(", ");
                 format!("{op:?}{} [{}] of {arms}", if *all { "All" } else { "" }, output())
             }
+            Op::Series(series) => names.show_series(series),
+            Op::Recursive(Recursive { id, all, start, step, .. }) => {
+                let (start, step) = (names.show_columns(&start.1), names.show_columns(&step.1));
+                let (name, all) = (names.show_id(*id), if *all { "All" } else { "" });
+                format!("RecursiveUnion{all} {name} [{}] of [{start}], [{step}]", output())
+            }
+            Op::LastStep { id, .. } => format!("LastStep {} [{}]", names.show_id(*id), output()),
             Op::With { id, .. } => format!("With {}", names.show_id(*id)),
             Op::Shared { id, columns, .. } => {
                 let columns = columns

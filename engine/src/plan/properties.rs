@@ -17,7 +17,11 @@ impl Op {
         match self {
             Op::Scan(scan) => scan.columns.iter().map(|(_, column)| *column).collect(),
             Op::Shared { columns, .. } => columns.iter().map(|(_, column)| *column).collect(),
-            Op::Values { columns, .. } | Op::SetOperation { columns, .. } => columns.clone(),
+            Op::Series(series) => vec![series.column],
+            Op::Values { columns, .. }
+            | Op::SetOperation { columns, .. }
+            | Op::Recursive(Recursive { columns, .. })
+            | Op::LastStep { columns, .. } => columns.clone(),
             Op::Project { items, .. } => items.iter().map(|(column, _)| *column).collect(),
             Op::Filter { input, .. }
             | Op::Sort { input, .. }
@@ -52,7 +56,11 @@ impl Op {
             Op::Apply(apply) => used.extend(apply.guard),
             Op::Aggregate { keys, .. } => used.extend(keys.iter().copied()),
             Op::GroupingSets(sets) => used.extend(sets.keys.iter().map(|(input, _)| *input)),
-            Op::Window { partition, order, .. } => {
+            Op::Recursive(Recursive { start, step, .. }) => {
+                used.extend([&start.1[..], &step.1].concat())
+            }
+            Op::Window { partition, order, calls, .. } => {
+                used.extend(calls.iter().flat_map(WindowCall::inputs));
                 used.extend(partition.iter().copied().chain(order.iter().map(|key| key.column)))
             }
             Op::Sort { order, .. } | Op::Limit { order, .. } => {
@@ -86,6 +94,13 @@ impl Op {
                 !right.matches_at_most_once(on)
             }
             Op::Shared { source, .. } => source.can_fail,
+            // It may never end.
+            Op::Recursive(_) => true,
+            Op::Window { calls, .. }
+                if calls.iter().filter_map(WindowCall::own).any(|own| own.function.can_fail) =>
+            {
+                true
+            }
             _ => self.aggregate_calls().any(AggregateCall::can_fail),
         };
         self.for_each_expr(|expr| raises = raises || expr.can_fail());

@@ -12,12 +12,7 @@ impl Plan {
         if !output.iter().all(|column| self.produced().contains(*column)) {
             return Some("it lost a column of the result");
         }
-        let mut flaw = None;
-        self.contains(&mut |plan| {
-            flaw = operator_flaw(plan);
-            flaw.is_some()
-        });
-        flaw
+        self.find_map(operator_flaw)
     }
 }
 

@@ -35,7 +35,8 @@ macro_rules! operands {
 macro_rules! inputs {
     ($op:expr, $visit:ident) => {
         match $op {
-            Op::Scan(_) | Op::Values { .. } | Op::Shared { .. } => {}
+            Op::Scan(_) | Op::Values { .. } | Op::Series(_) => {}
+            Op::Shared { .. } | Op::LastStep { .. } => {}
             Op::Filter { input, .. }
             | Op::Project { input, .. }
             | Op::Aggregate { input, .. }
@@ -46,6 +47,7 @@ macro_rules! inputs {
             | Op::Limit { input, .. } => $visit(input),
             Op::Join(Join { left, right, .. })
             | Op::Apply(Apply { left, right, .. })
+            | Op::Recursive(Recursive { start: (left, _), step: (right, _), .. })
             | Op::With { definition: left, body: right, .. } => {
                 $visit(left);
                 $visit(right);
@@ -190,11 +192,44 @@ impl Plan {
         Plan::new(op)
     }
 
-    /// Whether `test` holds for this operator or any below it, subqueries included.
+    /// The first answer that `ask` gives for this operator or one below it, subqueries included.
+    /// Whatever looks at a whole plan goes through here.
+    pub fn find_map<'a, T>(&'a self, mut ask: impl FnMut(&'a Plan) -> Option<T>) -> Option<T> {
+        let mut waiting = smallvec::SmallVec::<[&Plan; 16]>::from_elem(self, 1);
+        while let Some(plan) = waiting.pop() {
+            if let Some(answer) = ask(plan) {
+                return Some(answer);
+            }
+            let first = waiting.len();
+            plan.for_each_child(|child| waiting.push(child));
+            waiting[first..].reverse();
+        }
+        None
+    }
+
+    /// Whether `test` holds for this operator or any below it.
     pub fn contains(&self, test: &mut impl FnMut(&Plan) -> bool) -> bool {
-        let mut found = test(self);
-        self.for_each_child(|child| found = found || child.contains(test));
-        found
+        self.find_map(|plan| test(plan).then_some(())).is_some()
+    }
+
+    /// Visits this operator and all below it.
+    pub fn for_each_operator<'a>(&'a self, mut visit: impl FnMut(&'a Plan)) {
+        self.find_map::<()>(|plan| {
+            visit(plan);
+            None
+        });
+    }
+
+    /// For how many operators `test` holds.
+    pub fn count(&self, mut test: impl FnMut(&Plan) -> bool) -> usize {
+        let mut count = 0;
+        self.for_each_operator(|plan| count += usize::from(test(plan)));
+        count
+    }
+
+    /// The plan with the topmost operators that `replace` accepts replaced.
+    pub fn replaced(&self, replace: &mut impl FnMut(&Plan) -> Option<Plan>) -> Plan {
+        replace(self).unwrap_or_else(|| self.map_children(|child| child.replaced(replace)))
     }
 
     /// Puts expressions in the place of outer references, which occur in expressions alone.

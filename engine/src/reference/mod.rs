@@ -10,15 +10,18 @@ mod expr;
 mod inherited;
 mod join;
 mod order;
+mod recursion;
 mod sets;
+mod window;
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use crate::catalog::Source;
 use crate::doubt::{Doubt, Doubts};
 use crate::error::{Error, Result};
 use crate::limits::{self, REFERENCE_STEPS, REFERENCE_VALUES};
-use crate::plan::{Column, ColumnSet, Demand, Op, Plan, Scan};
+use crate::plan::{Analyzed, Column, ColumnSet, Demand, Op, Plan, Scan};
 use crate::types::Value;
 
 /// Values in the order of their plan's columns.
@@ -29,9 +32,16 @@ type Rows = Rc<Vec<Row>>;
 #[derive(Debug, Clone)]
 pub struct Interpretation {
     pub rows: Result<Vec<Vec<Value>>>,
-    /// Whether the plan's last sort allows the rows in this order alone.
+    /// Whether the query's own ORDER BY allows the rows in this order alone.
     pub ordered: bool,
     pub doubts: Doubts,
+}
+
+/// Runs a query as it was bound, within that budget.
+pub fn interpret_query(query: &Analyzed, budget: u64) -> Interpretation {
+    let result =
+        interpret(&query.plan, &query.columns, query.names.count(), budget, query.doubts.clone());
+    Interpretation { ordered: result.ordered && query.is_ordered, ..result }
 }
 
 /// Runs a plan whose column ids go up to `last_id`, and gives its `output` columns. It looks at no
@@ -49,6 +59,9 @@ pub fn interpret(
         current: vec![Value::Null; last_id + 1],
         scanned: Vec::new(),
         shared: Vec::new(),
+        last_steps: Vec::new(),
+        query: (plan, output),
+        heeded: OnceCell::new(),
         steps: 0,
         budget: budget.min(REFERENCE_STEPS),
         doubts,
@@ -69,6 +82,11 @@ struct Interpreter<'a> {
     scanned: Vec<(&'a Plan, Rows)>,
     /// The definition of each enclosing [`Op::With`], and what it gave.
     shared: Vec<(u32, &'a Plan, Result<Rows>)>,
+    /// The latest rows of each enclosing [`Op::Recursive`].
+    last_steps: Vec<(u32, Rows)>,
+    /// The whole plan with its result's columns, and all the columns that bear on that result.
+    query: (&'a Plan, &'a [Column]),
+    heeded: OnceCell<ColumnSet>,
     steps: u64,
     budget: u64,
     doubts: Doubts,
@@ -85,6 +103,12 @@ impl<'a> Interpreter<'a> {
         let rows = match plan.op() {
             Op::Scan(scan) => return self.scan(plan, scan),
             Op::Values { rows, .. } => rows.to_vec(),
+            Op::Series(series) => {
+                check_size(series.rows, 1)?;
+                (0..series.rows).map(|at| vec![series.at(at).into()]).collect()
+            }
+            Op::Recursive(recursive) => self.recursive(recursive)?,
+            Op::LastStep { id, columns } => self.last_step(*id, columns.len())?,
             Op::Filter { input, conditions } => {
                 let mut kept = Vec::new();
                 for row in self.rows(input)?.iter() {

@@ -1,11 +1,11 @@
-//! What depends on an order: ORDER BY, LIMIT and window functions.
+//! What depends on an order: ORDER BY and LIMIT.
 
 use std::cmp::Ordering;
 
 use super::{Doubt, Interpreter, Row};
-use crate::doubt::{Hazard, is_data_error};
+use crate::doubt::is_data_error;
 use crate::error::Result;
-use crate::plan::{Column, Op, Plan, Ranking, SortKey, WindowCall};
+use crate::plan::{Column, ColumnSet, Op, Plan, SortKey};
 use crate::types::Value;
 
 /// The operator whose order the result keeps, if there is one.
@@ -57,46 +57,6 @@ impl<'a> Interpreter<'a> {
         Ok(peers.concat()[start..end].iter().copied().cloned().collect())
     }
 
-    pub(super) fn window(
-        &mut self,
-        input: &'a Plan,
-        partition: &[Column],
-        order: &[SortKey],
-        calls: &[WindowCall],
-    ) -> Result<Vec<Row>> {
-        let rows = self.rows(input)?;
-        let keys = self.pick(input, &rows, partition)?;
-        let mut result = Vec::new();
-        for members in self.groups(&keys) {
-            let members = members.iter().map(|at| &rows[*at]).collect();
-            let peers = self.peers(input, members, order, Doubt::NullOrder)?;
-            let sorted = peers.concat();
-            let mut before = 0;
-            for (earlier_groups, group) in peers.iter().enumerate() {
-                let through = before + group.len();
-                let place = Place { before, through, earlier_groups, rows: sorted.len() };
-                let first = result.len();
-                result.extend(group.iter().copied().cloned());
-                for call in calls {
-                    let values = match call {
-                        WindowCall::Aggregate(call) => {
-                            vec![self.total(input, &sorted[..through], call)?; group.len()]
-                        }
-                        WindowCall::Ranking(ranking, _) => {
-                            // A rank is unsigned in DataFusion, and a decimal beside an integer.
-                            self.doubts.beware(Hazard::LooseInteger, true);
-                            (before..through).map(|at| place.rank(*ranking, at)).collect()
-                        }
-                    };
-                    self.doubts.note(Doubt::Ties, !are_alike(&values) && !are_alike(group));
-                    result[first..].iter_mut().zip(values).for_each(|(row, value)| row.push(value));
-                }
-                before = through;
-            }
-        }
-        Ok(result)
-    }
-
     /// Sorts the rows, and gives them in groups that tie.
     pub(super) fn peers<'r>(
         &mut self,
@@ -111,50 +71,58 @@ impl<'a> Interpreter<'a> {
             keyed.push((order.iter().map(|key| self.get(key.column).clone()).collect(), row));
         }
         keyed.sort_by(|(a, _), (b, _)| {
-            let by_key = |(key, (a, b)): (&SortKey, (&Value, &Value))| {
-                self.doubts.order(a, b);
-                if a.is_null() == b.is_null() {
-                    return if key.descending { b.cmp(a) } else { a.cmp(b) };
-                }
-                self.doubts.note(null_order, key.stated_nulls_first.is_none());
-                if a.is_null() == key.nulls_first() { Ordering::Less } else { Ordering::Greater }
-            };
+            let by_key = |(key, (a, b))| self.order_of(key, a, b, null_order);
             let mut orders = order.iter().zip(a.iter().zip(b)).map(by_key);
             orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
         });
         let groups = keyed.chunk_by(|(a, _), (b, _)| a == b);
         Ok(groups.map(|group| group.iter().map(|(_, row)| *row).collect()).collect())
     }
-}
 
-fn are_alike<T: PartialEq>(items: &[T]) -> bool {
-    items.windows(2).all(|pair| pair[0] == pair[1])
-}
-
-/// Where a group of peers stands in its partition, in rows.
-struct Place {
-    before: usize,
-    through: usize,
-    earlier_groups: usize,
-    rows: usize,
-}
-
-impl Place {
-    /// The value for the row at that position in the partition, from 0.
-    fn rank(&self, ranking: Ranking, at: usize) -> Value {
-        let from_one = |position: usize| Value::Integer(position as i64 + 1);
-        match ranking {
-            Ranking::RowNumber => from_one(at),
-            Ranking::Rank => from_one(self.before),
-            Ranking::DenseRank => from_one(self.earlier_groups),
-            Ranking::PercentRank => (self.before as f64 / (self.rows - 1).max(1) as f64).into(),
-            Ranking::CumeDist => (self.through as f64 / self.rows as f64).into(),
-            Ranking::Ntile(buckets) => {
-                let buckets = buckets.min(self.rows as u64) as usize;
-                let (size, larger) = (self.rows / buckets, self.rows % buckets);
-                let in_larger = at < larger * (size + 1);
-                from_one(if in_larger { at / (size + 1) } else { (at - larger) / size })
-            }
+    /// Which of two values comes first under a key.
+    pub(super) fn order_of(
+        &mut self,
+        key: &SortKey,
+        a: &Value,
+        b: &Value,
+        null_order: Doubt,
+    ) -> Ordering {
+        self.doubts.order(a, b);
+        if a.is_null() == b.is_null() {
+            return if key.descending { b.cmp(a) } else { a.cmp(b) };
         }
+        self.doubts.note(null_order, key.stated_nulls_first.is_none());
+        if a.is_null() == key.nulls_first() { Ordering::Less } else { Ordering::Greater }
     }
+
+    /// Whether some of the plan's rows differ only in columns that the query never looks at.
+    pub(super) fn look_alike(&self, plan: &Plan, rows: &[&Row]) -> bool {
+        let (root, output) = self.query;
+        let heeded = self.heeded.get_or_init(|| heeded_columns(root, output));
+        let columns = plan.columns().iter().enumerate();
+        let mut positions = columns.filter(|(_, column)| heeded.contains(**column));
+        positions.all(|(at, _)| rows.iter().all(|row| row[at] == rows[0][at]))
+    }
+}
+
+/// The columns that are in the result, or that an operator does more with than pass them on.
+fn heeded_columns(root: &Plan, output: &[Column]) -> ColumnSet {
+    let mut heeded: ColumnSet = output.iter().copied().collect();
+    root.for_each_operator(|plan| match plan.op() {
+        Op::Project { items, .. } => {
+            let computed = items.iter().filter(|(column, expr)| expr.as_column() != Some(*column));
+            computed.for_each(|(_, expr)| expr.add_columns_to(&mut heeded));
+        }
+        Op::Shared { columns, .. } => heeded.extend(columns.iter().map(|(source, _)| *source)),
+        _ => heeded.add_all(&plan.used_columns()),
+    });
+    // An expression also reads the columns of its subqueries.
+    root.for_each_operator(|plan| {
+        plan.for_each_expr(|expr| expr.for_each_subquery(&mut |it| heeded.add_all(it.produced())))
+    });
+    heeded
+}
+
+pub(super) fn are_alike<T: PartialEq>(items: &[T]) -> bool {
+    items.windows(2).all(|pair| pair[0] == pair[1])
 }

@@ -11,18 +11,19 @@ use crate::plan::{Expr, Op, Plan};
 /// ```
 pub fn inline_shared_rows(plan: &Plan, _: &mut Context) -> Option<Plan> {
     let Op::With { id, definition, body } = plan.op() else { return None };
+    let is_read = |part: &Plan| matches!(part.op(), Op::Shared { id: read, .. } if read == id);
     let mut reads = 0;
     let read_twice = body.contains(&mut |part| {
-        reads += usize::from(matches!(part.op(), Op::Shared { id: read, .. } if read == id));
-        reads > 1
+        reads += usize::from(is_read(part));
+        // Every step of a recursion reads them again.
+        reads > 1 || matches!(part.op(), Op::Recursive(it) if it.step.0.count(is_read) > 0)
     });
-    (!read_twice).then(|| inline(body, *id, definition))
-}
-
-fn inline(plan: &Plan, id: u32, definition: &Plan) -> Plan {
-    match plan.op() {
-        Op::Shared { id: read, columns, .. } if *read == id => definition
-            .project(columns.iter().map(|(source, own)| (*own, Expr::from(*source))).collect()),
-        _ => plan.map_children(|child| inline(child, id, definition)),
-    }
+    let mut inline = |part: &Plan| match part.op() {
+        Op::Shared { id: read, columns, .. } if read == id => {
+            let items = columns.iter().map(|(source, own)| (*own, Expr::from(*source)));
+            Some(definition.project(items.collect()))
+        }
+        _ => None,
+    };
+    (!read_twice).then(|| body.replaced(&mut inline))
 }

@@ -93,6 +93,7 @@ static STANDARD: LazyLock<Optimizer> = LazyLock::new(|| {
             push_domain::push_domain_through_join,
             push_domain::push_domain_through_full_join,
             push_domain::push_domain_through_set_operation,
+            push_domain::push_domain_through_recursion,
         ),
         stage!(TopDown:
             inline_shared_rows::inline_shared_rows,

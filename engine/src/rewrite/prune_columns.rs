@@ -45,9 +45,10 @@ impl Pruner {
                 .entry(*id)
                 .or_default()
                 .extend(columns.iter().map(|(source, _)| *source)),
-            Op::Project { .. } | Op::Aggregate { .. } | Op::SetOperation { .. } => {
-                needed = ColumnSet::default()
-            }
+            Op::Project { .. }
+            | Op::Aggregate { .. }
+            | Op::SetOperation { .. }
+            | Op::Recursive(_) => needed = ColumnSet::default(),
             _ => {}
         }
         needed.add_all(&narrowed.used_columns());

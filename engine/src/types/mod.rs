@@ -22,6 +22,8 @@ pub struct Field {
     pub name: Arc<str>,
     /// The type.
     pub ty: Type,
+    /// Whether the name was declared in quotes. A file's columns were not declared at all.
+    pub(crate) quoted: Option<bool>,
 }
 
 /// The static type of a column or expression.

@@ -1,6 +1,7 @@
 //! Mistakes in keeping apart the rows that a subquery gives for different outer rows.
 
 use recount_engine::internals::functions::aggregate::MIN;
+use recount_engine::internals::functions::window;
 use recount_engine::internals::plan::*;
 
 use super::Mutant;
@@ -35,7 +36,7 @@ pub(super) const MUTANTS: &[Mutant] = &[
         |site| {
             site.spoil(|op| {
                 let Op::Window { calls, .. } = op else { return None };
-                calls[0] = WindowCall::Ranking(Ranking::Rank, calls[0].output());
+                calls[0] = WindowCall::plain(&window::RANK, calls[0].output());
                 Some(())
             })
         },

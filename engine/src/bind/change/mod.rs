@@ -159,7 +159,7 @@ pub fn bind_change(catalog: &Catalog, statement: &Statement) -> Option<Result<Ch
 type Assignment = (usize, Expr);
 
 /// A column of a result: its name and its value.
-type Item = (Arc<str>, Expr);
+type Item = (name::Label, Expr);
 
 fn unnamed(value: impl Into<Expr>) -> Item {
     ("new".into(), value.into())
@@ -168,8 +168,11 @@ fn unnamed(value: impl Into<Expr>) -> Item {
 impl Binder<'_> {
     /// A scan of rows that will have those columns, and the table that stands for them.
     fn stage_input(&self, target: &Target, columns: Vec<Column>) -> (Plan, Arc<Table>) {
-        let field =
-            |column: &Column| Field { name: self.names.name(column.id).into(), ty: column.ty };
+        let field = |column: &Column| Field {
+            name: self.names.name(column.id).into(),
+            ty: column.ty,
+            quoted: None,
+        };
         let table = target.table();
         let (fields, rows) =
             (columns.iter().map(field).collect(), Source::Memory(MemoryTable::default()));
@@ -184,8 +187,8 @@ impl Binder<'_> {
     /// The columns of one row of the table, under that name.
     pub(super) fn row_of(&mut self, target: &Target, called: &ast::Ident) -> Vec<Named> {
         let named = target.fields().iter().map(|field| Named {
-            table: Some(called.value.as_str().into()),
-            name: (*field.name).into(),
+            table: Some(name::Label::of(called)),
+            name: name::Label::of_field(field),
             column: self.names.column(field.name.clone(), field.ty),
             merged: false,
         });
@@ -250,15 +253,13 @@ impl Binder<'_> {
     fn returning(&mut self, in_sight: Vec<Named>, list: &[SelectItem]) -> Result<Vec<Item>> {
         let scope = Scope::new(in_sight, "RETURNING");
         let (items, _) = self.inside(scope, |binder| binder.select_list(list))?;
-        Ok(items.into_iter().map(|item| (Arc::from(&*item.name), item.expr)).collect())
+        Ok(items.into_iter().map(|item| (item.name, item.expr)).collect())
     }
 
     /// The query that gives those items for each row of `input`.
     fn giving(mut self, input: Plan, items: Vec<Item>) -> Result<Analyzed> {
         let mut computed = Computed::over(input);
-        let column = |(name, value): Item| {
-            ((*name).into(), computed.column(value, "value", &mut self.names))
-        };
+        let column = |(name, value): Item| (name, computed.column(value, "value", &mut self.names));
         let columns = items.into_iter().map(column).collect_vec();
         let plan = computed.project(columns.iter().map(|(_, column)| *column).unique());
         let plan = self.within_limits(plan)?;

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::exec::batch::retain;
 use crate::exec::keys::{KeyTable, first_rows};
 use crate::functions::aggregate::{Accumulator, same_kind};
+use crate::functions::window::Pieces;
 use crate::types::Type;
 use crate::types::arrays::Batch;
 
@@ -114,7 +115,11 @@ impl Accumulator for Distinct {
         })
     }
 
-    fn carry(&mut self, _: &[bool]) {
+    fn keeps_rows(&self) -> bool {
+        true
+    }
+
+    fn slide(&mut self, _: &[Pieces<u32>]) {
         unreachable!("a window drops duplicates before it aggregates")
     }
 

@@ -160,7 +160,7 @@ impl Aggregation {
         Ok(result)
     }
 
-    fn accumulator(call: &Call) -> Box<dyn Accumulator> {
+    pub(super) fn accumulator(call: &Call) -> Box<dyn Accumulator> {
         match call.distinct_key() {
             Some(types) => Box::new(Distinct::new(types, call.accumulator())),
             None => call.accumulator(),

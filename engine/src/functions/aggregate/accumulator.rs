@@ -6,7 +6,9 @@ use arrow::array::ArrayRef;
 use arrow::buffer::NullBuffer;
 
 use super::Aggregate;
+use super::slide::slide;
 use crate::error::{Error, Result};
+use crate::functions::window::Pieces;
 use crate::types::Type;
 
 /// A call, as its kernel needs to know it. Its inputs are its arguments and then its keys of order.
@@ -33,8 +35,11 @@ pub trait Accumulator: Any + Send {
     /// Adds the groups of an accumulator of the same call, which saw later rows.
     fn merge(&mut self, other: Box<dyn Any>, renumbered: &[u32]) -> Result<()>;
 
-    /// Makes running totals: each group that `continues` takes in the one before it.
-    fn carry(&mut self, continues: &[bool]);
+    /// Whether a state grows with its rows, so that one for each frame of a window is too much.
+    fn keeps_rows(&self) -> bool;
+
+    /// Makes a group of each frame, in the place of the groups that the frames range over.
+    fn slide(&mut self, frames: &[Pieces<u32>]);
 
     fn bytes(&self) -> usize;
 
@@ -44,6 +49,8 @@ pub trait Accumulator: Any + Send {
 /// An aggregate function, as what it does to the state of one group.
 pub trait Function: Send + 'static {
     type State: Clone + Default + Send;
+    /// See [`Accumulator::keeps_rows`].
+    const KEEPS_ROWS: bool = false;
 
     /// Something that adds one row of the inputs to a state.
     fn adder<'a>(&'a mut self, inputs: &'a [ArrayRef]) -> impl FnMut(&mut Self::State, usize) + 'a;
@@ -103,13 +110,12 @@ impl<F: Function> Accumulator for States<F> {
         Ok(())
     }
 
-    fn carry(&mut self, continues: &[bool]) {
-        for group in (1..continues.len()).filter(|group| continues[*group]) {
-            let mut total = F::State::default();
-            self.function.merge(&mut total, &self.states[group - 1]);
-            self.function.merge(&mut total, &self.states[group]);
-            self.states[group] = total;
-        }
+    fn keeps_rows(&self) -> bool {
+        F::KEEPS_ROWS
+    }
+
+    fn slide(&mut self, frames: &[Pieces<u32>]) {
+        self.states = slide(&self.states, frames, |state, later| self.function.merge(state, later));
     }
 
     fn bytes(&self) -> usize {

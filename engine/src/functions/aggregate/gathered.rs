@@ -142,6 +142,7 @@ impl Gather {
 
 impl Function for Gather {
     type State = Vec<Vec<Value>>;
+    const KEEPS_ROWS: bool = true;
 
     fn adder<'a>(&'a mut self, inputs: &'a [ArrayRef]) -> impl FnMut(&mut Self::State, usize) + 'a {
         move |rows, row| {

@@ -3,6 +3,7 @@
 mod accumulator;
 mod basic;
 mod gathered;
+mod slide;
 mod states;
 mod statistics;
 

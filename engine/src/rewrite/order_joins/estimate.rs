@@ -1,6 +1,5 @@
 //! Guesses at numbers of rows, from the sizes of the tables and the form of the conditions.
 
-use crate::catalog::Source;
 use crate::plan::{Comparison, Expr, Join, JoinKind, Op, Plan};
 
 /// The size of a plan's output.
@@ -19,10 +18,8 @@ impl Estimate {
     /// The size of an operator, given those of its inputs or of the rows that it shares.
     pub fn of(plan: &Plan, inputs: &[Estimate]) -> Estimate {
         match (plan.op(), inputs) {
-            (Op::Scan(scan), _) => Estimate::exactly(match &scan.table.source {
-                Source::Memory(table) => table.rows(),
-                Source::Parquet(table) => table.rows() as usize,
-            }),
+            (Op::Scan(scan), _) => Estimate::exactly(scan.rows() as usize),
+            (Op::Series(series), _) => Estimate::exactly(series.rows),
             (Op::Values { rows, .. }, _) => Estimate::exactly(rows.len()),
             (Op::ScalarAggregate { .. }, _) | (_, []) => Estimate::exactly(1),
             (Op::Filter { conditions, .. }, [input]) => {

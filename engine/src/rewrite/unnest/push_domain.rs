@@ -4,6 +4,7 @@
 use itertools::Itertools;
 
 use super::domain::{Domain, same};
+use crate::functions::window::ROW_NUMBER;
 use crate::plan::*;
 use crate::rewrite::Context;
 use crate::types::Type;
@@ -93,7 +94,7 @@ pub fn push_domain_through_limit(plan: &Plan, context: &mut Context) -> Option<P
         input: domain.push(input),
         partition: domain.columns().to_vec(),
         order: order.clone(),
-        calls: vec![WindowCall::Ranking(Ranking::RowNumber, row)],
+        calls: vec![WindowCall::plain(&ROW_NUMBER, row)],
     });
     let bound = |op, rows: u64| {
         Expr::compare(op, row, Expr::literal(i64::try_from(rows).unwrap_or(i64::MAX)))
@@ -165,4 +166,43 @@ pub fn push_domain_through_set_operation(plan: &Plan, context: &mut Context) -> 
     };
     let arms = arms.iter().map(arm).collect();
     Some(Plan::new(Op::SetOperation { op: *op, all: *all, arms, columns: domain.and(columns) }))
+}
+
+/// Each row carries its binding from step to step. A step's domain is the bindings that still have
+/// rows, so that it runs for none whose recursion has ended.
+///
+/// ```text
+/// D ▷ Recursive start step(last)   =>   Recursive (D ▷ start) (D' ▷ step(last where binding is D'))
+///                                       with D' = Distinct [binding] of last
+/// ```
+pub fn push_domain_through_recursion(plan: &Plan, context: &mut Context) -> Option<Plan> {
+    let (domain, subquery) = Domain::over(plan)?;
+    let Op::Recursive(Recursive { id, all, start, step, columns }) = subquery.op() else {
+        return None;
+    };
+    let names = &mut context.names;
+    let (first, from_start) = domain.push_copy(&start.0, names);
+    let carried = [columns, domain.columns()].concat();
+    // A read of the latest rows that starts with those columns, and its columns for the binding.
+    let mut read = |own: &[Column]| {
+        let more = carried[own.len()..].iter().map(|column| names.copy(*column));
+        let all = own.iter().copied().chain(more).collect_vec();
+        (all[columns.len()..].to_vec(), Plan::new(Op::LastStep { id: *id, columns: all }))
+    };
+    let (live, latest) = read(&[]);
+    let next = step.0.substitute_outer(&domain.renamed_to(&live)).replaced(&mut |part| {
+        let Op::LastStep { id: own, columns: wanted } = part.op() else { return None };
+        (own == id).then(|| {
+            let (binding, rows) = read(wanted);
+            rows.filter(same(&binding, &live))
+        })
+    });
+    let next = latest.distinct(live.clone()).apply(ApplyKind::Domain, &next, Vec::new());
+    Some(Plan::new(Op::Recursive(Recursive {
+        id: *id,
+        all: *all,
+        start: (first, [&start.1[..], &from_start].concat()),
+        step: (next, [&step.1[..], &live].concat()),
+        columns: carried,
+    })))
 }
