@@ -23,6 +23,7 @@
 
 #![warn(missing_docs)]
 
+mod audit;
 mod campaign;
 mod cli;
 mod engines;

@@ -37,6 +37,7 @@ use known::Known;
 use ledger::Ledger;
 use probe::Probe;
 use schedule::Schedule;
+pub(crate) use script::Builder;
 use script::Script;
 use target::{Diary, Target};
 use tester::{Fate, Tester};

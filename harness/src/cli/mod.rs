@@ -1,5 +1,6 @@
 //! The command line, with one file for each subcommand.
 
+mod audit;
 mod case_args;
 mod engine_args;
 mod explain;
@@ -32,6 +33,7 @@ Examples:
   recount fuzz                                   Fuzz recount's own engine for ten seconds
   recount fuzz --engine duckdb@1.0.0 --time 2m   Fuzz a release of DuckDB
   recount run slt --engine sqlite                Run sqllogictest files
+  recount audit tests                            Check the results that such files expect
   recount sql --table t=data/ -c 'SELECT COUNT(*) FROM t'
 
 Exit status:
@@ -51,6 +53,7 @@ struct Cli {
 enum Command {
     Fuzz(fuzz::Args),
     Run(run::Args),
+    Audit(audit::Args),
     Generate(generate::Args),
     Shrink(shrink::Args),
     Mutants(mutants::Args),
@@ -78,6 +81,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Fuzz(args) => fuzz::run(args),
         Command::Run(args) => run::run(args),
+        Command::Audit(args) => audit::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Shrink(args) => shrink::run(args),
         Command::Mutants(args) => mutants::run(args),

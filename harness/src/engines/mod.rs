@@ -31,6 +31,6 @@ pub use dialect::Dialect;
 pub(crate) use failure::Reason;
 pub use failure::{Failure, FailureKind};
 pub(crate) use guard::guarded;
-pub(crate) use known::forms;
+pub(crate) use known::{dialect_named, forms};
 pub use session::Session;
 pub use spec::{EngineOptions, EngineSpec};

@@ -11,7 +11,7 @@ mod query;
 mod relations;
 mod select;
 mod sites;
-mod walk;
+pub(crate) mod walk;
 
 use std::collections::{HashSet, VecDeque};
 

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use sqlparser::ast::{Expr, Ident, Query, Select, TableFactor, VisitMut, VisitorMut};
 
 /// A node that the walk has reached, or whose children it is done with.
-pub(super) enum Step<'n> {
+pub(crate) enum Step<'n> {
     Query(&'n mut Query),
     Select(&'n mut Select),
     Expr(&'n mut Expr),
@@ -19,7 +19,7 @@ pub(super) enum Step<'n> {
     AfterRelation(&'n mut TableFactor),
 }
 
-pub(super) fn walk(tree: &mut impl VisitMut, mut visit: impl FnMut(Step)) {
+pub(crate) fn walk(tree: &mut impl VisitMut, mut visit: impl FnMut(Step)) {
     _ = walk_until(tree, |step| {
         visit(step);
         ControlFlow::Continue(())

@@ -1,5 +1,7 @@
 //! sqllogictest files: reading them, running them strictly, and writing them.
 
+mod agreement;
+mod background;
 mod cells;
 mod convention;
 mod escapes;
@@ -13,15 +15,19 @@ mod record;
 mod rewrite;
 mod runner;
 mod stage;
+mod steps;
 mod suite;
 mod writer;
 
+pub use agreement::{Agreement, agreement};
+pub use background::{Background, Effect, words};
 pub use cells::{cell, plain};
 pub use convention::Convention;
 pub use junit::Junit;
 pub use outcome::{Ending, FileOutcome, Tally};
 pub use read::{read, read_for};
-pub use record::{Action, StatementExpect};
+pub use record::{Action, Record, SortMode, StatementExpect};
 pub use runner::RunOptions;
+pub use steps::{Step, for_each_record};
 pub use suite::{find_files, is_test_file, run_files};
 pub use writer::Writer;

@@ -251,7 +251,7 @@ impl<'a> Runner<'a> {
         };
         let (convention, sort, hash_threshold) =
             (record.convention, self.sort_mode, self.hash_threshold);
-        let reading = Reading { convention, typing, sort, hash_threshold };
+        let reading = Reading { convention, typing, sort, any_order: false, hash_threshold };
         if matches!(convention, Convention::DuckDb | Convention::DataFusion) {
             count_as_row(&mut answer, results);
         }

@@ -21,7 +21,7 @@ use crate::model::syntax;
 use crate::shrink::names_in;
 
 #[derive(Default)]
-pub(super) struct Builder {
+pub(crate) struct Builder {
     settings: Vec<String>,
     /// The tables and views, by their names in lower case.
     objects: HashMap<String, Object>,

@@ -10,7 +10,7 @@ use recount_engine::internals;
 
 use crate::model::case::Case;
 use crate::support::files;
-use builder::Builder;
+pub(crate) use builder::Builder;
 use steps::{Role, Step};
 
 pub(crate) struct Script {

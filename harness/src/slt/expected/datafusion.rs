@@ -34,7 +34,9 @@ pub fn check(answer: &Answer, expected: &Results, reading: Reading) -> Result<()
     let mut first = None;
     for (narrow_floats, short_decimals) in itertools::iproduct!([false, true], [false, true]) {
         let lines = lines(answer, expected, sort, Style { narrow_floats, short_decimals });
-        if lines.iter().eq(expected.text.lines().map(str::trim_end))
+        let written = || expected.text.lines().map(str::trim_end);
+        if lines.iter().eq(written())
+            || (reading.any_order && lines.iter().sorted().eq(written().sorted()))
             || matches_around_ignored(&expected.text, &lines.join("\n"))
         {
             return Ok(());

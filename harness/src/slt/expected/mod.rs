@@ -17,7 +17,7 @@ use crate::engines::Answer;
 
 const HASHED: &str = " values hashing to ";
 /// Stands for any text in other teams' results.
-const IGNORE: &str = "<slt:ignore>";
+pub const IGNORE: &str = "<slt:ignore>";
 /// The most rows that are paired off one by one, where neither text nor order pairs them.
 const MAX_LOOSE_ROWS: usize = 2000;
 
@@ -28,6 +28,8 @@ pub struct Reading {
     pub typing: Typing,
     /// The sort mode of a query that names none.
     pub sort: SortMode,
+    /// Whether rows may come in another order than the file's, even where it sorts none.
+    pub any_order: bool,
     pub hash_threshold: usize,
 }
 
@@ -100,10 +102,11 @@ impl<'a> Printed<'a> {
         let count = text.lines().count();
         let by_row = |(line, row): (&str, &Vec<Cell>)| is_line(line, &joined(row, separator(line)));
         let by_value = |(line, cell): (&str, &Cell)| is_line(line, &cell.text);
-        (is_hash(text) && is_line(text, &self.hash()))
+        (self.expected.label.is_some() && text == IGNORE)
+            || (is_hash(text) && is_line(text, &self.hash()))
             || (count == self.rows.len() && text.lines().zip(&self.rows).all(by_row))
             || (count == self.values().count() && text.lines().zip(self.values()).all(by_value))
-            || self.matches_by_value(self.may_sort_otherwise())
+            || self.matches_by_value(self.reading.any_order || self.may_sort_otherwise())
             || (self.reading.convention == Convention::DuckDb
                 && matches_around_ignored(text, &self.lines().join("\n")))
     }
@@ -116,7 +119,7 @@ impl<'a> Printed<'a> {
     }
 
     /// Compares what each value is, where the file may spell it otherwise than we print it.
-    pub fn matches_by_value(&self, in_any_order: bool) -> bool {
+    fn matches_by_value(&self, in_any_order: bool) -> bool {
         let Some(mut written) = self.written_rows() else { return false };
         let same = |written: &[&str], row: &[Cell]| {
             let is_last = |column: usize| column + 1 == row.len();

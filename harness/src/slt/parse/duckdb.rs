@@ -27,9 +27,13 @@ pub fn item(first: &str, lines: &mut Lines, skipping: bool) -> Result<Item> {
     let mut body = lines.clone();
     let (action, connection) = match words[..] {
         // What is left out is often left out because it is malformed.
-        ["statement" | "query", ..] if skipping => {
+        ["statement", ..] if skipping => {
             let sql = joined(body.until(ends_record));
             (Action::Statement { sql, expected: StatementExpect::Ok }, None)
+        }
+        ["query", ..] if skipping => {
+            let sql = joined(body.until(ends_record));
+            (Action::Query { sql, expected: QueryExpect::Results(Results::default()) }, None)
         }
         [word, ..] if skipping && word != "mode" => return Ok(Item::Nothing),
         ["statement", outcome, ref rest @ ..] => (statement(outcome, &mut body)?, rest.first()),

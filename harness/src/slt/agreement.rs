@@ -1,0 +1,78 @@
+//! Whether a record's result is an answer that was worked out without any engine.
+
+use recount_engine::Value;
+
+use super::Convention;
+use super::cells::{self, Typing};
+use super::expected::{self, Reading, Wrong};
+use super::record::{Action, QueryExpect, Record, SortMode};
+use crate::engines::Answer;
+
+pub enum Agreement {
+    Agrees,
+    /// The file's lines, and the answer's.
+    Differs([Vec<String>; 2]),
+    Unknown(&'static str),
+}
+
+/// `rows` are `None` where an error is due. `sort` is that of a query that names none.
+pub fn agreement(
+    record: &Record,
+    rows: Option<Vec<Vec<Value>>>,
+    ordered: bool,
+    sort: SortMode,
+) -> Agreement {
+    let Action::Query { expected: QueryExpect::Results(results), .. } = &record.action else {
+        return Agreement::Unknown("it expects an error");
+    };
+    let (convention, text) = (record.convention, &results.text);
+    if results.label.is_some()
+        && (text == expected::IGNORE || (text.is_empty() && convention == Convention::DuckDb))
+    {
+        return Agreement::Unknown("it has a label in place of a result");
+    }
+    if text.starts_with("<FILE>:") {
+        return Agreement::Unknown("its result is in another file");
+    }
+    let differs = |lines| Agreement::Differs([text.lines().map(String::from).collect(), lines]);
+    let Some(rows) = rows else { return differs(vec!["(an error)".to_owned()]) };
+    if rows.iter().any(|row| row.len() != results.letters.len()) {
+        let line = |row: &Vec<Value>| row.iter().map(cells::plain).collect::<Vec<_>>().join("\t");
+        return differs(rows.iter().map(line).collect());
+    }
+    let reading = Reading {
+        convention,
+        typing: Typing::Foreign,
+        sort,
+        any_order: !ordered,
+        hash_threshold: 0,
+    };
+    let mut answer = Answer::from_rows(rows);
+    let lines = match expected::check(&answer, results, reading) {
+        Ok(()) => return Agreement::Agrees,
+        Err(Wrong::Shape(_)) => {
+            return Agreement::Unknown("the engine gives a column another type");
+        }
+        Err(Wrong::Rows(lines)) => lines,
+    };
+    // Which numbers are exact is the dialect's choice, and decides how they print.
+    let mut has_fractions = false;
+    for value in answer.rows.iter_mut().flatten() {
+        has_fractions |= matches!(value, Value::Double(_) | Value::Decimal(_));
+        if let Value::Decimal(quotient) = value
+            && quotient.scale() > 3
+        {
+            *value = Value::Double(quotient.to_f64());
+        }
+    }
+    let is_unsorted = !ordered && results.sort.unwrap_or(sort) == SortMode::None;
+    if expected::check(&answer, results, reading).is_ok() {
+        Agreement::Agrees
+    } else if expected::is_hash(text) && is_unsorted && answer.rows.len() > 1 {
+        Agreement::Unknown("it hashes rows whose order is open")
+    } else if expected::is_hash(text) && has_fractions && convention == Convention::DuckDb {
+        Agreement::Unknown("it hashes fractions as the engine prints them")
+    } else {
+        differs(lines)
+    }
+}
