@@ -2,6 +2,7 @@
 
 mod audit;
 mod case_args;
+mod completions;
 mod engine_args;
 mod explain;
 mod formats;
@@ -62,6 +63,7 @@ enum Command {
     Sql(sql::Args),
     Explain(explain::Args),
     Serve(serve::Args),
+    Completions(completions::Args),
 }
 
 /// How a subcommand ended. One that returns an error ends as `Unusable`.
@@ -90,6 +92,7 @@ pub fn main() -> ExitCode {
         Command::Sql(args) => sql::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Serve(args) => serve::run(args),
+        Command::Completions(args) => completions::run(args),
     };
     let status = outcome.unwrap_or_else(|error| {
         if is_closed_pipe(&error) {

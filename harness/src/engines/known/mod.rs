@@ -91,7 +91,10 @@ pub(super) fn package(name: &str) -> Option<&'static Package> {
 /// A dialect, and its engine's labels with the name first.
 pub(crate) fn dialect_named(name: &str) -> Result<(&'static super::Dialect, Vec<String>)> {
     let engine = with_dialect(name)?;
-    Ok((&engine.dialect, [&engine.name].into_iter().chain(engine.labels).map(ToString::to_string).collect()))
+    Ok((
+        &engine.dialect,
+        [&engine.name].into_iter().chain(engine.labels).map(ToString::to_string).collect(),
+    ))
 }
 
 /// The engine whose dialect has this name.
