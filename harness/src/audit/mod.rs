@@ -106,10 +106,11 @@ impl Audit {
     }
 
     fn pass_over(&mut self, reason: &str, record: &Record) {
-        static POSITION: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\(?(at )?line \d+, column \d+\)?:? ?").expect("the pattern is valid")
+        // A construct is one reason, whatever its arguments are.
+        static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(not supported: [^(\[{]*[(\[{]).*").expect("the pattern is valid")
         });
-        let reason = POSITION.replace_all(reason.lines().next().unwrap_or_default(), "");
+        let reason = ARGUMENTS.replace(reason.lines().next().unwrap_or_default(), "$1…");
         let reason = console::truncate_str(reason.trim(), 140, "…").into_owned();
         self.not_judged.entry(reason).or_insert_with(|| (0, record.place.to_string())).0 += 1;
     }

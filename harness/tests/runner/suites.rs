@@ -112,3 +112,34 @@ fn datafusion_prints_in_its_own_way() {
     }
     datafusion("query I\nSELECT 'a'\n----\na").expect(1, "wrong type");
 }
+
+#[test]
+fn audit_finds_a_wrong_result_and_says_why_it_leaves_others() {
+    let dir = Workspace::new();
+    let count = "SELECT a, (SELECT COUNT(*) FROM r AS s WHERE s.a < r.a) FROM r";
+    let text = format!(
+        "# group: [a]\n\nstatement ok\nCREATE TABLE r (a INTEGER); INSERT INTO r VALUES (1), (2)\n\n\
+         query II\n{count}\n----\n2\t1\n1\t0\n\n\
+         query II\n{count}\n----\n1\tNULL\n2\t1\n\n\
+         query I\nSELECT 7 / 2\n----\n3.5\n\n\
+         statement ok\nUPDATE r SET a = nonsense(a)\n\n\
+         query I\nSELECT a FROM r\n----\n8\n9\n\nquery I\nSELECT 1 FROM r\n----\n"
+    );
+    let ended = dir.write("a.test", text).run(&["audit", "a.test"]);
+    ended.expect(1, "a.test:12: the result differs").expect(1, "has:\n    1\tNULL\n");
+    ended.expect(1, "gives:\n    1\t0\n").expect(1, "place:\n      2  in its set-up");
+    assert!(ended.stdout.ends_with("\n1 agree, 1 differ, 3 not judged\n"), "{ended:?}");
+    dir.run(&["audit", "a.test", "--dialect", "postgres"]).expect(1, "1 agree, 2 differ");
+    dir.run(&["audit", "a.test", "--dialect", "cobol"]).expect(2, "no dialect `cobol`");
+}
+
+#[test]
+fn audit_follows_duckdbs_order_of_nulls() {
+    let dir = Workspace::new();
+    let query =
+        "query I\nSELECT * FROM (VALUES (1), (NULL)) AS t (a) ORDER BY a\n----\n1\nNULL\n\n";
+    let set = |setting| format!("statement ok\nSET {setting}\n\n{query}");
+    let sets = ["threads = 2", "default_null_order = 'nulls_first'", "default_order = 'desc'"];
+    dir.write("a.test", format!("# group: [a]\n\n{}", sets.map(set).concat()));
+    dir.run(&["audit", "a.test"]).expect(1, "1 agree, 1 differ, 1 not judged");
+}
