@@ -2,6 +2,7 @@
 
 mod commands;
 mod external;
+mod functions;
 mod fuzz;
 mod fuzz_external;
 mod fuzz_parquet;
@@ -11,6 +12,7 @@ mod many_batches;
 mod merge;
 mod nothing_lost;
 mod plans;
+mod portability;
 mod report;
 mod runaway;
 mod runner;

@@ -60,3 +60,6 @@ fn is_catch(inquiry: &mut Inquiry, failing: &Failing) -> Result<bool> {
     Ok(failing.kind() == Kind::WrongResult
         && inquiry.mutants.original_is_right(&failing.case, &failing.expected)?)
 }
+
+#[cfg(test)]
+mod tests;

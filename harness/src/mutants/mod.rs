@@ -9,8 +9,6 @@ mod filters;
 mod membership;
 mod parquet;
 mod surgery;
-#[cfg(test)]
-mod tests;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};

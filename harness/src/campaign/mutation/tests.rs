@@ -5,6 +5,7 @@ use itertools::Itertools;
 use crate::engines::{EngineOptions, EngineSpec};
 use crate::generate::Profile;
 use crate::judge::oracle::{Latitude, Oracle};
+use crate::mutants;
 use crate::slt::{self, RunOptions};
 
 /// Whether the mutant gives wrong rows, and not just an error, somewhere in these parts of `slt/`.
@@ -23,7 +24,7 @@ fn is_caught(mutant: &str, parts: &[&str]) -> bool {
 
 #[test]
 fn the_handwritten_files_catch_every_mutant() {
-    let names = super::all().iter().map(|mutant| mutant.name);
+    let names = mutants::all().iter().map(|mutant| mutant.name);
     let parts = ["count-bugs", "subqueries", "sql", "parquet"];
     let survivors = names.filter(|name| !is_caught(name, &parts)).collect_vec();
     assert!(survivors.is_empty(), "{survivors:?}");
@@ -42,7 +43,7 @@ fn each_count_bug_fails_its_own_file_and_no_other() {
 fn a_parquet_mutant_fires_only_where_its_statistic_is_used() {
     let cases = (0..8).flat_map(|index| Profile::Parquet.stretch(1, index).cases());
     let mut oracle = Oracle::new(Latitude::default()).unwrap();
-    let mutant = super::find("parquet-null-count").unwrap();
+    let mutant = mutants::find("parquet-null-count").unwrap();
     let fired = cases
         .map(Result::unwrap)
         .filter_map(|case| Some(mutant.fired(&case, &oracle.decide(&case)?.analyzed).unwrap()));

@@ -1,0 +1,68 @@
+//! Which doubts a query raises, and so on which engines it is judged.
+
+use enumset::EnumSet;
+use recount_engine::Database;
+use recount_engine::internals::{self, Doubt, Doubt::*, Executor};
+use sqlparser::ast::Statement;
+
+/// The doubts of a script's last statement, a query.
+fn doubts(script: &str) -> EnumSet<Doubt> {
+    let mut database = Database::new();
+    let mut statements: Vec<&str> = script.split("; ").collect();
+    let Ok(Statement::Query(query)) = internals::parse(statements.pop().unwrap()) else { panic!("{script}") };
+    for sql in statements {
+        internals::execute(&mut database, sql, Executor::Reference).unwrap();
+    }
+    internals::interpret(&internals::analyze(&database, &query).unwrap(), u64::MAX).doubts.noticed
+}
+
+#[test]
+fn what_engines_read_differently_raises_its_doubt() {
+    for (script, doubt) in [
+        ("SELECT SUBSTR('abc', -1)", PostgresWay),
+        ("SELECT GREATEST(NULL, 1)", NullArgument),
+        (r"SELECT 'a_' LIKE 'a\_'", LikeEscape),
+        ("SELECT 0.1 + 0.2 = 0.3", ExactFraction),
+        ("SELECT 1.0 / 3 * 1000", RoundedQuotient),
+        ("SELECT 2 < '10'", QuotedNumber),
+        ("SELECT DATE '2024-01-31' + 1", DateArithmetic),
+        ("SELECT CAST(DATE '2024-01-31' + INTERVAL '1' DAY AS TEXT)", OwnWay),
+        ("SELECT DENSE_RANK() OVER () / 2", LooseInteger),
+        ("SELECT CAST(32767 AS SMALLINT) + 1", Overflow),
+        ("SELECT CAST(0.1 AS REAL)", SinglePrecision),
+        ("CREATE TABLE t (x CHAR(3)); INSERT INTO t VALUES ('a'); SELECT x FROM t", OwnWay),
+        ("CREATE TABLE t (x NUMERIC); INSERT INTO t VALUES (1.5); SELECT x FROM t", PlainDecimal),
+        ("CREATE TABLE t (x REAL); INSERT INTO t VALUES (19.99); SELECT 1 FROM t WHERE x = 19.99", SinglePrecision),
+        ("CREATE TABLE t (x BIGINT); INSERT INTO t VALUES (7); SELECT SUM(x) / 2 FROM t", LooseInteger),
+    ] {
+        assert!(doubts(script).contains(doubt), "{script}: {:?}", doubts(script));
+    }
+}
+
+#[test]
+fn a_doubt_carries_from_what_is_folded_and_from_the_set_up() {
+    for script in [
+        "VALUES (7 / 2)",
+        "VALUES (NULLIF(1 + 1 + 1 + 1 + 7 / 2, 0))",
+        "CREATE TABLE t (a INTEGER); INSERT INTO t VALUES (7); UPDATE t SET a = a / 2; SELECT a FROM t",
+        "CREATE TABLE t (a INTEGER); INSERT INTO t VALUES (7); DELETE FROM t WHERE a / 2 = 3; SELECT 1 FROM t",
+        "CREATE TABLE t (a INTEGER, b INTEGER DEFAULT 7 / 2); INSERT INTO t (a) VALUES (1); SELECT b FROM t",
+        "CREATE TABLE t AS SELECT 7 / 2 AS a; CREATE TABLE u AS SELECT a FROM t; SELECT a FROM u",
+        "CREATE VIEW v AS SELECT 7 / 2 AS a; SELECT a FROM v",
+    ] {
+        assert!(doubts(script).contains(IntegerDivision), "{script}");
+    }
+}
+
+#[test]
+fn the_same_constructs_raise_none_on_other_values() {
+    for script in [
+        "SELECT SUBSTR('abc', 2), GREATEST(2, 1), 'ab' LIKE 'a_', 6 / 2, 0.5 + 0.25 = 0.75",
+        "SELECT '2024-02' < '2024-10', CAST(0.5 AS REAL), 3000000000 + 1",
+        "CREATE TABLE t (k INTEGER, x CHAR(3)); INSERT INTO t VALUES (1, 'a'); SELECT k FROM t",
+        "CREATE TABLE t (x REAL); INSERT INTO t VALUES (19.99); SELECT 1 FROM t WHERE x > 1",
+        "CREATE TABLE t AS SELECT 7 / 2 AS a; CREATE TABLE u AS SELECT 1 AS a; SELECT a FROM u",
+    ] {
+        assert_eq!(doubts(script), EnumSet::empty(), "{script}");
+    }
+}
