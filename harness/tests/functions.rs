@@ -39,9 +39,12 @@ fn the_docs_list_every_function() {
 
 #[test]
 fn every_function_is_called_under_slt() {
-    let text = files("slt").into_iter().map(|file| std::fs::read_to_string(file).unwrap()).join("\n");
+    let text =
+        files("slt").into_iter().map(|file| std::fs::read_to_string(file).unwrap()).join("\n");
     let names = scalar::all().map(|f| f.names).chain(aggregate::all().map(|f| f.names));
     let is_called = |name: &&str| text.contains(&format!("{name}("));
-    let idle = names.chain(window::ALL.iter().map(|f| f.names)).filter(|names| !names.iter().any(is_called));
+    let idle = names
+        .chain(window::ALL.iter().map(|f| f.names))
+        .filter(|names| !names.iter().any(is_called));
     assert_eq!(idle.collect_vec(), [[""; 0]; 0]);
 }

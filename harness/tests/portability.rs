@@ -9,7 +9,9 @@ use sqlparser::ast::Statement;
 fn doubts(script: &str) -> EnumSet<Doubt> {
     let mut database = Database::new();
     let mut statements: Vec<&str> = script.split("; ").collect();
-    let Ok(Statement::Query(query)) = internals::parse(statements.pop().unwrap()) else { panic!("{script}") };
+    let Ok(Statement::Query(query)) = internals::parse(statements.pop().unwrap()) else {
+        panic!("{script}")
+    };
     for sql in statements {
         internals::execute(&mut database, sql, Executor::Reference).unwrap();
     }
@@ -32,8 +34,14 @@ fn what_engines_read_differently_raises_its_doubt() {
         ("SELECT CAST(0.1 AS REAL)", SinglePrecision),
         ("CREATE TABLE t (x CHAR(3)); INSERT INTO t VALUES ('a'); SELECT x FROM t", OwnWay),
         ("CREATE TABLE t (x NUMERIC); INSERT INTO t VALUES (1.5); SELECT x FROM t", PlainDecimal),
-        ("CREATE TABLE t (x REAL); INSERT INTO t VALUES (19.99); SELECT 1 FROM t WHERE x = 19.99", SinglePrecision),
-        ("CREATE TABLE t (x BIGINT); INSERT INTO t VALUES (7); SELECT SUM(x) / 2 FROM t", LooseInteger),
+        (
+            "CREATE TABLE t (x REAL); INSERT INTO t VALUES (19.99); SELECT 1 FROM t WHERE x = 19.99",
+            SinglePrecision,
+        ),
+        (
+            "CREATE TABLE t (x BIGINT); INSERT INTO t VALUES (7); SELECT SUM(x) / 2 FROM t",
+            LooseInteger,
+        ),
     ] {
         assert!(doubts(script).contains(doubt), "{script}: {:?}", doubts(script));
     }

@@ -25,6 +25,8 @@ pub enum Profile {
     Subquery,
     /// Counts, minima and maxima over Parquet files with awkward statistics.
     Parquet,
+    /// All read-only SQL: windows, joins, top-k, functions, and types at their edges.
+    Query,
 }
 
 /// A database and the [`STRETCH`] queries on it.
@@ -38,7 +40,8 @@ impl Profile {
     pub(crate) fn stretch(self, seed: u64, index: u64) -> Stretch {
         let dice = Dice::new(seed, "cases", index);
         match self {
-            Self::Subquery => subquery::stretch(dice),
+            Self::Subquery => subquery::stretch(dice, false),
+            Self::Query => subquery::stretch(dice, true),
             Self::Parquet => parquet::stretch(dice),
         }
     }

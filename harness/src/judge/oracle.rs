@@ -159,12 +159,10 @@ impl Oracle {
             return Verdict::Ambiguous(reason);
         }
         let types = analyzed.fields.iter().map(|field| field.ty).collect();
-        // The plan looks the same if the ORDER BY is a derived table's, which promises nothing.
-        let ordered = interpretation.ordered && case.tree.order_by.is_some();
         Verdict::Decided(Box::new(Expected {
             rows: rows.ok(),
             types,
-            ordered,
+            ordered: interpretation.ordered,
             doubts: doubts.noticed,
             seconded: false,
             analyzed,

@@ -22,6 +22,7 @@ pub(crate) fn for_each_operand<'e>(expr: &'e Expr, visit: &mut dyn FnMut(&'e Exp
         | IsNotDistinctFrom(left, right)
         | BinaryOp { left, right, .. }
         | Like { expr: left, pattern: right, .. }
+        | ILike { expr: left, pattern: right, .. }
         | Position { expr: left, r#in: right } => [left, right].into_iter().for_each(|e| visit(e)),
         Between { expr, low, high, .. } => [expr, low, high].into_iter().for_each(|e| visit(e)),
         Substring { expr, substring_from, substring_for, .. } => {
@@ -102,15 +103,20 @@ pub(crate) fn item_expr(item: &SelectItem) -> Option<&Expr> {
     }
 }
 
-pub(crate) fn join_condition(operator: &JoinOperator) -> Option<&Expr> {
+pub(crate) fn join_constraint(operator: &JoinOperator) -> Option<&JoinConstraint> {
     use JoinOperator::*;
     match operator {
-        Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on)
-        | FullOuter(on) => match on {
-            JoinConstraint::On(condition) => Some(condition),
-            _ => None,
-        },
+        Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) => Some(on),
+        FullOuter(on) | Semi(on) | Anti(on) | LeftSemi(on) | LeftAnti(on) => Some(on),
         _ => None,
+    }
+}
+
+pub(crate) fn join_condition(operator: &JoinOperator) -> Option<&Expr> {
+    if let JoinConstraint::On(condition) = join_constraint(operator)? {
+        Some(condition)
+    } else {
+        None
     }
 }
 

@@ -16,7 +16,7 @@ use crate::engines::{EngineSpec, Failure, FailureKind};
 use crate::generate::Profile;
 use crate::judge::oracle::{Latitude, Oracle};
 use crate::model::case::{Case, Column, Setup, Table};
-use crate::model::features::{Feature, Features};
+use crate::model::features::{Callable, Feature, Features};
 use crate::summary::ProbeOutcome;
 use crate::support::Dice;
 
@@ -69,8 +69,9 @@ impl Probe {
         }
         let dialect = target.spec().dialect();
         let mut prober = Prober::new(target);
-        let settings = if profile == Profile::Subquery {
-            probe.refused = prober.refused_features()?;
+        let settings = if profile != Profile::Parquet {
+            let narrow = profile == Profile::Subquery;
+            probe.refused = prober.refused_features(narrow)?;
             dialect.settings
         } else {
             probe.forbidden.extend((!dialect.merges_schemas).then_some(Feature::MixedSchemas));
@@ -174,14 +175,22 @@ impl<'t> Prober<'t> {
         Ok(is_refusal(&self.ask(sql)?))
     }
 
-    fn refused_features(&mut self) -> Result<Features> {
+    /// If `narrow`, only among those of the subquery profile.
+    fn refused_features(&mut self, narrow: bool) -> Result<Features> {
+        let used = if narrow { Feature::narrow() } else { EnumSet::all() };
+        let is_used = |(feature, _): &(Feature, &str)| used.contains(*feature);
         let mut refused = Features::default();
         // If nothing works, the run's count of refusals says so better than a list would.
         if self.refuses("SELECT r.a FROM r")? {
             return Ok(refused);
         }
-        for (feature, sql) in queries::CONSTRUCTS {
+        for (feature, sql) in queries::CONSTRUCTS.into_iter().filter(is_used) {
             refused.all.extend(self.refuses(sql)?.then_some(feature));
+        }
+        for function in Callable::all().filter(|_| !narrow) {
+            if self.refuses(&queries::call(function, &function.signatures()[0]))? {
+                refused.functions.add(function.name());
+            }
         }
         for (index, kind) in Feature::KINDS.into_iter().enumerate() {
             if self.refuses(&queries::uncorrelated(kind))? {
@@ -195,7 +204,7 @@ impl<'t> Prober<'t> {
                 }
             }
         }
-        for (feature, script) in queries::DEFINITIONS {
+        for (feature, script) in queries::DEFINITIONS.into_iter().filter(is_used) {
             let statements = script.split("; ").map(internals::parse).collect::<Result<_, _>>()?;
             let setup = Setup { statements, ..Setup::default() };
             refused.all.extend(
@@ -217,7 +226,7 @@ mod tests {
 
     fn refused_by(engine: &str) -> Features {
         let spec = EngineSpec::parse(engine, EngineOptions::default()).unwrap();
-        Prober::new(&mut Target::connect(&spec).unwrap()).refused_features().unwrap()
+        Prober::new(&mut Target::connect(&spec).unwrap()).refused_features(false).unwrap()
     }
 
     #[test]

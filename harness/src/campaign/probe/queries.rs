@@ -1,9 +1,17 @@
 //! The probe's queries. They read `r(a, b)` and `s(a, b)`, of one row, and `t(a, b)`, of two.
 
+use recount_engine::Type;
+use recount_engine::internals::functions::{Parameter, Signature};
+
+use crate::model::features::Callable;
 use crate::model::features::Feature::{self, *};
 
 /// Scripts that end with a table or view `u(a)`.
-pub(super) const DEFINITIONS: [(Feature, &str); 11] = [
+pub(super) const DEFINITIONS: [(Feature, &str); 15] = [
+    (SmallInt, "CREATE TABLE u (a SMALLINT); INSERT INTO u VALUES (1)"),
+    (BigInt, "CREATE TABLE u (a BIGINT); INSERT INTO u VALUES (1)"),
+    (Real, "CREATE TABLE u (a REAL); INSERT INTO u VALUES (0.5)"),
+    (Timestamp, "CREATE TABLE u (a TIMESTAMP); INSERT INTO u VALUES ('2020-01-01 00:00:00')"),
     (Text, "CREATE TABLE u (a TEXT); INSERT INTO u VALUES ('a')"),
     (Double, "CREATE TABLE u (a DOUBLE PRECISION); INSERT INTO u VALUES (0.5)"),
     (Decimal, "CREATE TABLE u (a DECIMAL(6,2)); INSERT INTO u VALUES (0.50)"),
@@ -21,7 +29,7 @@ pub(super) const DEFINITIONS: [(Feature, &str); 11] = [
 ];
 
 #[rustfmt::skip]
-pub(super) const CONSTRUCTS: [(Feature, &str); 47] = [
+pub(super) const CONSTRUCTS: [(Feature, &str); 67] = [
     (RowIn, "SELECT r.a FROM r WHERE (r.a, r.b) IN (SELECT s.a, s.b FROM s)"),
     (Join, "SELECT r.a FROM r JOIN s ON r.a = s.a"),
     (LeftJoin, "SELECT r.a FROM r LEFT JOIN s ON r.a = s.a"),
@@ -69,6 +77,26 @@ pub(super) const CONSTRUCTS: [(Feature, &str); 47] = [
     (Cast, "SELECT CAST(r.a = 1 AS INTEGER) FROM r"),
     (OtherCast, "SELECT CAST(r.a AS DOUBLE PRECISION) FROM r"),
     (DateLiteral, "SELECT r.a FROM r WHERE DATE '2020-01-01' IS NULL"),
+    (RowsFrame, "SELECT COUNT(*) OVER (ORDER BY r.a ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM r"),
+    (RangeFrame, "SELECT COUNT(*) OVER (ORDER BY r.a RANGE BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM r"),
+    (GroupsFrame, "SELECT COUNT(*) OVER (ORDER BY r.a GROUPS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM r"),
+    (FrameExclusion, "SELECT COUNT(*) OVER (ORDER BY r.a ROWS BETWEEN 1 PRECEDING AND CURRENT ROW EXCLUDE TIES) FROM r"),
+    (IgnoreNulls, "SELECT LAG(r.b IGNORE NULLS) OVER (ORDER BY r.a) FROM r"),
+    (Qualify, "SELECT r.a FROM r QUALIFY RANK() OVER (ORDER BY r.a) = 1"),
+    (Recursive, "WITH RECURSIVE w AS (SELECT 0 AS v UNION ALL SELECT w.v + 1 FROM w WHERE w.v < 1) SELECT w.v FROM w"),
+    (DistinctOn, "SELECT DISTINCT ON (r.a) r.b FROM r ORDER BY r.a, 1"),
+    (GroupByPosition, "SELECT r.a FROM r GROUP BY 1"),
+    (Using, "SELECT r.b FROM r JOIN s USING (a)"),
+    (SemiJoin, "SELECT r.a FROM r SEMI JOIN s ON r.a = s.a"),
+    (LeftSemiJoin, "SELECT r.a FROM r LEFT SEMI JOIN s ON r.a = s.a"),
+    (Series, "SELECT d.v FROM generate_series(1, 2) AS d (v)"),
+    (OrderedAggregate, "SELECT STRING_AGG(CAST(r.a AS TEXT), ',' ORDER BY r.b) FROM r"),
+    (RowComparison, "SELECT r.a FROM r WHERE (r.a, r.b) < (1, 2)"),
+    (SimpleCase, "SELECT CASE r.a WHEN 1 THEN 1 END FROM r"),
+    (Minus, "SELECT - r.a FROM r"),
+    (BitOperator, "SELECT r.a & 1 FROM r"),
+    (Ilike, "SELECT r.a FROM r WHERE 'a' ILIKE 'A%'"),
+    (Interval, "SELECT DATE '2020-01-01' + INTERVAL '1' DAY FROM r"),
 ];
 
 /// Bodies of subqueries. `$` stands for the value, which in a scalar subquery is an aggregate,
@@ -112,6 +140,24 @@ const POSITIONS: [(Feature, &str); 8] = [
     (InOrderBy, "SELECT r.a FROM r ORDER BY $"),
     (InAggregate, "SELECT COUNT($) FROM r"),
 ];
+
+/// A call that is made on no row, so that no value can be outside the function's domain.
+pub(super) fn call(function: Callable, signature: &Signature) -> String {
+    let argument = |parameter: &Parameter| match parameter {
+        Parameter::Of(Type::Boolean) => "r.a = 1".to_owned(),
+        Parameter::Of(Type::Double) => "CAST(r.a AS DOUBLE PRECISION)".to_owned(),
+        Parameter::Of(Type::Integer) | Parameter::Number | Parameter::Any | Parameter::Alike => {
+            "r.a".to_owned()
+        }
+        Parameter::Of(_) | Parameter::Printed | Parameter::Separator => "'a'".to_owned(),
+        Parameter::Count | Parameter::Share => "1".to_owned(),
+        Parameter::Moment => "DATE '2020-01-01'".to_owned(),
+        Parameter::Word(words) => format!("'{}'", words[0]),
+    };
+    let call = function.call(&signature.parameters.iter().map(argument).collect::<Vec<_>>(), "");
+    let over = if matches!(function, Callable::Window(_)) { " OVER (ORDER BY r.a)" } else { "" };
+    format!("SELECT {call}{over} FROM r WHERE r.a = 0")
+}
 
 pub(super) fn uncorrelated(kind: Feature) -> String {
     query(kind, "SELECT $ AS v FROM s")

@@ -152,7 +152,7 @@ impl Builder {
         let mut needed = self.reach(&names_in(&mut internals::parse(sql)?));
         if let Some((setup, _)) = self.current.as_ref().filter(|(_, has)| has.is_superset(&needed))
         {
-            return Case::new(setup.clone(), sql.to_owned());
+            return Case::new(setup.clone(), plainly_spelt(sql)?);
         }
         // Once queries have taken turns for long enough, one database for all is the cheaper.
         self.objects_loaded += needed.len();
@@ -161,7 +161,7 @@ impl Builder {
         }
         let setup = Arc::new(self.setup_of(&needed)?);
         self.current = Some((setup.clone(), needed));
-        Case::new(setup, sql.to_owned())
+        Case::new(setup, plainly_spelt(sql)?)
     }
 
     fn setup_of(&mut self, names: &BTreeSet<String>) -> Result<Setup> {
@@ -220,4 +220,13 @@ fn declared(create: &CreateTable) -> Table {
     });
     let constraints = create.constraints.iter().map(ToString::to_string).collect();
     Table { constraints, ..Table::new(&create.name.to_string(), columns.collect(), Vec::new()) }
+}
+
+/// Other engines read `0x10`, `1_000` or `a ISNULL` as a value and an alias.
+fn plainly_spelt(sql: &str) -> Result<String> {
+    Ok(if internals::is_plainly_spelt(sql) {
+        sql.to_owned()
+    } else {
+        internals::parse(sql)?.to_string()
+    })
 }

@@ -31,15 +31,18 @@ pub(super) fn database(dice: &mut Dice) -> Setup {
     }
     let mut setup = Setup { tables: tables.into(), ..Setup::default() };
     if dice.chance(15) {
-        for name in ["r", "s", "t"] {
-            if let Some(keys) = dice.pick(&[None, Some("a"), Some("b"), Some("a, b"), Some("b, a")])
-            {
-                let index = format!("CREATE INDEX {name}_index ON {name} ({keys})");
-                setup.statements.extend(internals::parse(&index));
-            }
-        }
+        add_indexes(dice, &mut setup);
     }
     setup
+}
+
+pub(super) fn add_indexes(dice: &mut Dice, setup: &mut Setup) {
+    for name in ["r", "s", "t"] {
+        if let Some(keys) = dice.pick(&[None, Some("a"), Some("b"), Some("a, b"), Some("b, a")]) {
+            let index = format!("CREATE INDEX {name}_index ON {name} ({keys})");
+            setup.statements.extend(internals::parse(&index));
+        }
+    }
 }
 
 fn table(dice: &mut Dice, name: &str, mut columns: Vec<Column>, keys: bool) -> Table {
@@ -91,7 +94,7 @@ pub(crate) fn nudge(dice: &mut Dice, setup: &Setup) -> Setup {
 }
 
 /// At most `count` rows that keep the columns' constraints.
-fn rows(dice: &mut Dice, columns: &[Column], count: usize) -> Vec<Vec<Value>> {
+pub(super) fn rows(dice: &mut Dice, columns: &[Column], count: usize) -> Vec<Vec<Value>> {
     let mut null_rate = |_| dice.weighted(&[(25, 0), (45, 20), (26, 40), (4, 100)]);
     let null_rates: Vec<_> = columns.iter().map(&mut null_rate).collect();
     let mut rows: Vec<Vec<Value>> = Vec::new();
@@ -118,12 +121,18 @@ pub(super) fn value(dice: &mut Dice, ty: Type) -> Value {
     match ty {
         Type::Boolean => dice.chance(50).into(),
         Type::Double => dice.pick(&[0.0, 0.5, 1.0, 1.0, 2.0, -1.5]).into(),
-        Type::Decimal { .. } => {
-            Value::Decimal(Decimal::new(dice.pick(&[0, 50, 100, 200, -125]), 2))
+        Type::Decimal { scale, .. } => {
+            let hundredths: i128 = dice.pick(&[0, 50, 100, 200, -125]);
+            Value::Decimal(Decimal::new(hundredths * 10i128.pow(scale.min(30).into()) / 100, scale))
         }
         Type::Text => dice.weighted(&[(6, "a"), (5, "b"), (3, "ab"), (2, ""), (1, "A")]).into(),
         // 1969-12-31, 2020-01-01, 2020-02-29 and 2020-03-01.
         Type::Date => Value::Date(dice.pick(&[-1, 18_262, 18_321, 18_322])),
+        // 2020-01-01, and a quarter of a second, half a day and two months later.
+        Type::Timestamp => {
+            let later = dice.pick(&[0, 0, 250_000, 250_000, 43_200_000_000, 5_097_600_000_000]);
+            Value::Timestamp(1_577_836_800_000_000 + later)
+        }
         _ => dice.weighted(&[(1, -1), (5, 0), (9, 1), (9, 2), (5, 3), (1, 4)]).into(),
     }
 }

@@ -9,12 +9,18 @@ use super::scope::{Column, Relation, Scope};
 use crate::model::features::Feature::{self, *};
 
 /// A part of a FROM clause, and the columns that it brings.
-type Source = (String, Vec<Column>);
+pub(super) type Source = (String, Vec<Column>);
 
 const TOP_ROWS: [&str; 4] = ["= 1", "= 1", "<= 2", "< 2"];
 
 impl Writer {
     pub(super) fn from(&mut self, outer: Option<&Scope>, places: Places) -> Source {
+        if places.is_disjoint(InOn | Lateral)
+            && self.has_room_for_a_join()
+            && let Some(from) = self.special_join(outer)
+        {
+            return from;
+        }
         let mut from = self.source(outer);
         let due = places.contains(InOn);
         if let Some(kind) = self.join_kind(due) {
@@ -69,8 +75,13 @@ impl Writer {
         if !needs_equality && self.wants(ConstantFilter, 12) {
             on.push(self.dice.pick(&["1 = 1", "1 = 1", "1 = 0"]).to_owned());
         } else if needs_equality || !subquery || self.dice.chance(50) {
-            let equal = needs_equality || self.dice.chance(80);
+            let unequal = self.wide && self.enabled.contains(ByInequality);
+            let equal = needs_equality || self.dice.chance(if unequal { 15 } else { 80 });
             on.push(self.link(&left.1, &right.1, equal));
+            // Engines have joins of their own for one inequality, and for two.
+            if self.wide && self.dice.chance(if unequal { 70 } else { 20 }) {
+                on.extend(self.column_pair(&left.1, &right.1, if equal { 40 } else { 0 }));
+            }
         }
         if subquery {
             on.push(self.subquery_predicate(&scope));
@@ -87,7 +98,7 @@ impl Writer {
     }
 
     /// A comparison of a column from each side.
-    fn link(&mut self, left: &[Column], right: &[Column], equal: bool) -> String {
+    pub(super) fn link(&mut self, left: &[Column], right: &[Column], equal: bool) -> String {
         let shared = left.iter().filter(|column| right.iter().any(|other| other.ty == column.ty));
         let column = self.dice.choose(shared).unwrap_or(&left[0]);
         let other = self.column_among(right, column.ty).unwrap_or_else(|| self.constant(column.ty));
@@ -145,7 +156,7 @@ impl Writer {
         (join, columns)
     }
 
-    fn source(&mut self, outer: Option<&Scope>) -> Source {
+    pub(super) fn source(&mut self, outer: Option<&Scope>) -> Source {
         let room = usize::from(self.has_room());
         let filtered = if outer.is_some() { 25 } else { 0 };
         let kinds = [
@@ -154,6 +165,7 @@ impl Writer {
             (15, ThroughLimit),
             (32, ThroughWindow),
             (6, Values),
+            (6, Series),
         ];
         match self.one_of(100, kinds) {
             Some(kind @ (ThroughLimit | ThroughWindow)) => self.ranked_table(outer, kind),
@@ -163,6 +175,7 @@ impl Writer {
                 (format!("({body}) AS {name}"), relation.columns_as(&name))
             }
             Some(ThroughDerived) => self.filtered_table(outer),
+            Some(Series) => self.series(),
             Some(_) => self.values(outer),
             None => self.table(outer),
         }
@@ -185,7 +198,8 @@ impl Writer {
         let kept = &columns[..columns.len().min(2)];
         let mut items = kept.iter().map(|column| (column.sql.to_string(), column.ty)).collect_vec();
         if kind == ThroughWindow {
-            items.push((self.window(&scope), Type::Integer));
+            let framed = self.wide.then(|| self.framed_window(&scope, Type::Integer)).flatten();
+            items.push((framed.unwrap_or_else(|| self.window(&scope)), Type::Integer));
         }
         let (name, names) = (self.fresh_name("d"), self.fresh_names(items.len()));
         let (items, types): (Vec<_>, Vec<_>) = items.into_iter().unzip();
@@ -230,9 +244,15 @@ impl Writer {
         (sql, Relation::of_query(name.clone(), names, vec![Type::Integer; 2]).columns_as(&name))
     }
 
-    fn table(&mut self, outer: Option<&Scope>) -> Source {
+    pub(super) fn table(&mut self, outer: Option<&Scope>) -> Source {
         let relation = self.relation(outer);
         self.aliased(&relation)
+    }
+
+    /// One of the database's tables, which all have the columns `a` and `b`.
+    pub(super) fn base_table(&mut self) -> Source {
+        let table = self.relations[self.dice.below(3)].clone();
+        self.aliased(&table)
     }
 
     /// A view or CTE is likelier than a table. An outermost block prefers long tables, since each
@@ -240,6 +260,7 @@ impl Writer {
     fn relation(&mut self, outer: Option<&Scope>) -> Relation {
         let weight = |relation: &Relation| match relation {
             Relation { is_table: false, .. } => 40,
+            Relation { row_count, .. } if self.wide => 5 + row_count,
             Relation { row_count, .. } if outer.is_none() => 1 + row_count * row_count * 5 / 8,
             _ if self.statement.unaliased.contains(&relation.name) => 5,
             _ => 10,

@@ -35,6 +35,10 @@ impl Writer {
         let (none, whole, keyed) = match role {
             _ if places.contains(InGroupBy) => (0, 0, 1),
             _ if !places.is_disjoint(InHaving | InAggregate) => (0, 30, 70),
+            Role::Statement if self.wide && self.enabled.contains(Aggregate) => (10, 40, 10),
+            Role::Statement | Role::Rows if self.wide && self.enabled.contains(GroupBy) => {
+                (30, 8, 14)
+            }
             Role::Statement => (100, 2, 4),
             Role::Scalar => (26, 67, 7),
             Role::Rows | Role::Exists => (80, 14, 6),
@@ -45,7 +49,13 @@ impl Writer {
             return Some(Grouping { clause: String::new(), has_one_row: true, keys: Vec::new() });
         }
         let mut keys = vec![self.dice.pick(rows.columns)];
-        if self.dice.chance(if role == Role::Scalar { 10 } else { 25 }) {
+        if self.dice.chance(if role == Role::Scalar {
+            10
+        } else if self.wide {
+            45
+        } else {
+            25
+        }) {
             keys.extend(
                 self.dice.choose(rows.columns.iter().filter(|c| c.sql != keys[0].sql)).cloned(),
             );
@@ -125,6 +135,13 @@ impl Writer {
     /// since one of outer columns alone would belong to the outer block.
     pub(super) fn aggregate(&mut self, groups: &Scope, ty: Type, of_subquery: bool) -> String {
         let rows = Scope::new(groups.ungrouped, groups.parent);
+        if self.wide
+            && !of_subquery
+            && self.wants(Aggregate, 25)
+            && let Some(call) = self.aggregate_call(&rows, ty, true)
+        {
+            return self.filtered(call, &rows);
+        }
         let column = self.column_among(rows.columns, ty).filter(|_| ty != Type::Boolean);
         let Some(mut argument) = column else {
             let number = self.aggregate(groups, Type::Integer, of_subquery);
@@ -170,12 +187,17 @@ impl Writer {
         } else if function == "COUNT" && !of_subquery && self.dice.chance(65) {
             argument = "*".to_owned();
         }
+        self.filtered(format!("{function}({argument})"), &rows)
+    }
+
+    /// The call, at times with a FILTER.
+    fn filtered(&mut self, call: String, rows: &Scope) -> String {
         if !self.wants(FilteredAggregate, 25) {
-            return format!("{function}({argument})");
+            return call;
         }
         let column = self.dice.pick(rows.columns);
-        let other = self.operand_for(&rows, column.ty);
-        format!("{function}({argument}) FILTER (WHERE {})", self.compare(&column.sql, &other, 40))
+        let other = self.operand_for(rows, column.ty);
+        format!("{call} FILTER (WHERE {})", self.compare(&column.sql, &other, 40))
     }
 
     /// An integer window function over the default frame.

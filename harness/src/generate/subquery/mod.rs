@@ -1,29 +1,34 @@
-//! The subquery profile: well-typed, portable queries with one answer.
+//! The subquery and query profiles: well-typed, portable queries with one answer.
 //!
 //! Queries are written as text, top-down, and parsed once. Every value is written so that it
 //! can stand as any operand, and every predicate so that it can stand beside AND.
 
+mod calls;
+mod clauses;
 mod data;
 mod from;
 mod grouping;
+mod logic;
 mod predicate;
 mod query;
 mod scope;
 mod theme;
 mod twin;
 mod value;
+mod wide_data;
+mod windows;
 
 use std::sync::Arc;
 
 use enumset::EnumSet;
-use recount_engine::{Type, internals};
+use recount_engine::{Type, Value, internals};
 
 use super::{STRETCH, Stretch};
 use crate::model::case::Setup;
 use crate::model::features::Feature;
 use crate::support::Dice;
 use scope::Relation;
-use theme::{THEMES, Theme};
+use theme::{THEMES, Theme, WIDE_THEMES};
 
 pub(crate) use data::{nudge, vary};
 
@@ -33,9 +38,10 @@ const QUERIES_PER_SUBSET: u64 = 5;
 /// multiplies the oracle's work.
 const MANY_TABLES: usize = 8;
 
-pub(super) fn stretch(mut dice: Dice) -> Stretch {
-    let mut setup = data::database(&mut dice);
-    let mut writer = Writer::new(dice, &setup);
+/// A `wide` stretch draws on all features, and its queries need no subquery.
+pub(super) fn stretch(mut dice: Dice, wide: bool) -> Stretch {
+    let mut setup = if wide { wide_data::database(&mut dice) } else { data::database(&mut dice) };
+    let mut writer = Writer { wide, ..Writer::new(dice, &setup) };
     if writer.dice.chance(12) {
         writer.choose_features();
         setup.statements.extend(internals::parse(&writer.view()));
@@ -56,7 +62,11 @@ struct Writer {
     relations: Vec<Relation>,
     /// The types of the tables' columns, with repeats.
     types: Vec<Type>,
+    /// The values in the tables.
+    values: Vec<(Type, Value)>,
+    wide: bool,
     enabled: EnumSet<Feature>,
+    functions: Vec<calls::Overload>,
     theme: Theme,
     statement: Progress,
 }
@@ -73,20 +83,35 @@ struct Progress {
     operators: usize,
     /// Relations that go by their own name. A second use needs an alias.
     unaliased: Vec<String>,
+    /// How deep the expression being written is in calls and logic.
+    depth: usize,
+    /// Whether its own block has a subquery.
+    has_subqueries: bool,
+    /// Whether the last FROM clause left it to WHERE to join its tables.
+    unlinked: bool,
 }
 
 impl Writer {
     fn new(dice: Dice, setup: &Setup) -> Self {
         let relations: Vec<_> = setup.tables.iter().map(Relation::of_table).collect();
         let types = relations[0].columns.iter().map(|(_, ty)| *ty).collect();
-        let (enabled, theme, statement) = Default::default();
-        Self { dice, relations, types, enabled, theme, statement }
+        let cells = setup.tables.iter().flat_map(|table| {
+            table.rows.iter().flat_map(|row| table.columns.iter().map(|c| c.ty).zip(row.clone()))
+        });
+        let values = cells.filter(|(_, value)| !value.is_null()).collect();
+        let (wide, enabled, functions, theme, statement) = Default::default();
+        Self { dice, relations, types, values, wide, enabled, functions, theme, statement }
     }
 
     fn choose_features(&mut self) {
-        self.theme = self.dice.weighted(&THEMES);
-        let Theme { features, percent, .. } = self.theme;
+        self.theme = self.dice.weighted(if self.wide { &WIDE_THEMES } else { &THEMES });
+        let Theme { mut features, percent, .. } = self.theme;
+        match self.wide {
+            true => self.choose_functions(),
+            false => features &= Feature::narrow(),
+        }
         self.enabled = features.iter().filter(|_| self.dice.chance(percent)).collect();
+        self.enabled |= self.theme.always;
     }
 
     /// Whether to use a feature here: never if it is off, and otherwise by chance.

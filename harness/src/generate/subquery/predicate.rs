@@ -33,11 +33,17 @@ impl Writer {
                 conditions.push(self.subquery_predicate(scope));
             }
         }
-        if self.dice.chance(if scope.parent.is_some() { 16 } else { 10 }) {
+        let percent = match scope.parent {
+            Some(_) => 16,
+            None if self.enabled.contains(Logic) => 70,
+            None if self.wide => 35,
+            None => 10,
+        };
+        if self.dice.chance(percent) {
             let at = self.dice.below(conditions.len() + 1);
             conditions.insert(at, self.plain_predicate(scope));
         }
-        if scope.parent.is_some() && self.wants(ConstantFilter, 12) {
+        if (self.wide || scope.parent.is_some()) && self.wants(ConstantFilter, 12) {
             conditions.push(self.dice.pick(&["1 = 0", "1 = 0", "1 = 1", "1 = NULL"]).to_owned());
         }
         conditions
@@ -103,11 +109,11 @@ impl Writer {
         format!("{left} {} {right}", self.operator(equal))
     }
 
-    fn operator(&mut self, equal: usize) -> &'static str {
+    pub(super) fn operator(&mut self, equal: usize) -> &'static str {
         if self.dice.chance(equal) { "=" } else { self.dice.pick(&ORDERINGS) }
     }
 
-    fn not(&mut self, percent: usize) -> &'static str {
+    pub(super) fn not(&mut self, percent: usize) -> &'static str {
         if self.dice.chance(percent) { "NOT " } else { "" }
     }
 
@@ -117,6 +123,11 @@ impl Writer {
 
     /// A predicate without a subquery.
     pub(super) fn plain_predicate(&mut self, scope: &Scope) -> String {
+        if self.wide
+            && let Some(predicate) = self.wide_predicate(scope)
+        {
+            return predicate;
+        }
         let ty = self.local_type(scope);
         let left = self.local(scope, ty);
         let (text, integer) = (usize::from(ty == Type::Text), usize::from(ty == Type::Integer));
@@ -137,6 +148,7 @@ impl Writer {
                 let (low, high) = (self.operand_for(scope, ty), self.operand_for(scope, ty));
                 format!("{left} {}BETWEEN {low} AND {high}", self.not(30))
             }
+            Some(Like) if self.wide => format!("{left} {}LIKE '{}'", self.not(30), self.pattern()),
             Some(Like) => {
                 format!("{left} {}LIKE '{}'", self.not(30), self.dice.pick(&["a%", "%b", "_", "%"]))
             }

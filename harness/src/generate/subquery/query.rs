@@ -42,6 +42,7 @@ impl Writer {
         // through comparisons.
         let width = self.dice.weighted(&[(30, 1), (55, 2), (15, 3)]);
         let types = (0..width).map(|_| match self.any_type() {
+            ty if self.wide => self.wide_type(ty),
             ty @ (Type::Text | Type::Date) => ty,
             ty if self.dice.chance(10) => ty,
             _ => Type::Integer,
@@ -49,6 +50,14 @@ impl Writer {
         let types = types.collect_vec();
         let names = self.fresh_names(width);
         self.query(Request { role: Role::Statement, types: &types, names: &names, outer: None })
+    }
+
+    /// The type of a column of the result: that of a table's column, or one that a function gives.
+    fn wide_type(&mut self, stored: Type) -> Type {
+        let calls = !self.enabled.is_disjoint(Function | Aggregate) && self.dice.chance(70);
+        let averages = self.enabled.contains(Window) && self.dice.chance(20);
+        let computed = if calls { self.result_type() } else { averages.then_some(Type::Double) };
+        computed.unwrap_or(stored)
     }
 
     /// A CREATE VIEW statement. Later queries read the view like a table.
@@ -85,20 +94,27 @@ impl Writer {
 
     fn query(&mut self, request: Request) -> String {
         self.statement.blocks += 1;
-        if !(self.has_room() && self.wants(Cte, 18)) {
+        let recursive = self.has_room() && self.has_room_for_a_join() && self.wants(Recursive, 18);
+        if !(recursive || self.has_room() && self.wants(Cte, 18)) {
             return self.body(request);
         }
         let name = self.fresh_name("w");
-        let (cte, definition) = self.relation_query(name.clone(), request.outer);
+        let (cte, definition) = match recursive {
+            true => self.recursive_query(&name, request.outer),
+            false => self.relation_query(name.clone(), request.outer),
+        };
         self.relations.push(cte);
         let body = self.body(request);
         self.relations.pop();
+        if recursive {
+            return format!("WITH RECURSIVE {name} AS ({definition}) {body}");
+        }
         let hint = if self.wants(Materialized, 30) { "MATERIALIZED " } else { "" };
         format!("WITH {name} AS {hint}({definition}) {body}")
     }
 
     fn body(&mut self, request: Request) -> String {
-        let plain = if request.role == Role::Statement { 400 } else { 70 };
+        let plain = if request.role == Role::Statement && !self.wide { 400 } else { 70 };
         let Some(operator) = self.set_operator(plain) else {
             return self.select(request, true);
         };
@@ -142,10 +158,15 @@ impl Writer {
         self.select(request, false)
     }
 
-    /// Chooses the clauses that get a subquery. The statement's own block always has one.
+    /// Chooses the clauses that get a subquery. In the subquery profile, the statement's own
+    /// block always has one.
     fn places(&mut self, role: Role) -> Places {
         let mut places = Places::empty();
-        let mut due = role == Role::Statement || (self.has_room() && self.dice.chance(45));
+        let mut due = match self.wide {
+            true => self.has_room() && self.dice.chance(14),
+            false => role == Role::Statement || (self.has_room() && self.dice.chance(45)),
+        };
+        self.statement.has_subqueries |= due;
         while due {
             let rare = [
                 (14, InOn),
@@ -166,7 +187,10 @@ impl Writer {
     /// One SELECT. It may have ORDER BY and LIMIT only if it stands `alone`.
     fn select(&mut self, request: Request, alone: bool) -> String {
         let Request { role, types, outer, .. } = request;
-        if outer.is_some() && self.wants(NoFrom, 10) {
+        if role != Role::Scalar && self.wants(GroupByPosition, 20) {
+            return self.select_by_position(request);
+        }
+        if (outer.is_some() || self.wide && !alone) && self.wants(NoFrom, 10) {
             return self.select_without_from(request);
         }
         if let Some(sql) = self.wants(Shadowing, 15).then(|| self.shadowing(request)).flatten() {
@@ -181,6 +205,10 @@ impl Writer {
         let (from, columns) = self.from(outer, places);
         let rows = Scope::new(&columns, outer);
         let mut conditions = Vec::new();
+        if std::mem::take(&mut self.statement.unlinked) {
+            let links = 1 + self.dice.below(2);
+            conditions.extend((0..links).filter_map(|_| self.column_pair(&columns, &columns, 50)));
+        }
         if self.statement.operators > operators && self.dice.chance(42) {
             conditions.push(self.pushable_predicate(&columns));
         }
@@ -195,13 +223,22 @@ impl Writer {
         let distinct = self.wants(Distinct, 25);
 
         let bare = alone && role == Role::Exists && items == "1" && !distinct && groups.is_none();
-        let mut sql =
-            format!("SELECT {}{items} FROM {from}", if distinct { "DISTINCT " } else { "" });
+        let one_of_each = alone && !distinct && role != Role::Exists && self.wants(DistinctOn, 25);
+        let first_by =
+            one_of_each.then(|| self.column_among(scope.columns, Type::Integer)).flatten();
+        let quantifier = match &first_by {
+            Some(key) => format!("DISTINCT ON ({key}) "),
+            None => if distinct { "DISTINCT " } else { "" }.to_owned(),
+        };
+        let mut sql = format!("SELECT {quantifier}{items} FROM {from}");
         if !conditions.is_empty() {
             sql += &format!(" WHERE {}", conditions.join(" AND "));
         }
         sql.extend(grouping.as_ref().map(|grouping| grouping.clause.as_str()));
         sql.extend(having.map(|having| format!(" HAVING {having}")));
+        if groups.is_none() && self.wants(Qualify, 25) {
+            sql.extend(self.qualify(scope));
+        }
         if !alone {
             return sql;
         }
@@ -211,15 +248,19 @@ impl Writer {
             || self.wants(
                 Limit,
                 match role {
+                    Role::Statement if self.wide => 25,
                     Role::Statement => 10,
                     Role::Exists => 55,
                     _ => 30,
                 },
             );
-        let sorted = places.contains(InOrderBy) || self.wants(OrderBy, 12);
+        let sorted = first_by.is_some()
+            || places.contains(InOrderBy)
+            || self.wants(OrderBy, if self.wide { 25 } else { 12 });
         // Under EXISTS it does not matter which rows a LIMIT keeps.
         if sorted || (limited && !(items == "1" && self.dice.chance(70))) {
             let key = match distinct {
+                _ if first_by.is_some() => first_by,
                 false if places.contains(InOrderBy) => {
                     Some(self.subquery_value(scope, Type::Integer))
                 }
@@ -254,7 +295,13 @@ impl Writer {
             _ if scope.is_grouped() && self.dice.chance(if last == 0 { 80 } else { 50 }) => {
                 self.aggregate_value(scope, ty)
             }
-            _ if !scope.is_grouped() && is_number(ty) && self.wants(Window, 30) => {
+            _ if self.wide
+                && !scope.is_grouped()
+                && self.wants(Window, if index == last { 30 } else { 8 }) =>
+            {
+                self.framed_window(scope, ty).unwrap_or_else(|| self.value(scope, ty))
+            }
+            _ if !self.wide && !scope.is_grouped() && is_number(ty) && self.wants(Window, 30) => {
                 self.window(scope)
             }
             _ => self.value(scope, ty),
@@ -306,7 +353,9 @@ impl Writer {
 
     /// A total order: after the leading key, every output column.
     pub(super) fn order_by(&mut self, leading: Option<String>, width: usize) -> String {
-        let keys = leading.into_iter().chain((1..=width).map(|position| position.to_string()));
+        let first = if self.wide { self.dice.below(width) } else { 0 };
+        let positions = (0..width).map(|at| ((first + at) % width + 1).to_string());
+        let keys = leading.into_iter().chain(positions);
         format!(" ORDER BY {}", keys.map(|key| self.sort_key(&key)).join(", "))
     }
 

@@ -13,6 +13,8 @@ pub(super) struct Theme {
     /// The features that may be switched on, and the chance of each in a hundred.
     pub features: EnumSet<Feature>,
     pub percent: usize,
+    /// Those that are on in any case.
+    pub always: EnumSet<Feature>,
     /// How many query blocks a statement may have beyond those it cannot do without.
     pub blocks: usize,
     /// How many subqueries in a hundred are scalar ones, whatever else was drawn.
@@ -42,16 +44,78 @@ const OPERATORS: EnumSet<Feature> = enum_set!(
 
 const ALL: EnumSet<Feature> = EnumSet::all();
 
-/// Each theme, with its weight.
+const fn theme(features: EnumSet<Feature>, percent: usize, always: EnumSet<Feature>) -> Theme {
+    Theme { features, percent, always, blocks: 3, scalars: 0, insists: true }
+}
+
+/// The themes of the subquery profile, each with its weight.
 pub(super) const THEMES: [(usize, Theme); 10] = [
-    (19, Theme { features: AGGREGATES, percent: 40, blocks: 2, scalars: 85, insists: false }),
-    (10, Theme { features: PREDICATES, percent: 38, blocks: 2, scalars: 0, insists: false }),
-    (9, Theme { features: PREDICATES, percent: 18, blocks: 2, scalars: 0, insists: true }),
-    (9, Theme { features: OPERATORS, percent: 37, blocks: 3, scalars: 0, insists: false }),
-    (8, Theme { features: OPERATORS, percent: 25, blocks: 2, scalars: 70, insists: true }),
-    (8, Theme { features: ALL, percent: 6, blocks: 2, scalars: 0, insists: true }),
-    (11, Theme { features: ALL, percent: 11, blocks: 3, scalars: 0, insists: true }),
-    (10, Theme { features: ALL, percent: 30, blocks: 3, scalars: 0, insists: false }),
-    (10, Theme { features: ALL, percent: 45, blocks: 4, scalars: 0, insists: false }),
-    (6, Theme { features: ALL, percent: 70, blocks: 6, scalars: 0, insists: false }),
+    (19, Theme { blocks: 2, scalars: 85, insists: false, ..theme(AGGREGATES, 40, enum_set!()) }),
+    (10, Theme { blocks: 2, scalars: 0, insists: false, ..theme(PREDICATES, 38, enum_set!()) }),
+    (9, Theme { blocks: 2, scalars: 0, insists: true, ..theme(PREDICATES, 18, enum_set!()) }),
+    (9, Theme { blocks: 3, scalars: 0, insists: false, ..theme(OPERATORS, 37, enum_set!()) }),
+    (8, Theme { blocks: 2, scalars: 70, insists: true, ..theme(OPERATORS, 25, enum_set!()) }),
+    (8, Theme { blocks: 2, scalars: 0, insists: true, ..theme(ALL, 6, enum_set!()) }),
+    (11, Theme { blocks: 3, scalars: 0, insists: true, ..theme(ALL, 11, enum_set!()) }),
+    (10, Theme { blocks: 3, scalars: 0, insists: false, ..theme(ALL, 30, enum_set!()) }),
+    (10, Theme { blocks: 4, scalars: 0, insists: false, ..theme(ALL, 45, enum_set!()) }),
+    (6, Theme { blocks: 6, scalars: 0, insists: false, ..theme(ALL, 70, enum_set!()) }),
+];
+
+#[rustfmt::skip]
+const WINDOWS: EnumSet<Feature> = enum_set!(
+    Window | ThroughWindow | RowsFrame | RangeFrame | GroupsFrame | FrameExclusion | IgnoreNulls
+        | Qualify | UnionAll | Derived | FilteredAggregate | Limit
+);
+
+#[rustfmt::skip]
+const JOINS: EnumSet<Feature> = enum_set!(
+    Join | LeftJoin | RightJoin | FullJoin | LooseFullJoin | NestedJoin | JoinInWhere | Using
+        | SemiJoin | LeftSemiJoin | ByInequality | DistinctFrom | Logic | Derived | Limit | Coalesce
+        | ConstantFilter | Between
+);
+
+#[rustfmt::skip]
+const ORDERS_AND_GROUPS: EnumSet<Feature> = enum_set!(
+    OrderBy | Limit | Offset | Distinct | DistinctOn | GroupBy | GroupByPosition | ThroughLimit
+        | Derived | UnionAll | Having | LeftJoin
+);
+
+#[rustfmt::skip]
+const TOTALS: EnumSet<Feature> = enum_set!(
+    GroupBy | GroupByPosition | Aggregate | DistinctAggregate | FilteredAggregate | Having | Rollup
+        | Cube | GroupingSets | GroupingFunction | Derived | UnionAll | Arithmetic
+);
+
+#[rustfmt::skip]
+const SETS: EnumSet<Feature> = enum_set!(
+    Union | UnionAll | Intersect | IntersectAll | Except | ExceptAll | SetParentheses | Derived
+        | ConstantFilter | NoFrom | GroupBy | Limit | Cte | Materialized | Recursive | Values | Series
+);
+
+#[rustfmt::skip]
+const VALUES: EnumSet<Feature> = enum_set!(
+    Function | OtherCast | Cast | Arithmetic | Division | Minus | BitOperator | Interval | Coalesce
+        | Like | Ilike
+);
+
+#[rustfmt::skip]
+const LOGIC: EnumSet<Feature> = enum_set!(
+    Logic | Case | SimpleCase | InList | Between | DistinctFrom | RowComparison | UnderOr | Coalesce
+        | LeftJoin | OtherCast | Like
+);
+
+/// The themes of the query profile. Most real bugs need two or three features.
+pub(super) const WIDE_THEMES: [(usize, Theme); 11] = [
+    (16, theme(WINDOWS, 27, enum_set!(Window))),
+    (14, theme(JOINS, 22, enum_set!())),
+    (12, theme(ORDERS_AND_GROUPS, 28, enum_set!())),
+    (10, theme(TOTALS, 28, enum_set!(GroupBy))),
+    (10, theme(SETS, 22, enum_set!())),
+    (9, theme(VALUES, 15, enum_set!(Function))),
+    (5, theme(VALUES, 25, enum_set!(OtherCast))),
+    (9, theme(LOGIC, 25, enum_set!(Logic))),
+    (7, theme(ALL, 7, enum_set!())),
+    (5, theme(ALL, 15, enum_set!())),
+    (3, Theme { insists: false, ..theme(ALL, 45, enum_set!()) }),
 ];

@@ -10,9 +10,18 @@ use crate::model::features::Feature::*;
 
 impl Writer {
     pub(super) fn constant(&mut self, ty: Type) -> String {
-        let literal = literal(&data::value(&mut self.dice, ty));
+        let stored = self.values.iter().filter(|(own, _)| *own == ty);
+        let stored =
+            (self.wide && self.dice.chance(40)).then(|| self.dice.choose(stored)).flatten();
+        let value =
+            stored.map_or_else(|| data::value(&mut self.dice, ty), |(_, value)| value.clone());
+        let literal = literal(&value);
         match ty {
             Type::Date => format!("DATE {literal}"),
+            Type::Timestamp if self.wants(OtherCast, 25) => {
+                format!("CAST({literal} AS TIMESTAMP(0))")
+            }
+            Type::Timestamp => format!("TIMESTAMP {literal}"),
             _ => literal,
         }
     }
@@ -33,14 +42,30 @@ impl Writer {
         {
             return outer;
         }
-        if scope.parent.is_some() && self.dice.chance(5) {
+        if (self.wide || scope.parent.is_some()) && self.dice.chance(5) {
             let null = ty == Type::Integer && self.dice.chance(25);
             return if null { "CAST(NULL AS INTEGER)".to_owned() } else { self.constant(ty) };
         }
+        if self.wide
+            && self.wants(Function, 25)
+            && let Some(call) = self.scalar_call(scope, ty)
+        {
+            return call;
+        }
         let local = self.local(scope, ty);
+        if self.wide
+            && let Some(form) = self.wide_form(scope, &local, ty)
+        {
+            return form;
+        }
         let number = usize::from(is_number(ty));
-        let forms =
-            [(15 * number, Arithmetic), (15, Coalesce), (10, Case), (10, Function), (6, Cast)];
+        let forms = [
+            (15 * number, Arithmetic),
+            (15, Coalesce),
+            (10, Case),
+            (if self.wide { 1 } else { 10 }, Function),
+            (6, Cast),
+        ];
         match self.one_of(100, forms) {
             Some(Arithmetic) => self.arithmetic(&local, scope),
             Some(Coalesce) => {
@@ -83,7 +108,7 @@ impl Writer {
                 _ => format!("({operand} || {})", self.operand_for(scope, ty)),
             },
             Type::Boolean => format!("({})", self.plain_predicate(scope)),
-            Type::Date => operand.to_owned(),
+            Type::Date | Type::Timestamp => operand.to_owned(),
             _ => match self.column_among(scope.columns, Type::Text) {
                 Some(text) if self.dice.chance(50) => format!("LENGTH({text})"),
                 _ => format!("ABS({operand})"),

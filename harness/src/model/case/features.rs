@@ -19,6 +19,12 @@ pub(super) fn of_setup(setup: &Setup) -> EnumSet<Feature> {
 
 fn of_table(table: &Table) -> EnumSet<Feature> {
     let types = table.columns.iter().filter_map(|column| match column.ty {
+        Type::Integer if column.declared.eq_ignore_ascii_case("SMALLINT") => {
+            Some(Feature::SmallInt)
+        }
+        Type::Integer if column.declared.eq_ignore_ascii_case("BIGINT") => Some(Feature::BigInt),
+        Type::Double if column.declared.eq_ignore_ascii_case("REAL") => Some(Feature::Real),
+        Type::Timestamp => Some(Feature::Timestamp),
         Type::Text => Some(Feature::Text),
         Type::Double => Some(Feature::Double),
         Type::Decimal { .. } => Some(Feature::Decimal),

@@ -27,7 +27,7 @@ pub struct Case {
     pub(crate) tree: Arc<Query>,
     /// The text that `tree` was parsed from.
     sql: String,
-    query_features: Features,
+    query_features: Arc<Features>,
 }
 
 /// Everything that precedes a case's query.
@@ -54,7 +54,7 @@ impl Case {
         let Statement::Query(tree) = internals::parse(&sql)? else {
             bail!("not a query: {sql}");
         };
-        let query_features = of_query(&tree);
+        let query_features = of_query(&tree).into();
         Ok(Self { setup, tree: tree.into(), sql, query_features })
     }
 
@@ -70,7 +70,7 @@ impl Case {
 
     pub(crate) fn features(&self) -> Features {
         let all = self.query_features.all | features::of_setup(&self.setup);
-        Features { all, ..self.query_features }
+        Features { all, ..*self.query_features }
     }
 
     /// The same query on another database.

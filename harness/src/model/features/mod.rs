@@ -1,10 +1,13 @@
 //! The constructs that a case uses. The generator switches them on and off, the probe finds
 //! those that an engine refuses, a run counts them, and findings are grouped by them.
 
+mod functions;
+mod node;
 mod query;
 
 use enumset::{EnumSet, EnumSetType};
 
+pub(crate) use functions::{Callable, Functions};
 pub(crate) use query::of_query;
 
 macro_rules! features {
@@ -148,9 +151,42 @@ features! {
     EmptyTable "empty table",
     Parquet "Parquet table",
     MixedSchemas "Parquet files with different schemas",
+
+    // From here on, what the subquery profile does not use.
+    RowsFrame "ROWS frame",
+    RangeFrame "RANGE frame",
+    GroupsFrame "GROUPS frame",
+    FrameExclusion "EXCLUDE",
+    IgnoreNulls "IGNORE NULLS",
+    Qualify "QUALIFY",
+    Recursive "recursive CTE",
+    DistinctOn "DISTINCT ON",
+    GroupByPosition "GROUP BY a position",
+    Using "USING",
+    SemiJoin "SEMI and ANTI JOIN",
+    LeftSemiJoin "LEFT SEMI and ANTI JOIN",
+    JoinInWhere "tables listed with commas",
+    Series "generate_series",
+    OrderedAggregate "ORDER BY in an aggregate",
+    RowComparison "comparison of rows",
+    Logic "condition as an operand",
+    SimpleCase "CASE on a value",
+    Minus "minus sign",
+    BitOperator "bit operator",
+    Ilike "ILIKE",
+    Interval "INTERVAL",
+    SmallInt "SMALLINT column",
+    BigInt "BIGINT column",
+    Real "REAL column",
+    Timestamp "TIMESTAMP column",
 }
 
 impl Feature {
+    /// Those that the subquery profile draws on.
+    pub fn narrow() -> EnumSet<Feature> {
+        EnumSet::<Self>::all().iter().take_while(|feature| *feature != Self::RowsFrame).collect()
+    }
+
     /// The kinds of subquery that engines plan in different ways.
     pub const KINDS: [Feature; 5] =
         [Self::Scalar, Self::Exists, Self::In, Self::Quantified, Self::Lateral];
@@ -163,11 +199,13 @@ pub(crate) struct Features {
     /// For each of [`Feature::KINDS`], where such a subquery stands and how it is correlated.
     /// An engine may well pass a correlation through LIMIT under EXISTS and not under IN.
     pub by_kind: [EnumSet<Feature>; Feature::KINDS.len()],
+    pub functions: Functions,
 }
 
 impl Features {
     pub fn overlaps(&self, other: &Self) -> bool {
         !self.all.is_disjoint(other.all)
+            || self.functions.overlaps(&other.functions)
             || self.by_kind.iter().zip(other.by_kind).any(|(a, b)| !a.is_disjoint(b))
     }
 
@@ -175,6 +213,12 @@ impl Features {
         let by_kind = Feature::KINDS.iter().zip(self.by_kind).flat_map(|(kind, features)| {
             features.iter().map(move |feature| format!("{}: {}", kind.name(), feature.name()))
         });
-        self.all.iter().map(|feature| feature.name().to_owned()).chain(by_kind).collect()
+        let functions = self.functions.names().map(|name| format!("{name}()"));
+        self.all
+            .iter()
+            .map(|feature| feature.name().to_owned())
+            .chain(by_kind)
+            .chain(functions)
+            .collect()
     }
 }

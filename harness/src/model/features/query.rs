@@ -2,18 +2,16 @@
 //!
 //! A column counts as outer by its qualifier. One without a qualifier is taken to be local.
 
-use enumset::EnumSet;
 use sqlparser::ast::{
-    self, BinaryOperator as Op, DataType, DuplicateTreatment, Expr, FunctionArguments, GroupByExpr,
-    Ident, InTarget, JoinOperator, LimitClause, OrderByKind, Query, Select, SetExpr, SetOperator,
-    SetQuantifier, TableFactor, TableWithJoins, UnaryOperator,
+    self, BinaryOperator as Op, Expr, GroupByExpr, Ident, JoinConstraint, JoinOperator,
+    LimitClause, OrderByKind, Query, Select, SetExpr, SetOperator, SetQuantifier, TableFactor,
+    TableWithJoins, UnaryOperator,
 };
 
 use super::Feature::{self, *};
 use super::Features;
+use super::node::{Set, function_name, of_node, when};
 use crate::model::syntax::{self, for_each_operand};
-
-type Set = EnumSet<Feature>;
 
 pub(crate) fn of_query(query: &Query) -> Features {
     let mut scan = Scan::default();
@@ -55,10 +53,6 @@ impl Place {
     }
 }
 
-fn when(condition: bool, feature: Feature) -> Set {
-    if condition { feature.into() } else { Set::empty() }
-}
-
 impl<'q> Scan<'q> {
     fn note(&mut self, features: impl Into<Set>) {
         self.found.all |= features.into();
@@ -80,6 +74,7 @@ impl<'q> Scan<'q> {
             _ => &[],
         };
         self.note(when(!keys.is_empty(), OrderBy));
+        self.note(when(query.with.as_ref().is_some_and(|with| with.recursive), Recursive));
         self.below(when(limited, ThroughLimit), |scan| {
             for cte in query.with.iter().flat_map(|with| &with.cte_tables) {
                 scan.note(Cte | when(cte.materialized.is_some(), Materialized));
@@ -138,6 +133,11 @@ impl<'q> Scan<'q> {
         self.note(when(distinct, Distinct) | when(!groups.is_empty(), GroupBy));
         self.note(when(having, Having) | when(having && groups.is_empty(), BareHaving));
         self.note(when(select.from.is_empty(), NoFrom) | when(select.from.len() > 1, Join));
+        self.note(
+            when(select.from.len() > 1, JoinInWhere) | when(select.qualify.is_some(), Qualify),
+        );
+        self.note(when(matches!(select.distinct, Some(ast::Distinct::On(_))), DistinctOn));
+        self.note(when(groups.iter().any(|key| matches!(key, Expr::Value(_))), GroupByPosition));
 
         let relations = syntax::relations(&select.from);
         let names: Vec<_> = relations.into_iter().filter_map(syntax::relation_name).collect();
@@ -151,7 +151,9 @@ impl<'q> Scan<'q> {
             select.selection.iter().for_each(|filter| scan.expr(filter, Place::default()));
             groups.iter().for_each(|key| scan.expr(key, Place::new(InGroupBy, FromSelect)));
             select.having.iter().for_each(|e| scan.expr(e, Place::new(InHaving, FromHaving)));
-            items().for_each(|item| scan.expr(item, Place::new(InSelect, FromSelect)));
+            items()
+                .chain(&select.qualify)
+                .for_each(|item| scan.expr(item, Place::new(InSelect, FromSelect)));
             keys.iter().for_each(|key| scan.expr(&key.expr, Place::new(InOrderBy, FromSelect)));
         });
         self.levels.pop();
@@ -171,6 +173,14 @@ impl<'q> Scan<'q> {
                 let kind = kind(join);
                 let lateral = matches!(join.relation, TableFactor::Derived { lateral: true, .. });
                 scan.note(when(lateral && kind == LeftJoin, LeftLateral) | kind);
+                scan.note(match &join.join_operator {
+                    JoinOperator::Semi(_) | JoinOperator::Anti(_) => SemiJoin.into(),
+                    JoinOperator::LeftSemi(_) | JoinOperator::LeftAnti(_) => LeftSemiJoin.into(),
+                    other => when(
+                        matches!(syntax::join_constraint(other), Some(JoinConstraint::Using(_))),
+                        Using,
+                    ),
+                });
                 scan.relation(&join.relation);
                 if let Some(on) = syntax::join_condition(&join.join_operator) {
                     scan.note(when(
@@ -196,6 +206,7 @@ impl<'q> Scan<'q> {
                 self.note(NestedJoin);
                 self.joins(table_with_joins);
             }
+            TableFactor::Table { args: Some(_), .. } => self.note(Series),
             _ => {}
         }
     }
@@ -248,6 +259,7 @@ impl<'q> Scan<'q> {
 
     fn expr(&mut self, expr: &'q Expr, mut place: Place) {
         self.note(of_node(expr));
+        function_name(expr).into_iter().for_each(|name| self.found.functions.add(name));
         if let Some(query) = syntax::subquery(expr) {
             let kind = match expr {
                 Expr::Subquery(_) => Scalar,
@@ -300,56 +312,6 @@ impl<'q> Scan<'q> {
                 *found |= of_outer_columns;
             }
         }
-    }
-}
-
-/// The features of one node, whatever its place and operands.
-fn of_node(expr: &Expr) -> Set {
-    let constant = |expr: &Expr| matches!(expr, Expr::Value(_));
-    match expr {
-        Expr::In { expr, target: InTarget::Subquery(_), negated, .. } => {
-            when(*negated, NotIn)
-                | when(matches!(**expr, Expr::Tuple(_)), RowIn)
-                | when(constant(expr), ConstantIn)
-        }
-        Expr::In { .. } => InList.into(),
-        Expr::Exists { negated: true, .. } | Expr::UnaryOp { op: UnaryOperator::Not, .. } => {
-            Negation.into()
-        }
-        Expr::IsNull(_) | Expr::IsNotNull(_) => NullTest.into(),
-        Expr::IsDistinctFrom(..) | Expr::IsNotDistinctFrom(..) => DistinctFrom.into(),
-        Expr::IsTrue(_) | Expr::IsNotTrue(_) | Expr::IsFalse(_) | Expr::IsNotFalse(_) => {
-            TruthTest.into()
-        }
-        Expr::Between { .. } => Between.into(),
-        Expr::Like { .. } => Like.into(),
-        Expr::Case { .. } => Case.into(),
-        Expr::BinaryOp { op: Op::Plus | Op::Minus | Op::Multiply, .. } => Arithmetic.into(),
-        Expr::BinaryOp { op: Op::Divide | Op::Modulo, .. } => Division.into(),
-        Expr::BinaryOp { op: Op::StringConcat, .. } | Expr::Substring { .. } => Function.into(),
-        Expr::BinaryOp { left, right, .. } => {
-            when(constant(left) && constant(right), ConstantFilter)
-        }
-        Expr::Cast { data_type: DataType::Integer(_), .. } => Cast.into(),
-        Expr::Cast { .. } => OtherCast.into(),
-        Expr::TypedString(_) => DateLiteral.into(),
-        Expr::Rollup(_) => Rollup.into(),
-        Expr::Cube(_) => Cube.into(),
-        Expr::GroupingSets(_) => GroupingSets.into(),
-        Expr::Function(function) if function.over.is_some() => Window.into(),
-        Expr::Function(function) if syntax::is_aggregate(function) => {
-            let distinct = matches!(&function.args, FunctionArguments::List(list)
-                if list.duplicate_treatment == Some(DuplicateTreatment::Distinct));
-            when(distinct, DistinctAggregate)
-                | when(function.filter.is_some(), FilteredAggregate)
-                | when(syntax::is_named(function, &["REGR_COUNT"]), RegrCount)
-                | when(syntax::is_named(function, &["FIRST"]), First)
-                | Aggregate
-        }
-        Expr::Function(f) if syntax::is_named(f, &["COALESCE", "NULLIF"]) => Coalesce.into(),
-        Expr::Function(f) if syntax::is_named(f, &["GROUPING"]) => GroupingFunction.into(),
-        Expr::Function(_) => Function.into(),
-        _ => Set::empty(),
     }
 }
 

@@ -1,0 +1,249 @@
+//! Calls of the engine's functions, written from their signatures.
+
+use itertools::Itertools;
+use recount_engine::Type;
+use recount_engine::internals::functions::aggregate::Order;
+use recount_engine::internals::functions::{Parameter, Returns, Signature};
+
+use super::Writer;
+use super::scope::{Scope, is_number};
+use crate::model::features::Callable;
+use crate::model::features::Feature::*;
+
+/// A function, and one way to call it.
+pub(super) type Overload = (Callable, &'static Signature);
+
+impl Writer {
+    /// A few functions of each kind for the next queries, mostly of the types that the tables have.
+    pub(super) fn choose_functions(&mut self) {
+        self.functions.clear();
+        for function in Callable::all() {
+            let signature = &function.signatures()[self.dice.below(function.signatures().len())];
+            let has_input = signature.parameters.iter().all(|parameter| match parameter {
+                Parameter::Of(Type::Double | Type::Boolean) => true,
+                Parameter::Of(ty) => self.types.contains(ty),
+                Parameter::Moment => self.types.iter().any(|ty| is_moment(*ty)),
+                _ => true,
+            });
+            let per_mille = match function {
+                _ if signature.parameters.contains(&Parameter::Of(Type::Binary)) => 0,
+                _ if !has_input => 4,
+                Callable::Scalar(_) if signature.parameters == [Parameter::DOUBLE] => 12,
+                Callable::Scalar(_) if signature.parameters.contains(&Parameter::Moment) => 200,
+                Callable::Scalar(_) => 90,
+                Callable::Aggregate(_) => 110,
+                Callable::Window(_) if signature.parameters.is_empty() => 120,
+                Callable::Window(_) => 330,
+            };
+            if self.dice.below(1000) < per_mille {
+                self.functions.push((function, signature));
+            }
+        }
+    }
+
+    /// One of the chosen functions of a kind that can give that type.
+    pub(super) fn overload(&mut self, ty: Type, of_kind: fn(Callable) -> bool) -> Option<Overload> {
+        let fits = |(function, signature): &&Overload| of_kind(*function) && gives(signature, ty);
+        self.dice.choose(self.functions.iter().filter(fits)).copied()
+    }
+
+    /// The type that one of the chosen functions gives.
+    pub(super) fn result_type(&mut self) -> Option<Type> {
+        let (_, signature) = *self.dice.choose(self.functions.iter())?;
+        let own = self.any_type();
+        [own, Type::Integer, Type::Double, Type::Text, Type::Boolean, Type::Timestamp, Type::Date]
+            .into_iter()
+            .find(|ty| gives(signature, *ty))
+    }
+
+    /// A call of a scalar function that gives that type.
+    pub(super) fn scalar_call(&mut self, scope: &Scope, ty: Type) -> Option<String> {
+        let (function, signature) = self.overload(ty, |f| matches!(f, Callable::Scalar(_)))?;
+        let arguments = self.nested(|writer| writer.arguments(scope, signature, ty, None))?;
+        Some(match (function.name(), &arguments[..]) {
+            ("DATE_PART", [part, moment]) if self.dice.chance(60) => {
+                format!("EXTRACT({} FROM {moment})", part.trim_matches('\'').to_uppercase())
+            }
+            ("STRPOS", [text, part]) if self.dice.chance(30) => {
+                format!("POSITION({part} IN {text})")
+            }
+            _ => function.call(&arguments, ""),
+        })
+    }
+
+    /// A call of an aggregate that gives that type, and reads a column of the rows.
+    pub(super) fn aggregate_call(
+        &mut self,
+        rows: &Scope,
+        ty: Type,
+        may_sort: bool,
+    ) -> Option<String> {
+        let (function, signature) = self.overload(ty, |f| matches!(f, Callable::Aggregate(_)))?;
+        let Callable::Aggregate(definition) = function else { return None };
+        let first = match signature.parameters.first() {
+            None => return Some(function.call(&[], "")),
+            Some(Parameter::Of(Type::Boolean)) => {
+                let column = self.dice.choose(rows.columns.iter())?;
+                let other = self.operand_for(rows, column.ty);
+                self.compare(&column.sql, &other, 40)
+            }
+            Some(parameter) => {
+                let ty = self.argument_type(rows, *parameter, signature, ty);
+                // PostgreSQL has no MIN of booleans.
+                self.column_among(rows.columns, ty).filter(|_| ty != Type::Boolean)?
+            }
+        };
+        let mut arguments = self.arguments(rows, signature, ty, Some(first.clone()))?;
+        let distinct = may_sort
+            && arguments.len() == 1 + usize::from(definition.order == Order::Heeded)
+            && self.wants(DistinctAggregate, 40);
+        let order = match definition.order {
+            Order::Ignored => String::new(),
+            _ if !may_sort => return None,
+            Order::WithinGroup => self.dice.pick(&["", "", " DESC"]).to_owned(),
+            Order::Heeded => {
+                let leading = self.dice.choose(rows.columns.iter()).filter(|_| !distinct);
+                let keys = leading.map(|column| &*column.sql).into_iter().chain([&*first]).unique();
+                format!(" ORDER BY {}", keys.map(|key| self.sort_key(key)).join(", "))
+            }
+        };
+        if distinct {
+            arguments[0].insert_str(0, "DISTINCT ");
+        }
+        Some(function.call(&arguments, &order))
+    }
+
+    /// The arguments of a call that is to give `result`.
+    pub(super) fn arguments(
+        &mut self,
+        scope: &Scope,
+        signature: &Signature,
+        result: Type,
+        mut first: Option<String>,
+    ) -> Option<Vec<String>> {
+        let more = if signature.repeats { 1 + self.dice.below(2) } else { 0 };
+        let parameters = signature.parameters_for(signature.parameters.len() + more)?;
+        let argument = |(at, parameter): (usize, Parameter)| match parameter {
+            _ if first.is_some() => first.take().unwrap_or_default(),
+            Parameter::Word(words) => format!("'{}'", self.dice.pick(words)),
+            Parameter::Separator => self.dice.pick(&["','", "''", "'--'"]).to_owned(),
+            Parameter::Share => {
+                self.dice.pick(&["0", "0.25", "0.5", "0.5", "0.75", "1"]).to_owned()
+            }
+            Parameter::Count if self.dice.chance(85) => {
+                self.dice.weighted(&[(2, -1), (4, 0), (8, 1), (8, 2), (5, 3), (2, 5)]).to_string()
+            }
+            _ => {
+                let ty = self.argument_type(scope, parameter, signature, result);
+                let is_subject = at == 0 || parameter == Parameter::Moment;
+                match self.dice.chance(if is_subject { 8 } else { 45 }) {
+                    true => self.constant(ty),
+                    false => self.value(scope, ty),
+                }
+            }
+        };
+        Some(parameters.enumerate().map(argument).collect())
+    }
+
+    fn argument_type(
+        &mut self,
+        scope: &Scope,
+        parameter: Parameter,
+        of: &Signature,
+        result: Type,
+    ) -> Type {
+        let own = self.local_type(scope);
+        match parameter {
+            Parameter::Of(ty) => ty,
+            Parameter::Alike | Parameter::Number if !matches!(of.returns, Returns::Type(_)) => {
+                result
+            }
+            Parameter::Number if is_number(own) => own,
+            Parameter::Moment if self.types.contains(&Type::Timestamp) => Type::Timestamp,
+            Parameter::Moment => Type::Date,
+            Parameter::Alike | Parameter::Any => own,
+            Parameter::Printed if own != Type::Integer => Type::Text,
+            _ => Type::Integer,
+        }
+    }
+
+    /// A conversion, a sign, a shift in time, or a CASE on a value.
+    pub(super) fn wide_form(&mut self, scope: &Scope, operand: &str, ty: Type) -> Option<String> {
+        let (integer, number) = (usize::from(ty == Type::Integer), usize::from(is_number(ty)));
+        let forms = [
+            (25, OtherCast),
+            (8, SimpleCase),
+            (8 * number, Minus),
+            (8 * integer, BitOperator),
+            (60 * usize::from(is_moment(ty)), Interval),
+        ];
+        Some(match self.one_of(100, forms)? {
+            OtherCast => self.wide_cast(scope, ty)?,
+            SimpleCase => {
+                let tested = self.local_type(scope);
+                let (value, first) = (self.local(scope, tested), self.operand_for(scope, tested));
+                let (second, other) = (self.constant(tested), self.constant(ty));
+                format!("CASE {value} WHEN {first} THEN {operand} WHEN {second} THEN {other} END")
+            }
+            Minus => format!("(- {operand})"),
+            BitOperator => format!(
+                "({operand} {} {})",
+                self.dice.pick(&["&", "|"]),
+                self.operand_for(scope, ty)
+            ),
+            _ => {
+                let units = if ty == Type::Date { 3 } else { 6 };
+                let unit =
+                    ["DAY", "MONTH", "YEAR", "HOUR", "MINUTE", "SECOND"][self.dice.below(units)];
+                let (sign, count) =
+                    (self.dice.pick(&["+", "-"]), self.dice.pick(&[0, 1, 1, 2, 12, 30]));
+                format!("({operand} {sign} INTERVAL '{count}' {unit})")
+            }
+        })
+    }
+
+    fn wide_cast(&mut self, scope: &Scope, ty: Type) -> Option<String> {
+        let targets: &[&str] = match ty {
+            Type::Integer => &["SMALLINT", "INTEGER", "BIGINT", "BIGINT"],
+            Type::Double => &["REAL", "DOUBLE PRECISION", "DOUBLE PRECISION"],
+            Type::Decimal { .. } => {
+                &["DECIMAL(4,1)", "DECIMAL(18,3)", "DECIMAL(38,0)", "DECIMAL(38,10)"]
+            }
+            Type::Timestamp => &["TIMESTAMP", "TIMESTAMP(0)", "TIMESTAMP(0)", "TIMESTAMP(3)"],
+            Type::Date => &["DATE"],
+            Type::Text => &["TEXT"],
+            _ => return None,
+        };
+        let converts = |from: &Type| match ty {
+            Type::Text => matches!(from, Type::Integer | Type::Date),
+            _ => is_number(ty) && is_number(*from) || is_moment(ty) && is_moment(*from),
+        };
+        let from = self.dice.choose(self.types.iter().copied().filter(converts))?;
+        let operand = self.nested(|writer| Some(writer.value(scope, from)))?;
+        Some(format!("CAST({operand} AS {})", self.dice.pick(targets)))
+    }
+
+    /// Writes a part of an expression, unless the expression is deep already.
+    pub(super) fn nested<T>(&mut self, write: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        if self.statement.depth >= 2 {
+            return None;
+        }
+        self.statement.depth += 1;
+        let part = write(self);
+        self.statement.depth -= 1;
+        part
+    }
+}
+
+pub(super) fn is_moment(ty: Type) -> bool {
+    matches!(ty, Type::Date | Type::Timestamp)
+}
+
+fn gives(signature: &Signature, ty: Type) -> bool {
+    match (&signature.returns, signature.parameters.first()) {
+        (Returns::Type(Type::Decimal { .. }), _) => ty == Type::Double,
+        (Returns::Type(own), _) => *own == ty,
+        (_, Some(Parameter::Number)) => is_number(ty),
+        _ => true,
+    }
+}

@@ -1,0 +1,111 @@
+//! Window functions with every kind of frame.
+
+use itertools::Itertools;
+use recount_engine::Type;
+use recount_engine::internals::functions::window::Reads;
+
+use super::Writer;
+use super::scope::{Scope, is_number};
+use crate::model::features::Callable;
+use crate::model::features::Feature::*;
+
+impl Writer {
+    /// A window function or a windowed aggregate that gives that type.
+    pub(super) fn framed_window(&mut self, scope: &Scope, ty: Type) -> Option<String> {
+        let own = self.overload(ty, |f| matches!(f, Callable::Window(_)));
+        let (call, reads) = match own.filter(|_| self.dice.chance(65)) {
+            Some((function @ Callable::Window(definition), signature)) => {
+                let mut arguments = self.nested(|w| w.arguments(scope, signature, ty, None))?;
+                // NTILE and NTH_VALUE count from 1.
+                if definition.can_fail
+                    && let Some(count) = arguments.last_mut()
+                {
+                    *count = (1 + self.dice.below(3)).to_string();
+                }
+                let mut call = function.call(&arguments, "");
+                if definition.can_ignore_nulls && self.wants(IgnoreNulls, 30) {
+                    call.insert_str(call.len() - 1, " IGNORE NULLS");
+                }
+                (call, Some(definition.reads))
+            }
+            _ => (self.windowed_aggregate(scope, ty)?, None),
+        };
+        let mut clauses = Vec::new();
+        if self.dice.chance(40) {
+            clauses.push(format!("PARTITION BY {}", self.dice.choose(scope.columns.iter())?.sql));
+        }
+        let plain = if matches!(reads, None | Some(Reads::Frame)) { 15 } else { 250 };
+        let unit = self.one_of(plain, [(50, RowsFrame), (25, RangeFrame), (20, GroupsFrame)]);
+        let by_position =
+            unit == Some(RowsFrame) || matches!(reads, Some(Reads::Position | Reads::Frame));
+        let start = self.dice.below(scope.columns.len().max(1));
+        let columns = scope.columns.iter().cycle().skip(start).take(scope.columns.len());
+        let columns = columns.unique_by(|column| &column.sql);
+        let keys = match unit {
+            Some(RangeFrame) => columns.filter(|column| is_number(column.ty)).take(1).collect_vec(),
+            None if self.dice.chance(12) => Vec::new(),
+            // Only an order on every column tells each row's place.
+            _ if by_position && self.dice.chance(75) => columns.take(6).collect(),
+            _ => columns.take(1 + self.dice.below(2)).collect(),
+        };
+        if !keys.is_empty() {
+            clauses.push(format!(
+                "ORDER BY {}",
+                keys.iter().map(|key| self.sort_key(&key.sql)).join(", ")
+            ));
+            clauses.extend(unit.map(|unit| self.frame(unit.name().trim_end_matches(" frame"))));
+        }
+        self.statement.operators += 1;
+        Some(format!("{call} OVER ({})", clauses.join(" ")))
+    }
+
+    fn windowed_aggregate(&mut self, scope: &Scope, ty: Type) -> Option<String> {
+        let chosen = self.dice.chance(30).then(|| self.aggregate_call(scope, ty, false)).flatten();
+        let mut call = chosen.or_else(|| {
+            let function = match ty {
+                Type::Boolean => return None,
+                Type::Integer => self.dice.pick(&["COUNT", "COUNT", "SUM", "SUM", "MIN", "MAX"]),
+                Type::Double => self.dice.pick(&["AVG", "AVG", "AVG", "SUM", "MIN", "MAX"]),
+                _ => self.dice.pick(&["MIN", "MAX"]),
+            };
+            let star = function == "COUNT" && self.dice.chance(50);
+            let argument =
+                if star { "*".to_owned() } else { self.column_among(scope.columns, ty)? };
+            Some(format!("{function}({argument})"))
+        })?;
+        if self.wants(FilteredAggregate, 15) {
+            call += &format!(" FILTER (WHERE {})", self.plain_predicate(scope));
+        }
+        Some(call)
+    }
+
+    fn frame(&mut self, unit: &str) -> String {
+        const BOUNDS: [&str; 5] =
+            ["UNBOUNDED PRECEDING", "PRECEDING", "CURRENT ROW", "FOLLOWING", "UNBOUNDED FOLLOWING"];
+        let start = self.dice.weighted(&[(3, 0), (6, 1), (3, 2), (3, 3)]);
+        let end = start.max(self.dice.weighted(&[(3, 1), (4, 2), (5, 3), (3, 4)]));
+        let [start, end] = [start, end].map(|at| match at {
+            1 | 3 => {
+                let huge = if unit == "RANGE" { 0 } else { 2 };
+                let offsets = [(3, 0), (10, 1), (7, 2), (2, 3), (1, 20), (huge, i64::MAX)];
+                format!("{} {}", self.dice.weighted(&offsets), BOUNDS[at])
+            }
+            _ => BOUNDS[at].to_owned(),
+        });
+        let mut frame = format!("{unit} BETWEEN {start} AND {end}");
+        if self.wants(FrameExclusion, 25) {
+            frame += self.dice.pick(&[" EXCLUDE CURRENT ROW", " EXCLUDE GROUP", " EXCLUDE TIES"]);
+        }
+        frame
+    }
+
+    /// A QUALIFY clause.
+    pub(super) fn qualify(&mut self, scope: &Scope) -> Option<String> {
+        let window = match self.dice.chance(50) {
+            true => self.framed_window(scope, Type::Integer)?,
+            false => self.window(scope),
+        };
+        let bound = self.dice.pick(&["1", "1", "2"]);
+        Some(format!(" QUALIFY {}", self.compare(&window, bound, 40)))
+    }
+}
