@@ -67,7 +67,7 @@ fn add(folder: &mut Folder, finding: &mut Finding, text: &str, data: Option<File
     // It names itself in the command that replays it, and in the location of its Parquet files.
     let renamed = |text: &str, new: &str| {
         let text = text.replace(&format!("run {old}.slt"), &format!("run {new}.slt"));
-        text.replace(&format!("LOCATION '{old}/"), &format!("LOCATION '{new}/"))
+        text.replace(&format!("'{old}/"), &format!("'{new}/"))
     };
     let write_data = |into: &Path| data.iter().try_for_each(|files| copy(files, into));
     let mut new = old.clone();
@@ -75,7 +75,8 @@ fn add(folder: &mut Folder, finding: &mut Finding, text: &str, data: Option<File
         stem.clone_into(&mut new);
         Ok(renamed(text, stem))
     })?;
-    finding.setup.iter_mut().for_each(|sql| *sql = renamed(sql, &new));
+    let for_client = finding.client.iter_mut().flat_map(|client| &mut client.statements);
+    finding.setup.iter_mut().chain(for_client).for_each(|sql| *sql = renamed(sql, &new));
     (finding.file, finding.folder) = (format!("{new}.slt"), data.map(|_| new));
     Ok(())
 }

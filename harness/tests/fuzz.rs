@@ -1,5 +1,7 @@
 //! `recount fuzz` on our own engine and its mutants.
 
+mod causes;
+
 use std::collections::BTreeMap;
 use std::fs;
 

@@ -140,21 +140,7 @@ fn ctrl_c_keeps_what_was_found() {
 }
 
 #[test]
-fn a_bug_that_no_mutant_has_is_few_groups_and_is_known_again() {
-    let dir = Workspace::new();
-    let bug = |edit: &str| format!("external:sed -u '{edit}' | '{RECOUNT}' serve -e sqlite");
-    let (forgets_distinct, confuses_extremes) = ("s/COUNT(DISTINCT /COUNT(/g", "s/MAX(/MIN(/g");
-    fuzz(&dir, &bug(forgets_distinct), "--seed 1 --cases 1500 --out known")
-        .expect(1, "new finding");
-    assert!(findings(&dir, "known").len() <= 3);
-    fuzz(&dir, &bug(forgets_distinct), "--seed 2 --cases 1500 --known known")
-        .expect(0, "known wrong result");
-    let both = bug(&format!("{forgets_distinct}; {confuses_extremes}"));
-    fuzz(&dir, &both, "--seed 2 --cases 1500 --known known").expect(1, "MAX(");
-}
-
-#[test]
-fn two_bugs_that_one_mutant_explains_are_two_findings() {
+fn two_bugs_that_look_like_one_mutant_are_two_findings_and_not_put_down_to_it() {
     let dir = Workspace::new();
     // Each of these skips the NULLs of NOT IN, in one narrow case.
     dir.write("constant.sed", r"s/[0-9] NOT IN (SELECT s.a FROM s/& WHERE s.a IS NOT NULL/");
@@ -179,9 +165,8 @@ fn two_bugs_that_one_mutant_explains_are_two_findings() {
         statements + &queries.map(|sql| format!("query I\n{sql}\n----\n\n")).concat(),
     );
     dir.run(&["shrink", "a.slt", "-e", &engine]).expect(1, "2 new findings");
-    for finding in findings(&dir, OUT) {
-        assert!(finding["diagnosis"].as_str().unwrap().contains("in-skips-null-rows"), "{finding}");
-    }
+    // The engine is right on that mutant's other cases.
+    assert!(findings(&dir, OUT).iter().all(|finding| finding["diagnosis"].is_null()));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Describes a shrunk case for a maintainer: as an entry of the summary, and as a `.slt` file.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,19 +14,19 @@ use crate::engines::EngineSpec;
 use crate::judge::compare::{self, Rows};
 use crate::model::case::{Setup, Storage};
 use crate::slt::{self, Writer};
-use crate::summary::{Finding, Kind, Summary};
+use crate::summary::{ClientScript, Finding, Kind, Summary, Switches};
 
 /// A finding whose file has no name yet.
 pub(super) struct Draft {
     pub finding: Finding,
-    failing: Failing,
+    failing: Rc<Failing>,
     spec: EngineSpec,
 }
 
 impl Draft {
     pub fn new(inquiry: &mut Inquiry, triaged: Triaged, rank: (u64, u64)) -> Result<Self> {
         let Triaged { failing, cause, mutant } = triaged;
-        let Failing { case, expected, reply } = &failing;
+        let Failing { case, expected, reply } = &*failing;
         let print = |rows: &Rows| {
             let cell = |(index, value): (usize, &Value)| match expected.types.get(index) {
                 Some(&ty) => slt::cell(value, ty),
@@ -37,10 +38,23 @@ impl Draft {
             };
             rows.into_iter().map(|row| row.iter().enumerate().map(cell).collect()).collect()
         };
-        let rule = inquiry.blame(&failing);
-        let blamed = rule.map(|rule| format!("The rule {rule} is the first to change the answer."));
-        let explained = mutant.map(|m| format!("It behaves as if {} ({}).", m.symptom, m.engine()));
         let can_ask = failing.kind() != Kind::Hang && !inquiry.tester.must_stop();
+        let blamed = inquiry.blame(&failing);
+        let switches = match cause.needs() {
+            _ if can_ask => inquiry.switches_of(&failing)?,
+            Some(needs) => needs.switches.clone(),
+            None => Switches::None,
+        };
+        let mutant = match mutant {
+            None if can_ask => inquiry.mutants.explaining(&mut inquiry.tester, &failing)?,
+            mutant => mutant,
+        };
+        let how = inquiry.tester.target.how_to_switch_off(switches.cure());
+        let rule_evidence = switches.evidence(&how).filter(|_| blamed.is_none());
+        let blamed =
+            blamed.map(|rule| format!("The rule {rule} is the first to change the answer."));
+        let explained = mutant.map(|m| format!("It behaves as if {} ({}).", m.symptom, m.engine()));
+        let voters = ["reference"].into_iter().chain(expected.seconded.then_some("sqlite"));
         let finding = Finding {
             id: case.id(&serde_json::to_string(&cause)?),
             kind: failing.kind(),
@@ -52,7 +66,10 @@ impl Draft {
             ordered: expected.ordered,
             plan: if can_ask { inquiry.tester.target.explain(case) } else { None },
             fails_unoptimized: if can_ask { inquiry.fails_unoptimized(&failing)? } else { None },
-            rule: rule.map(String::from),
+            rule: switches.rule(),
+            rule_evidence,
+            voters: voters.map(String::from).collect(),
+            settings: case.setup.settings.clone(),
             cause,
             rank,
             ..Finding::default()
@@ -66,13 +83,17 @@ impl Draft {
 
     /// Completes the finding as the file `STEM.slt`, whose text it returns.
     pub fn file_as(&mut self, stem: &str, run: &Summary) -> Result<String> {
-        let Self { finding, failing: Failing { case, expected, .. }, spec } = self;
+        let Self { finding, failing, spec } = self;
+        let Failing { case, expected, .. } = &**failing;
         let settings = spec.init().iter().chain(&case.setup.settings).cloned().collect_vec();
         let statements = case.setup.sql(Storage::Folder(stem));
         finding.file = format!("{stem}.slt");
         finding.folder = case.setup.has_files().then(|| stem.to_owned());
         let sent = statements.iter().map(|sql| spec.respell(sql).into_owned());
         finding.setup = settings.iter().cloned().chain(sent).collect();
+        let script = [&finding.setup[..], std::slice::from_ref(&finding.query)].concat();
+        finding.client = (spec.client_script(&script))
+            .map(|(name, statements)| ClientScript { name: name.to_owned(), statements });
 
         let mut file = Writer::new();
         file.comment(&header(finding, spec, run)?);
@@ -125,6 +146,7 @@ fn header(finding: &Finding, spec: &EngineSpec, run: &Summary) -> Result<String>
     let mut lines =
         vec![format!("{engine} {version}: {}, found by recount {recount}.", finding.kind)];
     lines.extend(finding.verdict());
+    lines.extend(finding.known_as.iter().map(|file| format!("It is the known bug of {file}.")));
     let number = finding.rank.1;
     if spec.is_linked() {
         lines.push(format!("\nShrunk from case {number} of profile {profile}, seed {seed}."));

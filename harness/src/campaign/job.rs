@@ -1,6 +1,7 @@
 //! One thread of a run: tests cases, follows up on those that fail, and tells the ledger.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -51,6 +52,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn test_users_case(&mut self, number: u64, place: &str, case: Case) -> Result<()> {
+        self.inquiry.tester.target.recycles = false;
         let fate = self.inquiry.tester.test(&case)?;
         if interrupt::requested() {
             return Ok(());
@@ -71,6 +73,7 @@ impl<'a> Job<'a> {
         schedule: &Schedule,
         numbers: Range<u64>,
     ) -> Result<()> {
+        self.inquiry.tester.target.recycles = false;
         let index = numbers.start / STRETCH;
         let mut stretch = profile.stretch(seed, index);
         Arc::make_mut(&mut stretch.setup).settings = probe.settings_for(seed, index);
@@ -122,14 +125,17 @@ impl<'a> Job<'a> {
     }
 
     fn investigate(&mut self, number: u64, failing: Failing) -> Result<()> {
-        let triaged = self.inquiry.triage(failing)?;
-        let (cause, rank) = (triaged.cause.clone(), triaged.failing.rank(number));
-        if self.ledger.count_failure(&cause, rank) {
-            let triaged = self.inquiry.minimize(triaged)?;
-            let known = self.known.has(&cause, &self.inquiry.features_of(&triaged.failing));
-            let mut draft = Draft::new(&mut self.inquiry, triaged, rank)?;
-            draft.finding.known = known;
-            self.ledger.enter(draft)?;
+        let original = Rc::new(failing);
+        self.inquiry.tester.target.recycles = true;
+        for triaged in self.inquiry.triage(&original, &self.known.causes())? {
+            let rank = triaged.failing.rank(number);
+            if self.ledger.count_failure(&triaged.cause, rank)? {
+                let triaged = self.inquiry.minimize(triaged, &original)?;
+                let known_as = self.known.file_of(&triaged.cause, &triaged.failing.case);
+                let mut draft = Draft::new(&mut self.inquiry, triaged, rank)?;
+                (draft.finding.known, draft.finding.known_as) = (known_as.is_some(), known_as);
+                self.ledger.enter(draft)?;
+            }
         }
         Ok(())
     }

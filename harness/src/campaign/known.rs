@@ -2,20 +2,33 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
+use enumset::EnumSet;
 use walkdir::WalkDir;
 
-use super::inquiry::{Inquiry, Triaged};
+use super::inquiry::Inquiry;
 use super::script::Script;
 use super::tester::{Failing, Fate};
 use super::{Event, Observer, disputes};
+use crate::model::case::Case;
+use crate::model::features::Feature;
 use crate::slt;
 use crate::summary::{Cause, KnownFile};
-use crate::support::files;
+use crate::support::{files, interrupt};
 
 /// Begins the comment in which a finding's file states its cause.
 pub(super) const CAUSE_PREFIX: &str = "Cause, for --known: ";
+
+/// What [`Cause::Features`] holds beside features, rules and the traits of Parquet files.
+const REMARKS: [&str; 5] = [
+    "uncorrelated",
+    "an error is due",
+    "like no mutant",
+    "with the optimizer off too",
+    "only with the optimizer",
+];
 
 /// The test files in a folder, which may have none.
 pub(super) fn files(folder: Option<&Path>) -> Result<Vec<PathBuf>> {
@@ -35,12 +48,10 @@ pub(super) fn files(folder: Option<&Path>) -> Result<Vec<PathBuf>> {
 
 /// The bugs that a user knows of.
 #[derive(Default)]
-pub(super) struct Known(Vec<Bug>, Vec<KnownFile>);
-
-struct Bug {
-    cause: Cause,
-    /// The features of its shrunk case, if it is a wrong result.
-    features: Option<BTreeSet<String>>,
+pub(super) struct Known {
+    pub files: Vec<KnownFile>,
+    /// The script of each case that still fails, and its file.
+    scripts: Vec<(String, String)>,
 }
 
 impl Known {
@@ -48,7 +59,7 @@ impl Known {
     /// hide a new one that looks like it.
     pub fn read(files: &[PathBuf], inquiry: &mut Inquiry, observer: Observer) -> Result<Self> {
         let mut known = Self::default();
-        for path in files {
+        for path in files.iter().take_while(|_| !interrupt::requested()) {
             let mut file = KnownFile { file: path.display().to_string(), ..KnownFile::default() };
             let mut cases = Vec::new();
             let script = Script::read(path, &inquiry.tester.target.spec().labels());
@@ -62,9 +73,8 @@ impl Known {
             for case in cases {
                 match inquiry.tester.test(&case)? {
                     Fate::Failed(failing) => {
-                        let bugs = bugs_of(path, failing, inquiry)?;
-                        file.causes.extend(bugs.iter().map(|bug| bug.cause.clone()));
-                        known.0.extend(bugs);
+                        file.causes.extend(causes(path, &failing.into(), inquiry)?);
+                        known.scripts.push((case.to_string(), file.file.clone()));
                     }
                     fate => file.why_not_judged = file.why_not_judged.or(fate.why_not_compared()),
                 }
@@ -75,56 +85,58 @@ impl Known {
                     file.file
                 )));
             }
-            known.1.push(file);
+            known.files.push(file);
         }
         Ok(known)
     }
 
-    pub fn files(&self) -> Vec<KnownFile> {
-        self.1.clone()
+    /// In an order that does not depend on the files' names.
+    pub fn causes(&self) -> Vec<&Cause> {
+        let causes: BTreeSet<_> = self.files.iter().flat_map(|file| &file.causes).collect();
+        causes.into_iter().collect()
     }
 
-    /// Whether a finding with this cause, and these features once shrunk, is one of them.
-    pub fn has(&self, cause: &Cause, features: &BTreeSet<String>) -> bool {
-        self.0.iter().any(|bug| match (&bug.cause, cause) {
+    /// The file that has this finding's bug, or its very case.
+    pub fn file_of(&self, cause: &Cause, case: &Case) -> Option<String> {
+        let is_same = |known: &Cause| match (known, cause) {
             (Cause::Mutants(known), Cause::Mutants(new)) => !known.is_disjoint(new),
-            // A mutant may explain some cases of a bug and not others.
-            (Cause::Mutants(_), Cause::Features(_)) | (Cause::Features(_), Cause::Mutants(_)) => {
-                bug.features.as_ref().is_some_and(|known| known.is_subset(features))
-            }
-            _ => bug.cause.covers(cause),
-        })
+            _ => known.covers(cause),
+        };
+        let script = case.to_string();
+        let same_case =
+            self.scripts.iter().find(|(known, _)| *known == script).map(|(_, file)| file);
+        let exact = self.files.iter().find(|file| file.causes.contains(cause));
+        let by_cause =
+            exact.or_else(|| self.files.iter().find(|file| file.causes.iter().any(is_same)));
+        same_case.or(by_cause.map(|file| &file.file)).cloned()
     }
 }
 
-fn bugs_of(file: &Path, failing: Failing, inquiry: &mut Inquiry) -> Result<Vec<Bug>> {
+fn causes(file: &Path, failing: &Rc<Failing>, inquiry: &mut Inquiry) -> Result<Vec<Cause>> {
     let text = files::read_text(file)?;
-    let stated =
+    let mut lines =
         text.lines().filter_map(|line| line.strip_prefix("# ")?.strip_prefix(CAUSE_PREFIX));
-    let stated = stated.filter_map(|json| serde_json::from_str(json).ok());
-    let mut bugs: Vec<_> = stated.map(|cause| Bug { cause, features: None }).collect();
-    // A file may be handwritten, or from a release with other mutants. But one that reads Parquet
-    // no longer tells what is notable about its files.
-    if bugs.is_empty() || !failing.case.setup.reads_parquet() {
-        let Triaged { failing, cause, .. } = inquiry.triage(failing)?;
-        let features = failing.reply.is_ok().then(|| inquiry.features_of(&failing));
-        bugs.push(Bug { cause, features });
+    let stated: Option<Cause> = lines.find_map(|json| serde_json::from_str(json).ok());
+    let mut causes = match stated.as_ref().and_then(Cause::needs) {
+        Some(needs) if failing.reply.is_ok() => inquiry.restate(failing, needs)?,
+        _ => Vec::from_iter(inquiry.triage(failing, &[])?.pop().map(|triaged| triaged.cause)),
+    };
+    match (stated, &mut causes[..]) {
+        // Only the file's comment still tells what is notable about its Parquet files.
+        (Some(Cause::Features(names)), [Cause::Needs(needs)])
+            if failing.case.setup.reads_parquet() =>
+        {
+            let features = EnumSet::<Feature>::all().into_iter().map(Feature::name);
+            let others: Vec<_> = features.chain(REMARKS).chain(inquiry.blame(failing)).collect();
+            needs.constructs.extend(names.into_iter().filter(|name| !others.contains(&&**name)));
+        }
+        (Some(stated @ Cause::Mutants(_)), [Cause::Needs(_)])
+            if failing.case.setup.reads_parquet() =>
+        {
+            causes = vec![stated];
+        }
+        (Some(Cause::Features(_) | Cause::Unfinished(_)) | None, _) => {}
+        (Some(stated), _) => causes.push(stated),
     }
-    Ok(bugs)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_bug_that_no_mutant_explains_does_not_hide_one_that_a_mutant_does() {
-        let set = |names: &[&str]| names.iter().map(ToString::to_string).collect::<BTreeSet<_>>();
-        let cause = Cause::Features(set(&["scalar", "like no mutant"]));
-        let known = Known(vec![Bug { cause, features: Some(set(&["scalar"])) }], Vec::new());
-        let features = set(&["scalar", "COUNT"]);
-        assert!(!known.has(&Cause::Features(features.clone()), &features));
-        let unexplained = Cause::Features(set(&["scalar", "COUNT", "like no mutant"]));
-        assert!(known.has(&unexplained, &features));
-    }
+    Ok(causes)
 }

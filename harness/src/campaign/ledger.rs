@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::finding::Draft;
 use super::tally::Tally;
 use super::{Event, Folder, Observer, Outcome};
-use crate::summary::{Cause, Groups, Member, Summary};
+use crate::summary::{Cause, Finding, Groups, Member, Summary};
 use crate::support::interrupt;
 
 const MOST_DISPUTES_SAVED: usize = 25;
@@ -72,10 +72,14 @@ impl<'a> Ledger<'a> {
     }
 
     /// Counts a failing case, and returns whether it is the one to show for its group.
-    pub fn count_failure(&self, cause: &Cause, rank: (u64, u64)) -> bool {
+    pub fn count_failure(&self, cause: &Cause, rank: (u64, u64)) -> Result<bool> {
         let mut state = self.state();
         state.groups.count(Member { cause: cause.clone(), first_case: rank.1, count: 1 });
-        state.groups.would_show(cause, rank)
+        let retired = state.groups.retire();
+        if !retired.is_empty() {
+            self.save_without(&mut state, &retired)?;
+        }
+        Ok(state.groups.would_show(cause, rank))
     }
 
     /// Writes a finding's file, and withdraws those that it displaces.
@@ -85,7 +89,8 @@ impl<'a> Ledger<'a> {
         if !state.groups.would_show(&draft.finding.cause, draft.finding.rank) {
             return Ok(());
         }
-        let id = draft.finding.id.clone();
+        let Finding { id, known, .. } = &draft.finding;
+        let id = if *known { format!("known-{id}") } else { id.clone() };
         match &mut state.folder {
             Some(folder) => {
                 drop(folder.add(&id, &draft.setup(), |stem| draft.file_as(stem, &self.blank))?)
@@ -93,16 +98,20 @@ impl<'a> Ledger<'a> {
             None => drop(draft.file_as(&id, &self.blank)?),
         }
         let finding = draft.finding;
-        let displaced = state.groups.offer(finding.clone());
-        self.save(&mut state)?;
+        let mut displaced = state.groups.offer(finding.clone());
         if displaced.is_empty() {
             (self.observer)(Event::Found(&finding));
         }
+        displaced.extend(state.groups.retire());
+        displaced.retain(|old| old.file != finding.file);
+        self.save_without(&mut state, &displaced)
+    }
+
+    /// Removes the files of findings only once the summary no longer names them.
+    fn save_without(&self, state: &mut State, gone: &[Finding]) -> Result<()> {
+        self.save(state)?;
         let Some(folder) = &mut state.folder else { return Ok(()) };
-        displaced
-            .iter()
-            .filter(|old| old.file != finding.file)
-            .try_for_each(|old| folder.withdraw(old))
+        gone.iter().try_for_each(|finding| folder.withdraw(finding))
     }
 
     /// Writes the last summary, also for a run that ends in an error.

@@ -1,5 +1,6 @@
 //! A fuzzing run: generates cases, puts them to a target, and keeps one finding for each bug.
 
+pub(crate) mod bisect;
 mod disputes;
 mod finding;
 mod folder;
@@ -109,7 +110,7 @@ impl Campaign {
         let summary = Summary {
             profile: self.profile.to_string(),
             planned_cases: if let Limit::Cases(count) = self.limit { Some(count) } else { None },
-            known_files: known.files(),
+            known_files: known.files.clone(),
             ..self.blank_summary(&inquiry.tester.target, &probe)
         };
         observer(Event::Probed(&summary.probe));
@@ -144,15 +145,20 @@ impl Campaign {
     pub fn run_script(&self, path: &Path, observer: Observer) -> Result<Outcome> {
         // A fault in the file should not have to wait for a slow engine to start.
         Script::read(path, &self.spec.labels())?.check()?;
+        let known_files = known::files(self.known.as_deref())?;
         let mut target = Target::connect(&self.spec)?;
         // An engine may have told its name only now.
         let script = Script::read(path, &self.spec.labels())?;
         let folder = self.out.as_deref().map(Folder::claim).transpose()?;
         let probe = Probe::of_dialect(&mut target)?;
-        let summary =
-            Summary { profile: "script".to_owned(), ..self.blank_summary(&target, &probe) };
-        let inquiry = Inquiry::new(Tester::new(target, probe.latitude)?);
-        let (ledger, known) = (Ledger::open(summary, folder, observer)?, Known::default());
+        let mut inquiry = Inquiry::new(Tester::new(target, probe.latitude)?);
+        let known = Known::read(&known_files, &mut inquiry, observer)?;
+        let summary = Summary {
+            profile: "script".to_owned(),
+            known_files: known.files.clone(),
+            ..self.blank_summary(&inquiry.tester.target, &probe)
+        };
+        let ledger = Ledger::open(summary, folder, observer)?;
         let (mut job, mut numbers) = (Job::new(inquiry, &ledger, &known), 0..);
         let ending = script.for_each_case(|place, case| {
             job.test_users_case(numbers.next().unwrap_or_default(), place, case)?;
@@ -169,7 +175,7 @@ impl Campaign {
             Fate::Failed(failing) => failing,
             fate => return Ok(Ok(matches!(fate, Fate::Passed(_)))),
         };
-        let triaged = Triaged { failing, cause: Cause::default(), mutant: None };
+        let triaged = Triaged { failing: failing.into(), cause: Cause::default(), mutant: None };
         let finding = Draft::new(&mut Inquiry::new(tester), triaged, (0, 0))?.finding;
         Ok(Err(format!("{}\n{}", finding.kind, finding.verdict().join("\n"))))
     }

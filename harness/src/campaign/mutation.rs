@@ -1,6 +1,7 @@
 //! Measures the fuzzer by the planted bugs that it catches.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -42,7 +43,11 @@ pub(crate) fn hunt(
             Fate::Failed(failing) if is_catch(&mut inquiry, &failing)? => {
                 let (cause, rank) =
                     (Cause::Mutants([mutant.name.to_owned()].into()), failing.rank(number));
-                let triaged = inquiry.minimize(Triaged { failing, cause, mutant: Some(mutant) })?;
+                let original = Rc::new(failing);
+                let triaged = inquiry.minimize(
+                    Triaged { failing: original.clone(), cause, mutant: Some(mutant) },
+                    &original,
+                )?;
                 let mut draft = Draft::new(&mut inquiry, triaged, rank)?;
                 let file =
                     out.add(mutant.name, &draft.setup(), |stem| draft.file_as(stem, &run))?;

@@ -9,14 +9,17 @@ use crate::generate::STRETCH;
 use crate::summary::Shard;
 use crate::support::interrupt;
 
-/// How long after `--time` a failure may still be shrunk. Most need less, and so get their cause.
-const GRACE: Duration = Duration::from_secs(1);
+/// A failure may still be shrunk after `--time`, for this share of it within these bounds. Most
+/// need less, and so get their cause.
+const GRACE_SHARE: u32 = 20;
+const GRACE: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(5));
 
 pub(super) struct Schedule {
     shard: Shard,
     /// The number of the first case that is not to be generated.
     last: u64,
     end: Option<Instant>,
+    grace: Duration,
     /// How many of this shard's stretches were handed out.
     taken: AtomicU64,
     abandoned: AtomicBool,
@@ -24,11 +27,12 @@ pub(super) struct Schedule {
 
 impl Schedule {
     pub fn begin(limit: Limit, shard: Shard) -> Self {
-        let (last, end) = match limit {
-            Limit::Cases(count) => (count, None),
-            Limit::Time(time) => (u64::MAX, Instant::now().checked_add(time)),
+        let (last, end, time) = match limit {
+            Limit::Cases(count) => (count, None, Duration::ZERO),
+            Limit::Time(time) => (u64::MAX, Instant::now().checked_add(time), time),
         };
-        Self { shard, last, end, taken: 0.into(), abandoned: false.into() }
+        let grace = (time / GRACE_SHARE).clamp(GRACE.0, GRACE.1);
+        Self { shard, last, end, grace, taken: 0.into(), abandoned: false.into() }
     }
 
     /// The numbers of the cases in this shard's `nth` stretch.
@@ -49,7 +53,7 @@ impl Schedule {
 
     /// When work on a failure has to stop.
     pub fn deadline(&self) -> Option<Instant> {
-        self.end?.checked_add(GRACE)
+        self.end?.checked_add(self.grace)
     }
 
     pub fn abandon(&self) {

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use super::pace::Pace;
 use crate::engines::{Answer, EngineSpec, Failure, FailureKind, Reason, Session, guarded};
 use crate::judge::oracle::Expected;
-use crate::model::case::{Case, Setup, Storage};
+use crate::model::case::{Case, Setup, Storage, Table};
 use crate::support::{interrupt, scratch};
 
 /// What a statement costs on a slow engine, and one that ends in a crash or a hang on any.
@@ -38,7 +38,11 @@ pub(super) struct Target {
     /// Our own engine's rules, which can run a query that the oracle has already bound.
     optimizer: Option<Optimizer>,
     loaded: Option<Loaded>,
+    switches: Option<Vec<String>>,
     pub pace: Pace,
+    /// Whether a database may be made out of the last by dropping its tables. That spares an
+    /// engine without a reset a new process for each step of shrinking.
+    pub recycles: bool,
     /// What its replies have cost so far, in statements on an engine in this process.
     pub cost: u64,
     /// What there is to tell of the engine since the caller last took it.
@@ -66,7 +70,9 @@ impl Target {
             session: spec.connect()?,
             optimizer,
             loaded: None,
+            switches: None,
             pace: Pace::default(),
+            recycles: false,
             cost: 0,
             diary: Diary::default(),
         })
@@ -101,6 +107,34 @@ impl Target {
         reply
     }
 
+    /// The names of the engine's optimizer rules. Ours are blamed by their trace instead.
+    pub fn switches(&mut self) -> Result<Vec<String>> {
+        if self.switches.is_none() && !self.spec().is_ours() {
+            self.loaded = None;
+            self.switches = Some(self.diary.persist(|| self.session.switches())?);
+        }
+        Ok(self.switches.clone().unwrap_or_default())
+    }
+
+    pub fn how_to_switch_off(&self, rules: &[String]) -> String {
+        self.session.how_to_switch_off(rules)
+    }
+
+    /// The reply on a fresh database with these rules switched off.
+    pub fn ask_without(
+        &mut self,
+        off: &[String],
+        case: &Case,
+        expected: &Expected,
+    ) -> Result<Reply> {
+        self.loaded = None;
+        self.session.switch_off(off);
+        let reply = self.ask_session(case, expected);
+        self.session.switch_off(&[]);
+        self.loaded = None;
+        reply
+    }
+
     fn ask_session(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
         let mut reply = self.run_on(&case.setup, case.query())?;
         if let Ok(answer) = &mut reply {
@@ -111,7 +145,13 @@ impl Target {
 
     /// Runs a statement on a database, which is built unless it is the current one.
     pub fn run_on(&mut self, setup: &Arc<Setup>, sql: &str) -> Result<Reply> {
-        let reply = match self.load(setup) {
+        // What a load costs depends on what came before, which a budget must not.
+        let cost = self.cost;
+        let loaded = self.load(setup);
+        if matches!(loaded, Ok(None)) {
+            self.cost = cost;
+        }
+        let reply = match loaded {
             _ if interrupt::requested() => return Ok(Err(Failure::refused("interrupted"))),
             Ok(None) => self.run_respelled(sql),
             Ok(Some(failure)) => Err(failure),
@@ -164,6 +204,23 @@ impl Target {
         reply
     }
 
+    /// Turns one database into another, and returns whether the engine went along.
+    fn recycle(&mut self, old: &Setup, new: &Setup) -> bool {
+        if old.settings != new.settings || old.reads_parquet() || new.reads_parquet() {
+            return false;
+        }
+        let (mut old, mut new) = (old.clone(), new.clone());
+        if old.statements.is_empty() && new.statements.is_empty() {
+            let script = |table: &Table| table.sql(Storage::Memory);
+            let scripts = |setup: &Setup| setup.tables.iter().map(script).collect::<Vec<_>>();
+            let (before, after) = (scripts(&old), scripts(&new));
+            old.tables.retain(|table| !after.contains(&script(table)));
+            new.tables.retain(|table| !before.contains(&script(table)));
+        }
+        let mut statements = old.teardown().into_iter().chain(new.sql(Storage::Memory));
+        statements.all(|sql| self.run_respelled(&sql).is_ok())
+    }
+
     /// Returns the failure of the first statement that fails.
     fn load(&mut self, setup: &Arc<Setup>) -> Result<Option<Failure>> {
         if let Some(loaded) =
@@ -171,7 +228,12 @@ impl Target {
         {
             return Ok(loaded.failure.clone());
         }
-        self.loaded = None;
+        let old = self.loaded.take().filter(|old| self.recycles && old.failure.is_none());
+        if old.is_some_and(|old| self.recycle(&old.setup, setup)) {
+            self.loaded =
+                Some(Loaded { setup: setup.clone(), failure: None, _parquet_files: None });
+            return Ok(None);
+        }
         let began = Instant::now();
         self.diary.persist(|| self.session.fresh())?;
         self.diary.starting += began.elapsed();

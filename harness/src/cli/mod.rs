@@ -1,6 +1,7 @@
 //! The command line, with one file for each subcommand.
 
 mod audit;
+mod bisect;
 mod case_args;
 mod completions;
 mod engine_args;
@@ -57,6 +58,7 @@ enum Command {
     Audit(audit::Args),
     Generate(generate::Args),
     Shrink(shrink::Args),
+    Bisect(bisect::Args),
     Mutants(mutants::Args),
     Merge(merge::Args),
     Report(report::Args),
@@ -86,6 +88,7 @@ pub fn main() -> ExitCode {
         Command::Audit(args) => audit::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Shrink(args) => shrink::run(args),
+        Command::Bisect(args) => bisect::run(args),
         Command::Mutants(args) => mutants::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Report(args) => report::run(args),

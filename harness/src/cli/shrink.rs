@@ -21,6 +21,10 @@ pub struct Args {
     /// A .sql script (statements, then a query) or a .slt file
     file: PathBuf,
 
+    /// A folder of .slt files with bugs that are not to fail the run
+    #[arg(long, value_name = "DIR")]
+    known: Option<PathBuf>,
+
     /// Where to write the findings, summary.json and report.html
     #[arg(long, value_name = "DIR", default_value = fuzz::DEFAULT_OUT)]
     out: PathBuf,
@@ -30,7 +34,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let campaign = Campaign { out: Some(args.out), ..Campaign::new(args.engine.spec()?) };
+    let campaign =
+        Campaign { known: args.known, out: Some(args.out), ..Campaign::new(args.engine.spec()?) };
     interrupt::defer();
     let outcome = campaign.run_script(&args.file, &|event| {
         if let Event::Note(note) = event {

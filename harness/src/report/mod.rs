@@ -1,6 +1,8 @@
 //! A run as one HTML page that needs no other file. The template escapes every value.
 
+mod issue;
 mod plot;
+mod ranking;
 mod rows;
 
 use std::path::{Path, PathBuf};
@@ -38,7 +40,9 @@ fn render(summary: &Summary) -> Result<String> {
         "new": summary.new_findings().count(),
         "compared_almost_nothing": summary.compared_almost_nothing(),
         "time_spent": summary.time_spent.map(|time| time.to_string()),
-        "findings": summary.findings.iter().map(finding).collect_vec(),
+        "findings": summary.findings.iter().map(|one| finding(one, summary)).collect_vec(),
+        "groups": ranking::groups(&summary.findings),
+        "fixed": summary.fixed_files().collect_vec(),
         "plot": plot::findings_over_cases(summary),
     });
     let mut environment = Environment::new();
@@ -49,15 +53,17 @@ fn render(summary: &Summary) -> Result<String> {
     Ok(environment.render_named_str(FILE_NAME, include_str!("page.html"), value(context))?)
 }
 
-fn finding(finding: &Finding) -> Json {
-    let statements = finding.setup.iter().chain([&finding.query]);
-    let script: String = statements.map(|statement| format!("{statement};\n")).collect();
+fn finding(finding: &Finding, run: &Summary) -> Json {
     let (expected, got) = (finding.expected.as_deref(), finding.got.as_deref());
     json!({
         "facts": finding,
         "kind": finding.kind.to_string(),
         // As JSON, since an HTML parser would change a carriage return or a NUL.
-        "script": Json::from(script).to_string(),
+        "script": Json::from(issue::script(finding)).to_string(),
+        "markdown": Json::from(issue::markdown(finding, run)).to_string(),
+        "issue": issue::markdown(finding, run),
+        "reasons": finding.reasons(),
+        "vote": finding.vote(),
         "expected": expected.map(|rows| rows::marked(rows, got, finding.ordered)),
         "got": got.map(|rows| rows::marked(rows, expected, finding.ordered)),
     })

@@ -6,6 +6,7 @@ use sqlparser::ast::{
     InTarget, ObjectName, SetExpr, UnaryOperator, Value, WindowSpec, WindowType,
 };
 
+use super::portable::is_condition;
 use super::query::drop_column;
 use super::sites::Forms;
 use super::walk::{Step, for_each_operand, walk};
@@ -26,10 +27,16 @@ pub(super) fn simpler(expr: &Expr) -> Vec<Expr> {
     forms.all.extend(parts_of_subquery(expr));
     forms.all.extend(columns(expr).into_iter().take(COLUMNS_TRIED));
     forms.all.extend([number(1), Expr::value(Value::Boolean(true))]);
+    forms.all.extend(is_condition(expr).then(|| Expr::value(Value::Boolean(false))));
     forms.add(|expr| match expr {
         Expr::Exists { negated, .. } | Expr::In { negated, .. } => *negated = false,
         Expr::Between { negated, .. } | Expr::Like { negated, .. } => *negated = false,
         Expr::IsNotNull(operand) => *expr = Expr::IsNull(operand.clone()),
+        Expr::IsNotTrue(operand) => *expr = Expr::IsTrue(operand.clone()),
+        Expr::IsNotFalse(operand) => *expr = Expr::IsFalse(operand.clone()),
+        Expr::IsNotDistinctFrom(left, right) => {
+            *expr = Expr::IsDistinctFrom(left.clone(), right.clone())
+        }
         Expr::Case { else_result, .. } => *else_result = None,
         Expr::UnaryOp { op: UnaryOperator::Not, expr: operand } => {
             let Expr::Nested(inner) = &mut **operand else { return };
@@ -131,10 +138,33 @@ fn simpler_calls(function: &Function) -> Vec<Function> {
     }
     let mut forms = Forms::of(function);
     forms.add(|function| function.filter = None);
+    forms.add(|function| function.over = None);
     forms.add(|function| {
         if let FunctionArguments::List(list) = &mut function.args {
             list.duplicate_treatment = None;
         }
+    });
+    forms.add(|function| function.null_treatment = None);
+    forms.drop_each(1, |function| match &mut function.args {
+        FunctionArguments::List(list) => Some(&mut list.args),
+        _ => None,
+    });
+    forms.drop_each(0, |function| match &mut function.args {
+        FunctionArguments::List(list) => Some(&mut list.clauses),
+        _ => None,
+    });
+    forms.add(|function| window(function).into_iter().for_each(|over| over.window_frame = None));
+    forms.add(|function| {
+        let frame = window(function).and_then(|over| over.window_frame.as_mut());
+        frame.into_iter().for_each(|frame| frame.end_bound = None);
+    });
+    forms.add(|function| {
+        let keys = window(function).into_iter().flat_map(|over| &mut over.order_by);
+        keys.for_each(|key| key.options.sort = None);
+    });
+    forms.add(|function| {
+        let keys = window(function).into_iter().flat_map(|over| &mut over.order_by);
+        keys.for_each(|key| key.options.nulls_first = None);
     });
     forms.drop_each(0, |function| Some(&mut window(function)?.partition_by));
     // Some engines refuse to rank without an order.
@@ -150,4 +180,14 @@ fn simpler_calls(function: &Function) -> Vec<Function> {
         });
     }
     forms.all
+}
+
+/// The call with another name and argument, and the same DISTINCT, FILTER and window.
+pub(super) fn with_call(call: &Function, name: &str, argument: Option<Expr>) -> Function {
+    let mut call = Function { name: vec![Ident::new(name)].into(), ..call.clone() };
+    if let FunctionArguments::List(list) = &mut call.args {
+        let unnamed = |argument| FunctionArg::Unnamed(FunctionArgExpr::from(argument));
+        list.args = argument.map(unnamed).into_iter().collect();
+    }
+    call
 }

@@ -3,13 +3,17 @@
 //! Steps know nothing of names or types. Many give a query that means nothing, which the
 //! oracle then discards before any target sees it.
 
+mod constructs;
 mod data;
+mod equivalents;
 mod expr;
+mod isolate;
 mod parentheses;
 mod portable;
 mod query;
 mod relations;
 mod select;
+mod siblings;
 mod sites;
 pub(crate) mod walk;
 
@@ -22,7 +26,10 @@ use sqlparser::ast::{Insert, Query, SetExpr, Statement};
 use crate::model::case::{Case, Setup, Storage};
 use crate::model::features::Feature;
 
+pub(crate) use constructs::{Constructs, adds_no_word, constructs, shares_a_word};
+pub(crate) use equivalents::equivalents;
 pub(crate) use query::with_plain_results;
+pub(crate) use siblings::{Sibling, siblings};
 pub(crate) use walk::names_in;
 
 /// How many candidates one case gets, whoever judges them.
@@ -57,6 +64,7 @@ impl Extent {
         match self {
             Self::Shape => &[
                 edit_query,
+                isolate_parts,
                 data::drop_unused,
                 data::drop_definitions,
                 edit_statements,
@@ -68,6 +76,7 @@ impl Extent {
             // A step on the query is likelier to keep the failure while the data is rich.
             Self::Whole => &[
                 edit_query,
+                isolate_parts,
                 data::drop_unused,
                 data::drop_rows,
                 data::drop_definitions,
@@ -98,6 +107,11 @@ fn edit_query(case: &Case, site: usize) -> Option<Vec<Draft>> {
     let queries = sites::edits(&*case.tree, site)?;
     let draft = |query| Draft { setup: None, query: Some(query), changes_data: false };
     Some(queries.into_iter().map(draft).collect())
+}
+
+fn isolate_parts(case: &Case, site: usize) -> Option<Vec<Draft>> {
+    let draft = |query| Draft { setup: None, query: Some(query), changes_data: false };
+    (site == 0).then(|| isolate::parts(&case.tree, &case.setup).into_iter().map(draft).collect())
 }
 
 fn edit_statements(case: &Case, site: usize) -> Option<Vec<Draft>> {

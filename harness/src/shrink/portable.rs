@@ -68,7 +68,7 @@ fn is_truth_value(expr: &Expr) -> bool {
     matches!(expr, Expr::Value(constant) if matches!(constant.value, Value::Boolean(_)))
 }
 
-fn is_condition(expr: &Expr) -> bool {
+pub(super) fn is_condition(expr: &Expr) -> bool {
     match expr {
         Expr::BinaryOp { op, .. } => matches!(
             op,

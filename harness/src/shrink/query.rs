@@ -29,7 +29,8 @@ pub(super) fn simpler(query: &Query) -> Vec<Query> {
         ctes.for_each(|cte| cte.materialized = None);
     });
     forms.add(|query| (query.order_by, query.limit_clause) = (None, None));
-    forms.add(|query| query.limit_clause = None);
+    forms.add(|query| (query.limit_clause, query.fetch) = (None, None));
+    forms.add(|query| query.with.iter_mut().for_each(|with| with.recursive = false));
     forms.add(|query| query.order_by = None);
     forms.add(|query| {
         if let Some(LimitClause::LimitOffset { offset, .. }) = &mut query.limit_clause {
@@ -49,14 +50,14 @@ pub(super) fn simpler(query: &Query) -> Vec<Query> {
 }
 
 /// The queries that stand directly inside this one.
-fn inner_queries(query: &Query) -> Vec<Query> {
+pub(super) fn inner_queries(query: &Query) -> Vec<Query> {
     let (mut depth, mut inner) = (0, Vec::new());
     walk(&mut query.clone(), |step| match step {
         Step::Query(query) => {
             depth += 1;
             inner.extend((depth == 2).then(|| query.clone()));
         }
-        Step::AfterQuery => depth -= 1,
+        Step::AfterQuery(_) => depth -= 1,
         _ => {}
     });
     inner
@@ -76,6 +77,11 @@ fn simpler_bodies(body: &SetExpr) -> Vec<SetExpr> {
             forms.all.extend([*left.clone(), *right.clone()]);
             forms.all.extend(simpler_bodies(left).iter().map(|left| combine(left, right)));
             forms.all.extend(simpler_bodies(right).iter().map(|right| combine(left, right)));
+            forms.add(|body| {
+                if let SetExpr::SetOperation { set_quantifier, .. } = body {
+                    *set_quantifier = SetQuantifier::None;
+                }
+            });
             forms.add(|body| {
                 if let SetExpr::SetOperation { op, set_quantifier, .. } = body {
                     *op = SetOperator::Union;

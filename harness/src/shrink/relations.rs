@@ -11,6 +11,12 @@ use super::walk::{Step, walk};
 use crate::model::syntax::{self, relation_name, same_name};
 
 pub(super) fn simplify(select: &Select, forms: &mut Forms<Select>) {
+    let nested = select.from.iter().flat_map(|item| item.joins.iter().map(|join| &join.relation));
+    for relation in nested.chain(select.from.iter().map(|item| &item.relation)) {
+        if let TableFactor::NestedJoin { table_with_joins, .. } = relation {
+            forms.add(|select| select.from = vec![TableWithJoins::clone(table_with_joins)]);
+        }
+    }
     let relations = syntax::relations(&select.from);
     for (relation, name) in relations.iter().filter_map(|r| Some((r, relation_name(r)?))) {
         let from: Vec<_> = select.from.iter().filter_map(|item| without(item, name)).collect();

@@ -13,12 +13,20 @@ pub(super) fn simpler(select: &Select) -> Vec<Select> {
     forms.add(|select| select.selection = None);
     forms.add(|select| select.having = None);
     forms.add(|select| select.distinct = None);
+    forms.add(|select| select.qualify = None);
+    forms.drop_each(0, |select| Some(&mut select.named_window));
     forms.add(|select| group_keys(select).into_iter().for_each(Vec::clear));
     forms.add(|select| {
         // Without its grouping a block cannot keep its aggregates.
         group_keys(select).into_iter().for_each(Vec::clear);
         select.having = None;
         items(select).for_each(|item| *item = number(1));
+    });
+    forms.add(|select| {
+        if select.selection.is_none() && select.having.is_some() {
+            group_keys(select).into_iter().for_each(Vec::clear);
+            select.selection = select.having.take();
+        }
     });
     forms.drop_each(1, group_keys);
     forms.add(|select| {

@@ -6,15 +6,16 @@
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{Expr, Ident, Query, Select, TableFactor, VisitMut, VisitorMut};
+use sqlparser::ast::{Expr, Ident, Query, Select, Statement, TableFactor, VisitMut, VisitorMut};
 
 /// A node that the walk has reached, or whose children it is done with.
 pub(crate) enum Step<'n> {
+    Statement(&'n mut Statement),
     Query(&'n mut Query),
     Select(&'n mut Select),
     Expr(&'n mut Expr),
     Name(&'n Ident),
-    AfterQuery,
+    AfterQuery(&'n mut Query),
     AfterExpr(&'n mut Expr),
     AfterRelation(&'n mut TableFactor),
 }
@@ -49,7 +50,7 @@ pub(super) fn for_each_operand(expr: &mut Expr, mut visit: impl FnMut(&mut Expr)
     let mut depth = 0;
     walk(expr, |step| match step {
         Step::Expr(_) | Step::Query(_) => depth += 1,
-        Step::AfterQuery => depth -= 1,
+        Step::AfterQuery(_) => depth -= 1,
         Step::AfterExpr(operand) => {
             depth -= 1;
             if depth == 1 {
@@ -64,6 +65,10 @@ struct Walker<'v>(&'v mut dyn FnMut(Step) -> ControlFlow<()>);
 
 impl VisitorMut for Walker<'_> {
     type Break = ();
+
+    fn pre_visit_statement(&mut self, statement: &mut Statement) -> ControlFlow<()> {
+        self.0(Step::Statement(statement))
+    }
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
         self.0(Step::Query(query))
@@ -81,8 +86,8 @@ impl VisitorMut for Walker<'_> {
         self.0(Step::Name(name))
     }
 
-    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
-        self.0(Step::AfterQuery)
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+        self.0(Step::AfterQuery(query))
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {

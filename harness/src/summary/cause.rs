@@ -6,10 +6,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::{Kind, Needs};
 
 /// How much of a message is taken to name its bug. The rest tends to quote the query.
 const MESSAGE_WORDS: usize = 16;
+
+/// Where the engine names a line of its source, nothing could say more.
+static SOURCE_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[\w-]+\.(rs|cpp|hpp|cc|c|go):\d+").expect("the pattern is valid")
+});
 
 /// The best evidence that there is for why a case fails.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -17,7 +22,11 @@ const MESSAGE_WORDS: usize = 16;
 pub(crate) enum Cause {
     /// The mutants that give this wrong answer, and that the target passes for on other cases.
     Mutants(BTreeSet<String>),
-    /// The features that any other wrong result still has once it is shrunk.
+    /// What experiments showed any other wrong result to need, or a crash that says little.
+    Needs(Needs),
+    /// The constructs of a case whose experiments were cut short.
+    Unfinished(BTreeSet<String>),
+    /// What release 0.1.0 stored for a wrong result: the features left after shrinking.
     Features(BTreeSet<String>),
     /// The kind of failure, and its message without names and numbers.
     Message(Kind, String),
@@ -31,25 +40,44 @@ impl Default for Cause {
 
 impl Cause {
     pub fn of_message(kind: Kind, message: &str) -> Self {
-        // Where the engine names a line of its source, nothing could say more.
-        static SOURCE_LINE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"[\w-]+\.(rs|cpp|hpp|cc|c|go):\d+").expect("the pattern is valid")
-        });
         if let Some(line) = SOURCE_LINE.find(message) {
             return Self::Message(kind, line.as_str().to_owned());
         }
         Self::Message(kind, gist(message))
     }
 
-    /// Whether a case with the other cause belongs in this one's group: a bug that needs fewer
-    /// features explains a case that has more, and so does a narrower choice of mutants.
-    /// The relation is transitive, so the order in which cases are found does not matter.
+    /// Whether a message is enough to tell its bug from others. One segmentation fault reads like
+    /// the next.
+    pub fn names_its_bug(&self) -> bool {
+        !matches!(self, Self::Message(Kind::Crash, message) if !SOURCE_LINE.is_match(message))
+    }
+
+    pub fn needs(&self) -> Option<&Needs> {
+        if let Self::Needs(needs) = self { Some(needs) } else { None }
+    }
+
+    /// Whether a case with the other cause belongs in this one's group.
     pub fn covers(&self, other: &Self) -> bool {
         match (self, other) {
+            (Self::Needs(own), Self::Needs(other)) => own.covers(other),
             (Self::Mutants(own), Self::Mutants(other))
             | (Self::Features(own), Self::Features(other)) => own.is_subset(other),
+            // Nothing shows it to be new, and a run a moment shorter would not have met it.
+            (Self::Needs(own), Self::Unfinished(other)) => !own.constructs.is_disjoint(other),
+            (Self::Mutants(_), Self::Unfinished(_)) => true,
             _ => self == other,
         }
+    }
+
+    /// Of causes that cover each other, the one with the lowest stands for all.
+    pub(super) fn precedence(&self) -> (usize, &Self) {
+        let size = match self {
+            Self::Mutants(names) | Self::Features(names) => names.len(),
+            Self::Needs(needs) => needs.constructs.len(),
+            Self::Unfinished(_) => usize::MAX,
+            Self::Message(..) => 0,
+        };
+        (size, self)
     }
 }
 
@@ -57,14 +85,22 @@ impl Cause {
 pub(super) fn gist(message: &str) -> String {
     static PARTICULARS: LazyLock<Regex> = LazyLock::new(|| {
         let lists = r"\[.*\]|\{.*\}|\(.*\)";
-        let quoted = r#""[^"\s]*"|`[^`]*`|'[^'\s]*'"#;
+        let quoted = r#"(\s|\w+\.)"[^"]*"|"[^"\s]*"|`[^`]*`|'[^'\s]*'"#;
         let names =
             r"\S*(\d|\w\.\w)\S*|\b[a-z]\b|\b(Boolean|BOOLEAN|INTEGER|BIGINT|DOUBLE|VARCHAR|DATE)\b";
         Regex::new(&format!("{lists}|{quoted}|{names}")).expect("the pattern is valid")
     });
-    let general = PARTICULARS.replace_all(message, " ");
-    let words = general.split(|c: char| !c.is_alphabetic() && c != '_').filter(|w| !w.is_empty());
-    words.take(MESSAGE_WORDS).collect::<Vec<_>>().join(" ")
+    let mut words: Vec<String> = Vec::new();
+    for sentence in message.split(". ").flat_map(|part| part.split(".\n")) {
+        // Later sentences are hints, which come and go with the names at hand.
+        if words.len() >= MESSAGE_WORDS / 2 {
+            break;
+        }
+        let general = PARTICULARS.replace_all(sentence, " ");
+        let all = general.split(|c: char| !c.is_alphabetic() && c != '_').filter(|w| !w.is_empty());
+        words.extend(all.take(MESSAGE_WORDS - words.len()).map(String::from));
+    }
+    words.join(" ")
 }
 
 #[cfg(test)]
@@ -73,7 +109,7 @@ mod tests {
 
     #[test]
     fn messages_group_by_what_they_say_and_not_by_what_they_name() {
-        let cause = |message| Cause::of_message(Kind::Error, message);
+        let cause = |message: &str| Cause::of_message(Kind::Error, message);
         let unbound =
             cause("INTERNAL Error: Failed to bind column \"a\" [3.0] (bindings: {#[1.0]})");
         assert_eq!(
@@ -84,6 +120,11 @@ mod tests {
             unbound,
             cause("INTERNAL Error: Attempted to access index 3 within vector of size 2")
         );
+        let failed = "Optimizer rule 'a' failed, caused by Schema error: No field named";
+        let hinted = format!("{failed} d3.c. Did you mean 'd3.v5'?");
+        let quoted =
+            format!("{failed} d1.\"count(1) PARTITION BY [t.a]\".\nValid fields are d1.v.");
+        assert_eq!(cause(&hinted), cause(&quoted));
         assert_ne!(cause("panicked at src/plan.rs:10:4"), cause("panicked at src/plan.rs:99:4"));
     }
 }

@@ -18,21 +18,35 @@ pub(crate) struct Member {
 #[derive(Default)]
 pub(crate) struct Groups {
     members: BTreeMap<Cause, Member>,
+    /// For each cause that others cover, the first of those in precedence.
+    covered_by: BTreeMap<Cause, Cause>,
     /// The best finding for each cause that no other covers.
     leaders: BTreeMap<Cause, Finding>,
 }
 
 impl Groups {
     pub fn count(&mut self, new: Member) {
+        if !self.members.contains_key(&new.cause) {
+            for old in self.members.keys() {
+                let [first, second] = match old.precedence() < new.cause.precedence() {
+                    true => [old, &new.cause],
+                    false => [&new.cause, old],
+                };
+                let is_best = |best: &Cause| best.precedence() < first.precedence();
+                if first.covers(second) && !self.covered_by.get(second).is_some_and(is_best) {
+                    self.covered_by.insert(second.clone(), first.clone());
+                }
+            }
+        }
         let member = self.members.entry(new.cause.clone()).or_insert(Member { count: 0, ..new });
         member.first_case = member.first_case.min(new.first_case);
         member.count += new.count;
     }
 
-    /// Whether a finding with this cause and rank would be the one shown for its group.
+    /// Whether a finding with this cause, which has been counted, would be the one shown.
     pub fn would_show(&self, cause: &Cause, rank: (u64, u64)) -> bool {
-        let beats = |leader: &Finding| leader.cause != *cause || leader.rank <= rank;
-        !self.leaders.values().any(|leader| leader.cause.covers(cause) && beats(leader))
+        !self.covered_by.contains_key(cause)
+            && self.leaders.get(cause).is_none_or(|leader| rank < leader.rank)
     }
 
     /// Returns the findings that the new one displaces.
@@ -40,21 +54,35 @@ impl Groups {
         if !self.would_show(&finding.cause, finding.rank) {
             return Vec::new();
         }
-        let displaced = self.leaders.extract_if(.., |cause, _| finding.cause.covers(cause));
+        let displaced = self.leaders.extract_if(.., |cause, _| {
+            lineage(&self.covered_by, cause).any(|cause| *cause == finding.cause)
+        });
         let displaced = displaced.map(|(_, finding)| finding).collect();
         self.leaders.insert(finding.cause.clone(), finding);
         displaced
     }
 
+    /// Takes out the findings whose causes have joined another's group since they were offered.
+    pub fn retire(&mut self) -> Vec<Finding> {
+        let has_another_leader = |cause: &&Cause| {
+            lineage(&self.covered_by, cause).skip(1).any(|cause| self.leaders.contains_key(cause))
+        };
+        let retired: Vec<_> = self.leaders.keys().filter(has_another_leader).cloned().collect();
+        retired.iter().filter_map(|cause| self.leaders.remove(cause)).collect()
+    }
+
     /// One finding for each group, in the order in which they were first seen.
     pub fn findings(&self) -> Vec<Finding> {
-        let leaders = self.leaders.values().cloned();
-        let mut findings: Vec<_> = leaders.map(|f| Finding { members: Vec::new(), ..f }).collect();
+        let mut leaders = self.leaders.clone();
+        leaders.values_mut().for_each(|finding| finding.members.clear());
         for member in self.members.values() {
-            if let Some(finding) = findings.iter_mut().find(|f| f.cause.covers(&member.cause)) {
+            let mut lineage = lineage(&self.covered_by, &member.cause);
+            let leader = lineage.find(|cause| leaders.contains_key(cause));
+            if let Some(finding) = leader.and_then(|cause| leaders.get_mut(cause)) {
                 finding.members.push(member.clone());
             }
         }
+        let mut findings: Vec<_> = leaders.into_values().collect();
         for finding in &mut findings {
             let members = finding.members.iter();
             finding.first_case = members.clone().map(|m| m.first_case).min().unwrap_or_default();
@@ -65,6 +93,14 @@ impl Groups {
     }
 }
 
+/// A cause, the one that covers it, and so on.
+fn lineage<'a>(
+    covered_by: &'a BTreeMap<Cause, Cause>,
+    cause: &'a Cause,
+) -> impl Iterator<Item = &'a Cause> {
+    std::iter::successors(Some(cause), |cause| covered_by.get(cause))
+}
+
 /// Regroups the findings of several shards.
 impl FromIterator<Finding> for Groups {
     fn from_iter<I: IntoIterator<Item = Finding>>(findings: I) -> Self {
@@ -73,6 +109,7 @@ impl FromIterator<Finding> for Groups {
             finding.members.iter().for_each(|member| groups.count(member.clone()));
             groups.offer(finding);
         }
+        groups.retire();
         groups
     }
 }
@@ -103,7 +140,7 @@ mod tests {
             let merged: Groups = shards.flat_map(|shard| shard.findings()).collect();
             let shown = |f: Finding| (f.id, f.first_case, f.duplicates);
             let shown = merged.findings().into_iter().map(shown).collect_vec();
-            assert_eq!(shown, [("2".to_owned(), 0, 2), ("3".to_owned(), 1, 1)]);
+            assert_eq!(shown, [("3".to_owned(), 0, 2), ("2".to_owned(), 2, 1)]);
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod cause;
 mod groups;
+mod needs;
 mod print;
 mod program;
 mod refusals;
@@ -21,6 +22,7 @@ use crate::support::files;
 
 pub(crate) use cause::Cause;
 pub(crate) use groups::{Groups, Member};
+pub(crate) use needs::{Needs, Switches, Symptom};
 pub(crate) use program::Program;
 pub(crate) use refusals::Refusals;
 pub(crate) use time::TimeSpent;
@@ -197,9 +199,23 @@ pub(crate) struct Finding {
     /// Whether it also fails with the target's optimizer off, if that can be tried.
     #[serde(default)]
     pub fails_unoptimized: Option<bool>,
-    /// The first rule of our own optimizer that changed the answer.
+    /// The optimizer rule that causes it, or the first suspect. Several are joined by commas.
     #[serde(default)]
     pub rule: Option<String>,
+    /// Why that rule is named.
+    #[serde(default)]
+    pub rule_evidence: Option<String>,
+    /// The file in `--known` that has the same bug.
+    #[serde(default)]
+    pub known_as: Option<String>,
+    /// Who gave the expected answer: `reference`, and `sqlite` if it had a vote.
+    #[serde(default)]
+    pub voters: Vec<String>,
+    /// The statements of `setup` that recount chose in order to reach another code path.
+    #[serde(default)]
+    pub settings: Vec<String>,
+    #[serde(default)]
+    pub client: Option<ClientScript>,
     #[serde(default)]
     pub cause: Cause,
     /// Among the cases of one cause, the one with the lowest rank is shrunk and shown.
@@ -208,6 +224,13 @@ pub(crate) struct Finding {
     /// Every cause in its group, so that merged shards are grouped as one run would be.
     #[serde(default)]
     pub members: Vec<Member>,
+}
+
+/// A finding's `setup` and `query` as the engine's own shell takes them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ClientScript {
+    pub name: String,
+    pub statements: Vec<String>,
 }
 
 impl Summary {
@@ -226,6 +249,12 @@ impl Summary {
 
     pub fn new_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| !finding.known)
+    }
+
+    /// The files in `--known` on which the engine is now right.
+    pub fn fixed_files(&self) -> impl Iterator<Item = &str> {
+        let passes = |file: &&KnownFile| file.causes.is_empty() && file.why_not_judged.is_none();
+        self.known_files.iter().filter(passes).map(|file| file.file.as_str())
     }
 
     /// Whether the run was slow enough, for long enough, that a user would ask why.

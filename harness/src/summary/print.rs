@@ -4,15 +4,19 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::{Counts, Finding, Summary};
+use super::{Cause, Counts, Finding, Needs, Summary};
 
 const MOST_ROWS_SHOWN: usize = 12;
 const MOST_REFUSALS_SHOWN: usize = 5;
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for finding in &self.findings {
-            writeln!(f, "{finding}")?;
+        // What is new comes last, where a log is read.
+        for finding in self.findings.iter().sorted_by_key(|finding| !finding.known) {
+            write!(f, "{finding}")?;
+        }
+        for file in self.fixed_files() {
+            writeln!(f, "{file}: known, and now passes")?;
         }
         let Self { engine, version, profile, seed, counts, seconds, .. } = self;
         write!(f, "{engine} {version}, profile {profile}, seed {seed}")?;
@@ -80,14 +84,17 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let status = if self.known { "known " } else { "" };
         let Self { file, kind, first_case, duplicates, .. } = self;
-        writeln!(f, "{file}: {status}{kind} (case {first_case} and {duplicates} more)")?;
+        write!(f, "{file}: {status}{kind} (case {first_case} and {duplicates} more)")?;
+        self.known_as.iter().try_for_each(|known| write!(f, ", as in {known}"))?;
+        writeln!(f)?;
         if self.known {
             return Ok(());
         }
         for statement in self.setup.iter().chain([&self.query]) {
             writeln!(f, "    {statement};")?;
         }
-        self.verdict().iter().try_for_each(|line| writeln!(f, "  {line}"))
+        self.verdict().iter().try_for_each(|line| writeln!(f, "  {line}"))?;
+        writeln!(f)
     }
 }
 
@@ -97,12 +104,35 @@ impl Finding {
         let expected = self.expected.as_deref().map_or("an error".to_owned(), rows);
         let got = self.got.as_deref().map(rows).or(self.message.clone()).unwrap_or_default();
         let mut lines = vec![format!("Expected: {expected}"), format!("Got:      {got}")];
-        lines.extend(self.diagnosis.clone());
+        lines.extend(self.reasons());
+        lines
+    }
+
+    /// What the experiments showed.
+    pub fn reasons(&self) -> Vec<String> {
+        let mut lines = Vec::from_iter(self.diagnosis.clone());
+        lines.extend(self.rule_evidence.iter().flat_map(|text| text.lines()).map(String::from));
+        lines.extend(self.cause.needs().and_then(Needs::describe));
+        if let Cause::Unfinished(_) = self.cause {
+            lines.push("The run ended before it was shrunk in full.".to_owned());
+        }
+        if !self.settings.is_empty() {
+            lines.push(format!("It takes a setting: {}", self.settings.join("; ")));
+        }
         lines.extend(self.fails_unoptimized.map(|fails| match fails {
             true => "It also fails with the optimizer off.".to_owned(),
             false => "It does not fail with the optimizer off.".to_owned(),
         }));
         lines
+    }
+
+    /// Who gave the expected answer.
+    pub fn vote(&self) -> Option<String> {
+        Some(match self.voters.len() {
+            0 => return None,
+            1 => "The expected answer is that of recount's reference interpreter. SQLite had no vote.",
+            _ => "SQLite and recount's reference interpreter both give the expected answer.",
+        }.to_owned())
     }
 }
 

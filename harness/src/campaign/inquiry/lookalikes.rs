@@ -32,21 +32,12 @@ const RIGHT_WITNESSES: usize = 300;
 const LEAST_WITNESSES: usize = 2;
 const MOST_CASES: u64 = 3000;
 
-/// The mutants that answer as the target does, on a case and on variations of its data.
-#[derive(Default)]
-pub(super) struct Diagnosis {
-    /// The narrowest first.
-    pub suspects: Vec<&'static Mutant>,
-    /// Whether they went wrong on a variation too, so that the likeness is no chance.
-    pub is_telling: bool,
-}
-
 #[derive(Default)]
 pub(in crate::campaign) struct Mutants {
     /// To the mutants and to the engine that they are made from, by `--engine` name.
     connections: BTreeMap<String, Target>,
-    /// For each mutant that has come up, whether the target passes for it.
-    doubles: BTreeMap<&'static str, bool>,
+    /// Whether the target follows a mutant on the witnesses that it gets wrong, or right.
+    followed: BTreeMap<(&'static str, bool), bool>,
 }
 
 impl Mutants {
@@ -91,13 +82,46 @@ impl Mutants {
         mutants.into_iter().filter_map(agreeing).collect()
     }
 
-    pub(super) fn diagnose(&mut self, tester: &mut Tester, failing: &Failing) -> Result<Diagnosis> {
-        let Failing { case, expected, .. } = failing;
-        if !self.original_is_right(case, expected)? {
-            return Ok(Diagnosis::default());
+    /// Those that give the target's wrong rows on a case, the narrowest first.
+    fn suspects(&mut self, failing: &Failing) -> Result<Vec<&'static Mutant>> {
+        let Failing { case, expected, reply } = failing;
+        if reply.is_err() || !self.original_is_right(case, expected)? {
+            return Ok(Vec::new());
         }
-        let fits = |m: &&Mutant| m.profile == Profile::Subquery || case.setup.reads_parquet();
-        let mut suspects = self.keep_agreeing(mutants::all().iter().filter(fits), failing)?;
+        let fits = |m: &&Mutant| m.profile != Profile::Parquet || case.setup.reads_parquet();
+        let is_open = |m: &&Mutant| self.followed.get(&(m.name, true)) != Some(&false);
+        let candidates: Vec<_> = mutants::all().iter().filter(fits).filter(is_open).collect();
+        self.keep_agreeing(candidates, failing)
+    }
+
+    /// The mutants that give this wrong answer and that the target is, to all appearances. Then
+    /// its failures are one bug, however unlike they look. Less evidence will not do: DataFusion
+    /// 50 follows `in-never-null` wherever that goes wrong, through bugs that were fixed apart.
+    pub fn doubles(
+        &mut self,
+        tester: &mut Tester,
+        failing: &Failing,
+    ) -> Result<Vec<&'static Mutant>> {
+        let mut doubles = Vec::new();
+        for suspect in self.suspects(failing)? {
+            if self.follows(tester, suspect, true)? && self.follows(tester, suspect, false)? {
+                doubles.push(suspect);
+            }
+        }
+        Ok(doubles)
+    }
+
+    /// The mutant whose mistake the target makes: on this case, on variations of its data, and on
+    /// unrelated queries that have nothing in common but that the mutant gets them wrong.
+    pub fn explaining(
+        &mut self,
+        tester: &mut Tester,
+        failing: &Failing,
+    ) -> Result<Option<&'static Mutant>> {
+        let (case, mut suspects) = (&failing.case, Vec::new());
+        for suspect in self.suspects(failing)? {
+            suspects.extend(self.follows(tester, suspect, true)?.then_some(suspect));
+        }
         let mut dice = Dice::new(0, "diagnosis", 0);
         let (mut harmless, mut telling) = (0, 0);
         for draw in 0..DRAWS {
@@ -117,31 +141,22 @@ impl Mutants {
                 *(if tells { &mut telling } else { &mut harmless }) += 1;
             }
         }
-        Ok(Diagnosis { suspects, is_telling: telling > 0 })
+        Ok(suspects.first().copied().filter(|_| telling > 0))
     }
 
-    /// Whether the target is, to all appearances, this mutant. Then its failures are one bug,
-    /// however unlike they look. Less evidence will not do: DataFusion 50 follows `in-never-null`
-    /// wherever that goes wrong, through bugs that were fixed apart.
-    pub(super) fn passes_for(&mut self, tester: &mut Tester, mutant: &Mutant) -> Result<bool> {
-        if let Some(&verdict) = self.doubles.get(mutant.name) {
+    /// Whether the target gives the mutant's rows, where it gives any, on a fixed sample of the
+    /// cases that the mutant gets `wrong`, or right.
+    fn follows(&mut self, tester: &mut Tester, mutant: &Mutant, wrong: bool) -> Result<bool> {
+        if let Some(&verdict) = self.followed.get(&(mutant.name, wrong)) {
             return Ok(verdict);
         }
-        let verdict = self.follows(tester, mutant, true, WRONG_WITNESSES)?
-            && self.follows(tester, mutant, false, RIGHT_WITNESSES)?;
-        self.doubles.insert(mutant.name, verdict);
+        let verdict = self.ask_witnesses(tester, mutant, wrong)? && !tester.must_stop();
+        self.followed.insert((mutant.name, wrong), verdict);
         Ok(verdict)
     }
 
-    /// Whether the target gives the mutant's rows, where it gives any, on `count` cases that the
-    /// mutant gets `wrong`, or right.
-    fn follows(
-        &mut self,
-        tester: &mut Tester,
-        mutant: &Mutant,
-        wrong: bool,
-        count: usize,
-    ) -> Result<bool> {
+    fn ask_witnesses(&mut self, tester: &mut Tester, mutant: &Mutant, wrong: bool) -> Result<bool> {
+        let count = if wrong { WRONG_WITNESSES } else { RIGHT_WITNESSES };
         let stretches = (0..MOST_CASES / STRETCH).map(|index| mutant.profile.stretch(SEED, index));
         let (mut asked, mut followed) = (0, 0);
         for case in stretches.flat_map(|stretch| stretch.cases()).flatten() {

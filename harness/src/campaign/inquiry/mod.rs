@@ -1,40 +1,41 @@
-//! Finds the cause of a failing case.
+//! Finds the cause of a failing case, by experiments on the target.
 //!
-//! Every failing case is shrunk just far enough to tell its cause, and only one that is to be
-//! shown is shrunk in full. Neither step depends on any other case.
+//! The cause depends on that case, the target and `--known` alone, and never on what else a run
+//! has found. That is why jobs and shards change no group.
 
+mod effect;
 mod lookalikes;
 mod reduce;
+mod rewording;
+mod switches;
 
-use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use anyhow::Result;
-use enumset::{EnumSet, enum_set};
 use recount_engine::internals;
 
-use super::target::{Grade, Reply};
 use super::tester::{Failing, Tester};
 use crate::engines::guarded;
 use crate::model::case::Setup;
-use crate::model::features::Feature;
 use crate::mutants::Mutant;
-use crate::shrink::{self, Extent};
-use crate::summary::{Cause, Kind};
+use crate::shrink::{self, Constructs, Extent, constructs};
+use crate::summary::{Cause, Kind, Needs, Switches};
+use effect::Effect;
 use lookalikes::Mutants;
-use reduce::Reducer;
+use reduce::{Guard, Reducer};
+use rewording::{Reworded, traits};
+use switches::Switchboard;
 
 /// The size of a few hundred rows, on which the oracle's nested loops make steps on the query slow.
 const LARGE: usize = 15_000;
-/// Features that shrinking brings in by taking something away, and that no bug can be said to need.
-const LACKS: EnumSet<Feature> = enum_set!(Feature::EmptyTable | Feature::Unaggregated);
-/// In a rank, a feature outweighs the rows that are yet to be shrunk away.
-const FEATURE_SIZE: usize = 2000;
+/// In a rank, a construct outweighs the rows that are yet to be shrunk away.
+const CONSTRUCT_SIZE: usize = 2000;
 
-/// A failing case, and what is known of why it fails.
+/// A failing case, shrunk far enough to tell why it fails.
 pub(super) struct Triaged {
-    pub failing: Failing,
+    pub failing: Rc<Failing>,
     pub cause: Cause,
-    /// The mutant that explains it.
+    /// The mutant that the target passes for.
     pub mutant: Option<&'static Mutant>,
 }
 
@@ -42,118 +43,202 @@ pub(super) struct Triaged {
 pub(super) struct Inquiry {
     pub tester: Tester,
     pub mutants: Mutants,
+    switchboard: Switchboard,
 }
 
 impl Inquiry {
     pub fn new(tester: Tester) -> Self {
-        Self { tester, mutants: Mutants::default() }
+        Self { tester, mutants: Mutants::default(), switchboard: Switchboard::default() }
     }
 
-    /// Shrinks a case in full, within its cause.
-    pub fn minimize(&mut self, triaged: Triaged) -> Result<Triaged> {
+    /// The bug that a case shows, or two if the first does not account for the case. The last is
+    /// the surest to be the case's own.
+    pub fn triage(&mut self, failing: &Rc<Failing>, known: &[&Cause]) -> Result<Vec<Triaged>> {
+        let mut original = failing.clone();
+        if shrink::size(&original.case) > LARGE {
+            original = self.pruner().shrink(&original, Extent::Rows)?;
+        }
+        if let Some(cause) = original.message_cause().filter(Cause::names_its_bug) {
+            return Ok(vec![Triaged { failing: original, cause, mutant: None }]);
+        }
+        let mut glance = None;
+        for needs in known.iter().filter_map(|cause| cause.needs()) {
+            if self.is_plainly(needs, &original, &mut glance)? {
+                return Ok(vec![self.triaged(original, needs.clone())]);
+            }
+        }
+        // Steps on the query alone need no new database, and are enough for most repeats.
+        let shape = self.pruner().shrink(&original, Extent::Shape)?;
+        if let Some(triaged) = self.as_a_mutant(&shape)? {
+            return Ok(vec![triaged]);
+        }
+        if let Some(needs) = self.as_a_lone_construct(&shape)?
+            && self.is_plainly(&needs, &original, &mut glance)?
+        {
+            return Ok(vec![self.triaged(shape, needs)]);
+        }
+        let first = self.study(&shape)?;
+        let Some(needs) = first.cause.needs() else { return Ok(vec![first]) };
+        if self.accounts_for(needs, &original, &mut glance)? {
+            return Ok(vec![first]);
+        }
+        // The case may have two bugs, or have drifted to a plainer one. Few rows show only one.
+        if let Some(construct) = needs.lone_construct()
+            && let Reworded::Unchanged(rest) | Reworded::Changed(rest) =
+                rewording::reword(&mut self.tester, &original, construct)?
+            && rest.kind() == original.kind()
+        {
+            original = rest.into();
+        }
+        let sparse = self.pruner().shrink(&original, Extent::Rows)?;
+        let second = self.study(&sparse)?;
+        let is_another = second.cause.needs().is_some() && !first.cause.covers(&second.cause);
+        Ok(if is_another { vec![first, second] } else { vec![first] })
+    }
+
+    /// The causes of a finding that states its own. It is not shrunk again, since that might lead
+    /// to a bug that is new. But the engine may have other rules by now, or fewer other bugs.
+    pub fn restate(&mut self, failing: &Rc<Failing>, stated: &Needs) -> Result<Vec<Cause>> {
+        let switches = self.switches_of(failing)?;
+        let mut causes = vec![Cause::Needs(Needs { switches, ..stated.clone() })];
+        causes.extend(self.as_a_mutant(failing)?.map(|triaged| triaged.cause));
+        Ok(causes)
+    }
+
+    /// Shrinks a case in full, within its cause, to one that fails on a fresh database too.
+    pub fn minimize(&mut self, triaged: Triaged, original: &Rc<Failing>) -> Result<Triaged> {
         let Triaged { failing, cause, mutant } = triaged;
-        let mut reducer = self.reducer(mutant);
-        let shrunk = reducer.shrink(failing, Extent::Whole)?;
-        let plain = match shrunk.kind() {
-            Kind::Hang => None,
-            _ => shrink::with_plain_results(&shrunk.case, &shrunk.expected.types),
+        let guard = match (mutant, cause.needs()) {
+            (Some(mutant), _) => Guard::Mutant(mutant, &mut self.mutants),
+            (_, Some(needs)) => Guard::Constructs(needs.constructs.clone()),
+            _ => Guard::Message,
         };
-        let plain = plain.map(|case| reducer.try_candidate(case, &shrunk)).transpose()?;
-        Ok(Triaged { failing: plain.flatten().unwrap_or(shrunk), cause, mutant })
+        let mut reducer = Reducer { tester: &mut self.tester, guard };
+        let mut best = reducer.shrink(&failing, Extent::Whole)?;
+        let hangs = best.kind() == Kind::Hang;
+        if !hangs && let Some(plain) = shrink::with_plain_results(&best.case, &best.expected.types)
+        {
+            best = reducer.try_candidate(plain, &best)?.unwrap_or(best);
+        }
+        // Steps shared a database, whose traces the file lacks, and gave up on a hang early.
+        let must_confirm = !(Rc::ptr_eq(&best, original) || hangs && self.tester.must_stop());
+        let confirmed = match self.tester.oracle.decide(&best.case).filter(|_| must_confirm) {
+            Some(expected) => self.tester.confirm(&best.case, expected)?,
+            None => None,
+        };
+        let confirmed = confirmed.filter(|failing| failing.kind() == original.kind());
+        Ok(Triaged { failing: confirmed.map_or(original.clone(), Rc::new), cause, mutant })
     }
 
-    fn reducer(&mut self, mutant: Option<&'static Mutant>) -> Reducer<'_> {
-        Reducer { tester: &mut self.tester, mutant: mutant.zip(Some(&mut self.mutants)) }
-    }
-
-    pub fn triage(&mut self, mut failing: Failing) -> Result<Triaged> {
-        if shrink::size(&failing.case) > LARGE {
-            failing = self.reducer(None).shrink(failing, Extent::Rows)?;
+    pub fn switches_of(&mut self, failing: &Failing) -> Result<Switches> {
+        match self.blame(failing) {
+            Some(rule) => Ok(Switches::Suspects(vec![rule.to_owned()])),
+            None => self.switchboard.examine(&mut self.tester, failing),
         }
-        if let Some(cause) = failing.message_cause() {
-            return Ok(Triaged { failing, cause, mutant: None });
-        }
-        let mut mutant = None;
-        for extent in [Extent::Shape, Extent::Whole] {
-            failing = self.reducer(mutant).shrink(failing, extent)?;
-            let diagnosis = self.mutants.diagnose(&mut self.tester, &failing)?;
-            let mut doubles: Vec<&Mutant> = Vec::new();
-            for &suspect in &diagnosis.suspects {
-                doubles
-                    .extend(self.mutants.passes_for(&mut self.tester, suspect)?.then_some(suspect));
-            }
-            if let Some(&first) = doubles.first() {
-                let names = doubles.iter().map(|mutant| mutant.name.to_owned()).collect();
-                return Ok(Triaged { failing, cause: Cause::Mutants(names), mutant: Some(first) });
-            }
-            mutant = diagnosis.suspects.first().copied().filter(|_| diagnosis.is_telling);
-            // A bug that hangs on the data may need fewer features once that is shrunk too, and
-            // only then does it show what is notable about Parquet files.
-            if mutant.is_some() && !failing.case.setup.has_files() {
-                break;
-            }
-        }
-        let mut features = self.features_of(&failing);
-        // A bug that no mutant explains may need very few features. These marks keep it from
-        // hiding others that are plainly not the same.
-        if mutant.is_none() {
-            let stage = self.fails_unoptimized(&failing)?.map(|fails| match fails {
-                true => "with the optimizer off too",
-                false => "only with the optimizer",
-            });
-            features.extend(stage.into_iter().chain(["like no mutant"]).map(String::from));
-        }
-        Ok(Triaged { failing, cause: Cause::Features(features), mutant })
-    }
-
-    /// What a shrunk case needs in order to give its wrong result.
-    pub(super) fn features_of(&self, failing: &Failing) -> BTreeSet<String> {
-        let case = &failing.case;
-        let mut used = case.features().all - LACKS;
-        // Of one key the two are the same thing.
-        if used.remove(Feature::Cube) {
-            used |= Feature::Rollup;
-        }
-        let features = used.iter().map(Feature::name);
-        // Engines plan the two apart, so a bug in the one explains nothing about the other.
-        let has_subquery = Feature::KINDS.iter().any(|&kind| used.contains(kind));
-        let uncorrelated =
-            (has_subquery && !used.contains(Feature::Correlated)).then_some("uncorrelated");
-        let marks = features.chain(case.setup.file_traits()).chain(self.blame(failing));
-        let error_due = failing.expected.rows.is_none().then_some("an error is due");
-        marks.chain(uncorrelated).chain(error_due).map(String::from).collect()
     }
 
     /// The first rule of our own optimizer that changes the answer, if that is the target.
-    pub(super) fn blame(&self, failing: &Failing) -> Option<&'static str> {
+    pub fn blame(&self, failing: &Failing) -> Option<&'static str> {
         let optimizer = self.tester.target.spec().optimizer()?;
         guarded(|| Ok(internals::blame(&failing.expected.analyzed, &optimizer))).ok()?
     }
 
     /// `None` if the target cannot be asked, or then fails in another way.
-    pub(super) fn fails_unoptimized(&mut self, failing: &Failing) -> Result<Option<bool>> {
-        let Failing { case, expected, .. } = failing;
+    pub fn fails_unoptimized(&mut self, failing: &Failing) -> Result<Option<bool>> {
         let optimizer_off = self.tester.target.spec().dialect().optimizer_off;
-        if optimizer_off.is_empty() {
-            return Ok(None);
-        }
-        let mut setup = Setup::clone(&case.setup);
+        let mut setup = Setup::clone(&failing.case.setup);
         setup.settings.extend(optimizer_off.iter().map(ToString::to_string));
-        let reply = self.tester.target.ask_afresh(&case.on(setup), expected)?;
-        let kind = |reply: &Reply| reply.as_ref().err().map(|failure| failure.kind);
-        Ok(match self.tester.target.grade(&reply, expected) {
-            Grade::Right => Some(false),
-            Grade::Wrong if kind(&reply) == kind(&failing.reply) => Some(true),
-            _ => None,
+        let case = failing.case.on(setup);
+        let expected = self.tester.oracle.decide(&case).filter(|_| !optimizer_off.is_empty());
+        let Some(expected) = expected else { return Ok(None) };
+        let reply = self.tester.target.ask_afresh(&case, &expected)?;
+        let unoptimized = Failing { case, expected, reply };
+        Ok(match failing.effect_of(&unoptimized, &self.tester.target) {
+            Effect::Cures => Some(false),
+            Effect::Refused => None,
+            Effect::None | Effect::Other => (unoptimized.kind() == failing.kind()).then_some(true),
+        })
+    }
+
+    /// Shrinks by taking away alone.
+    fn pruner(&mut self) -> Reducer<'_> {
+        Reducer { tester: &mut self.tester, guard: Guard::Constructs(Constructs::new()) }
+    }
+
+    /// Brings a case to its normal form, and finds what that needs.
+    fn study(&mut self, failing: &Rc<Failing>) -> Result<Triaged> {
+        let normal = self.pruner().normal_form(failing)?;
+        let switches = self.switches_of(&normal)?;
+        let needs = rewording::needs(&mut self.tester, &normal, switches)?;
+        Ok(self.triaged(normal, needs))
+    }
+
+    fn triaged(&self, failing: Rc<Failing>, needs: Needs) -> Triaged {
+        let cause = match self.tester.must_stop() {
+            true => Cause::Unfinished(traits(&failing.case)),
+            false => Cause::Needs(needs),
+        };
+        Triaged { failing, cause, mutant: None }
+    }
+
+    fn as_a_mutant(&mut self, failing: &Rc<Failing>) -> Result<Option<Triaged>> {
+        let doubles = self.mutants.doubles(&mut self.tester, failing)?;
+        let cause = Cause::Mutants(doubles.iter().map(|mutant| mutant.name.to_owned()).collect());
+        Ok(doubles.first().map(|&first| Triaged {
+            failing: failing.clone(),
+            cause,
+            mutant: Some(first),
+        }))
+    }
+
+    /// What a case would need if its only construct were the bug, as no sibling's failure gainsays.
+    fn as_a_lone_construct(&mut self, shape: &Failing) -> Result<Option<Needs>> {
+        let constructs = traits(&shape.case);
+        let (cures, symptom) = (constructs.clone(), shape.symptom());
+        let needs = Needs { constructs, cures, symptom, switches: Switches::None };
+        let Some(construct) = needs.lone_construct() else { return Ok(None) };
+        let stands_alone = self.tester.target.switches()?.is_empty()
+            && self.pruner().failing_siblings(shape, construct)?.is_empty();
+        Ok(stands_alone.then_some(needs))
+    }
+
+    /// Whether a case shows, without being shrunk, a bug that is one construct: rewording that
+    /// cures it, and rewording another does not.
+    fn is_plainly(&mut self, bug: &Needs, case: &Failing, glance: &mut Glance) -> Result<bool> {
+        let is_there =
+            bug.lone_construct().is_some_and(|lone| constructs(&case.case).contains(lone));
+        Ok(is_there && self.accounts_for(bug, case, glance)?)
+    }
+
+    /// Whether what cures a shrunk case cures the one that it came from.
+    fn accounts_for(&mut self, bug: &Needs, case: &Failing, glance: &mut Glance) -> Result<bool> {
+        if !bug.symptom.fits(&case.symptom()) {
+            return Ok(false);
+        }
+        Ok(match &bug.switches {
+            Switches::Suspects(_) => true,
+            Switches::AnyOf(_) | Switches::AllOf(_) => {
+                switches::effect(&mut self.tester, case, bug.switches.cure())? == Effect::Cures
+            }
+            Switches::None if bug.cures.is_empty() => false,
+            Switches::None => {
+                let cures = match glance {
+                    Some(cures) => cures,
+                    None => glance.insert(rewording::sort_out(&mut self.tester, case)?.0),
+                };
+                !cures.is_empty() && cures.is_subset(&bug.constructs)
+            }
         })
     }
 }
 
+/// The constructs whose rewording cures the case as it came, once they have been tried.
+type Glance = Option<Constructs>;
+
 impl Failing {
     /// Lower for a case that is plainer or smaller, and for one that SQLite can vouch for.
     pub(super) fn rank(&self, number: u64) -> (u64, u64) {
-        let features = self.case.features().all - LACKS;
-        let size = (FEATURE_SIZE * features.len() + shrink::size(&self.case)) as u64;
+        let size = (CONSTRUCT_SIZE * traits(&self.case).len() + shrink::size(&self.case)) as u64;
         match self.kind() {
             // Shrinking a second one would not be worth the wait.
             Kind::Hang => (0, number),
