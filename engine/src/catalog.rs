@@ -60,7 +60,10 @@ impl Table {
     }
 
     pub fn parquet(name: Arc<str>, files: ParquetTable) -> Table {
-        Table::new(name, files.fields(), Source::Parquet(files))
+        Table {
+            caveats: files.caveats(),
+            ..Table::new(name, files.fields(), Source::Parquet(files))
+        }
     }
 
     /// The table as a statement that starts now must see it: files come, go and change.

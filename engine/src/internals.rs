@@ -4,7 +4,7 @@
 
 use sqlparser::ast;
 
-pub use crate::database::{Executor, interpret, run};
+pub use crate::database::{Executor, InterpretedChange, interpret, interpret_change, run};
 pub use crate::doubt::{Doubt, Doubts};
 pub use crate::limits::with_stack_for;
 pub use crate::parse::{Backslash, is_plainly_spelt, parse, statements, unpack_window};

@@ -4,6 +4,10 @@
 pub const STATEMENT_BYTES: usize = 8 << 20;
 /// The tokens in one statement. Each takes hundreds of bytes in the syntax tree.
 pub const STATEMENT_TOKENS: usize = 2_000_000;
+/// The names and keywords in one statement, apart from those of constants.
+pub const STATEMENT_WORDS: usize = 120_000;
+/// The items in one list, other than the rows of VALUES.
+pub const LIST_ITEMS: usize = 250_000;
 /// The tokens in one expression, not counting those in lists.
 pub const CHAIN_TOKENS: usize = 100_000;
 /// How deep parentheses, CASE, subqueries and views nest.

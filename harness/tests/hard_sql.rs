@@ -66,8 +66,8 @@ fn a_clause_that_we_lack_is_named_and_never_ignored() {
         ("WITH RECURSIVE r AS (SELECT 1) SELECT * FROM r", "RECURSIVE"),
         ("CREATE TABLE u (a INTEGER CHECK (a > 0))", "CHECK"),
         ("CREATE TABLE u (a INTEGER REFERENCES t (a))", "REFERENCES"),
-        ("INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING", "conflict clauses"),
-        ("DELETE FROM t RETURNING a", "RETURNING"),
+        ("INSERT OR REPLACE INTO t VALUES (1)", "conflict clauses"),
+        ("DELETE FROM t LIMIT 1", "LIMIT"),
     ] {
         assert_fails(sql, ErrorKind::Unsupported, construct);
     }
@@ -79,6 +79,8 @@ fn a_statement_past_a_limit_is_refused() {
     let ctes = doubling(60, ", @");
     for (sql, limit) in [
         (format!("SELECT {}1", "1+".repeat(1_000_000)), "2000000 tokens"),
+        (format!("SELECT {}1", "1,".repeat(250_000)), "250000 items"),
+        (format!("SELECT {}1", "a,".repeat(120_000)), "120000 words"),
         (format!("SELECT '{}'", "x".repeat(9 << 20)), "8 MiB"),
         (format!("SELECT {}1", "1+".repeat(100_000)), "100000 tokens"),
         (format!("SELECT {}a FROM t", "a+".repeat(20_000)), "limit of 10000"),

@@ -4,6 +4,7 @@ mod commands;
 mod external;
 mod functions;
 mod fuzz;
+mod fuzz_change;
 mod fuzz_external;
 mod fuzz_parquet;
 mod hard_sql;

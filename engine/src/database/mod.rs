@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use sqlparser::ast::Statement;
 
+pub use change::{InterpretedChange, interpret_change};
 pub use output::Output;
 
 use crate::bind::{self, change::bind_change};
@@ -22,7 +23,6 @@ use crate::parse::parse;
 use crate::plan::Analyzed;
 use crate::reference::{self, Interpretation};
 use crate::rewrite::Optimizer;
-use crate::types::arrays::Batch;
 use crate::{exec, limits};
 
 /// An SQL database in memory, which can also read Parquet files.
@@ -128,11 +128,7 @@ impl Database {
             Executor::Optimized => run_within(&query, &self.optimizer, self.budget()?),
             Executor::Reference => {
                 let Interpretation { rows, doubts, .. } = interpret(&query, u64::MAX);
-                let rows = rows?;
-                let batch =
-                    |rows| Batch::from_rows(query.fields.iter().map(|field| field.ty), rows);
-                let batches = rows.chunks(Batch::ROWS).map(batch).collect();
-                let mut output = Output::of(query.fields.clone(), batches);
+                let mut output = Output::of_rows(query.fields.clone(), &rows?);
                 output.doubts = doubts;
                 Ok(output)
             }

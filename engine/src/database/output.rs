@@ -31,6 +31,12 @@ impl Output {
         Output { fields, batches, ..Output::default() }
     }
 
+    pub(super) fn of_rows(fields: Vec<Field>, rows: &[Vec<Value>]) -> Output {
+        let batch = |rows| Batch::from_rows(fields.iter().map(|field| field.ty), rows);
+        let batches = rows.chunks(Batch::ROWS).map(batch).collect();
+        Output::of(fields, batches)
+    }
+
     pub(super) fn changed(rows: usize) -> Output {
         Output::default().having_changed(rows)
     }

@@ -95,6 +95,9 @@ doubts! {
     RecursiveStep "how the step of a recursive CTE reads its own rows",
 
     // Changes of data.
+    Constraint "whether keys and NOT NULL are enforced",
+    ValuesOrder "whether the rows of VALUES are inserted in order",
+    RepeatedMatch "whether UPDATE counts a row with several matches once",
     MidwayConflict "a key that is unique only at the end of the statement",
     RowHitTwice "a row that ON CONFLICT DO UPDATE reaches twice",
     TransactionError "an error inside a transaction",

@@ -43,7 +43,7 @@ impl Dialect for Sql {
     fn is_column_alias(&self, word: &Keyword, _: &mut Parser) -> bool {
         use Keyword::*;
         !RESERVED_FOR_COLUMN_ALIAS.contains(word)
-            && !matches!(word, ARRAY | PRECISION | QUALIFY | UNSIGNED | VARYING | WINDOW)
+            && !matches!(word, ARRAY | ON | PRECISION | QUALIFY | UNSIGNED | VARYING | WINDOW)
     }
 
     /// Nor is one that names a kind of join that we lack. The parser has just taken the word.

@@ -84,6 +84,8 @@ struct Level {
     chain: usize,
     /// Set operators and joins, whose chains run on past commas.
     links: usize,
+    items: usize,
+    has_values: bool,
     /// The deepest that a finished part of this level is.
     deepest: usize,
     /// The deepest that a pair of parentheses since the last comma is.
@@ -104,9 +106,17 @@ fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
             "the statement has more than the limit of {most} tokens"
         )));
     }
-    let (mut level, mut outer) = (Level::default(), Vec::new());
-    for TokenWithSpan { token, span } in tokens {
-        match (token, keyword_of(token)) {
+    let (mut level, mut outer, mut words) = (Level::default(), Vec::new(), 0);
+    for (at, TokenWithSpan { token, span }) in tokens.iter().enumerate() {
+        let keyword = keyword_of(token);
+        let next = tokens.get(at + 1).map(|next| &next.token);
+        let is_constant = matches!(keyword, Keyword::NULL | Keyword::TRUE | Keyword::FALSE)
+            || matches!(next, Some(Token::SingleQuotedString(_)));
+        words += usize::from(matches!(token, Token::Word(_)) && !is_constant);
+        level.has_values |= keyword == Keyword::VALUES;
+        let starts_row = level.has_values && next == Some(&Token::LParen);
+        level.items += usize::from(*token == Token::Comma && !starts_row);
+        match (token, keyword) {
             (Token::LParen | Token::LBracket, _) | (_, Keyword::CASE) => {
                 outer.push(std::mem::take(&mut level))
             }
@@ -129,6 +139,10 @@ fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
             format!("parentheses nest deeper than the limit of {}", limits::NESTING)
         } else if level.depth() > limits::CHAIN_TOKENS {
             format!("an expression is longer than the limit of {} tokens", limits::CHAIN_TOKENS)
+        } else if level.items >= limits::LIST_ITEMS {
+            format!("a list has more than the limit of {} items", limits::LIST_ITEMS)
+        } else if words > limits::STATEMENT_WORDS {
+            format!("the statement has more than the limit of {} words", limits::STATEMENT_WORDS)
         } else {
             continue;
         };

@@ -11,6 +11,7 @@ use super::inquiry::{Inquiry, Triaged};
 use super::known::CAUSE_PREFIX;
 use super::tester::Failing;
 use crate::engines::EngineSpec;
+use crate::judge::change::VIOLATION;
 use crate::judge::compare::{self, Rows};
 use crate::model::case::{Setup, Storage};
 use crate::slt::{self, Writer};
@@ -54,6 +55,11 @@ impl Draft {
         let blamed =
             blamed.map(|rule| format!("The rule {rule} is the first to change the answer."));
         let explained = mutant.map(|m| format!("It behaves as if {} ({}).", m.symptom, m.engine()));
+        let counted = (expected.is_count && expected.rows.is_some() && reply.is_ok())
+            .then(|| "It miscounts the rows that it changes.".to_owned());
+        let undone = (expected.follows_a_violation).then(|| {
+            "The last statement before the query fails, and must change nothing.".to_owned()
+        });
         let voters = ["reference"].into_iter().chain(expected.seconded.then_some("sqlite"));
         let finding = Finding {
             id: case.id(&serde_json::to_string(&cause)?),
@@ -62,7 +68,10 @@ impl Draft {
             expected: expected.rows.as_ref().map(print),
             got: reply.as_ref().ok().map(|answer| print(&answer.rows)),
             message: reply.as_ref().err().map(|failure| failure.message.clone()),
-            diagnosis: explained.into_iter().chain(blamed).reduce(|a, b| format!("{a} {b}")),
+            diagnosis: [counted, undone, explained, blamed]
+                .into_iter()
+                .flatten()
+                .reduce(|a, b| format!("{a} {b}")),
             ordered: expected.ordered,
             plan: if can_ask { inquiry.tester.target.explain(case) } else { None },
             fails_unoptimized: if can_ask { inquiry.fails_unoptimized(&failing)? } else { None },
@@ -115,23 +124,28 @@ impl Draft {
         }
         let beyond_sqlite = !expected.seconded && !spec.is_sqlite();
         let only_tables = !case.setup.has_files() && case.setup.statements.is_empty();
-        let around = |file: &mut Writer, sql: &String| {
+        let around = |file: &mut Writer, sql: &String, succeeds: bool| {
             if beyond_sqlite && !only_tables {
                 file.skip_if("sqlite");
             }
-            file.spelled(spec.name(), &spec.respell(sql), sql, |file, sql| _ = file.statement(sql));
+            file.spelled(spec.name(), &spec.respell(sql), sql, |file, sql| {
+                _ = if succeeds {
+                    file.statement(sql)
+                } else {
+                    file.statement_error(sql, VIOLATION)
+                }
+            });
         };
-        statements.iter().for_each(|sql| around(&mut file, sql));
+        for (sql, succeeds) in expected.steps(case, Storage::Folder(stem)) {
+            around(&mut file, &sql, succeeds);
+        }
         if beyond_sqlite {
             file.skip_if("sqlite");
         }
         file.spelled(spec.name(), &finding.query, case.query(), |file, sql| {
-            match &expected.rows {
-                Some(rows) => file.query(sql, &expected.types, rows, expected.ordered),
-                None => file.query_error(sql),
-            };
+            expected.write_as(case, sql, file)
         });
-        case.setup.teardown().iter().for_each(|sql| around(&mut file, sql));
+        case.setup.teardown().iter().for_each(|sql| around(&mut file, sql, true));
         Ok(file.finish())
     }
 }

@@ -1,6 +1,7 @@
 //! Generated cases, with the oracle's answers, as `.slt` files for any engine and runner.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use enumset::{EnumSet, enum_set};
@@ -29,44 +30,62 @@ pub(crate) fn write(profile: Profile, seed: u64, count: u64, out: &Path) -> Resu
         if left == 0 {
             break;
         }
-        let stretch = profile.stretch(seed, index);
-        let setup = stretch.setup.clone();
-        let cases: Vec<Case> = stretch.cases().collect::<Result<_>>()?;
+        let cases: Vec<Case> = profile.stretch(seed, index).cases().collect::<Result<_>>()?;
         let portable = cases.into_iter().filter_map(|case| portable(&mut oracle, case));
         let answered: Vec<_> = portable.take(left).collect();
-        if answered.is_empty() {
-            continue;
+        left -= answered.len();
+        let histories = answered.chunk_by(|(a, _), (b, _)| steps_between(a, b).is_some());
+        for (number, history) in histories.enumerate() {
+            let part = if number == 0 { String::new() } else { format!("-{number}") };
+            let name = format!("{profile}-{seed}-{index:04}{part}");
+            folder.add(&name, &history[0].0.setup, |stem| {
+                let mut file = Writer::new();
+                let version = env!("CARGO_PKG_VERSION");
+                file.comment(&format!(
+                    "By recount {version}: recount generate --profile {profile} --seed {seed}"
+                ));
+                file.comment(
+                    "The answers are the reference interpreter's, and SQLite's unless it is skipped.",
+                );
+                write_history(history, stem, file.blank_line());
+                Ok(file.finish())
+            })?;
+            files += 1;
         }
-        (left, files) = (left - answered.len(), files + 1);
-        folder.add(&format!("{profile}-{seed}-{index:04}"), &setup, |stem| {
-            let mut file = Writer::new();
-            let version = env!("CARGO_PKG_VERSION");
-            file.comment(&format!(
-                "By recount {version}: recount generate --profile {profile} --seed {seed}"
-            ));
-            file.comment(
-                "The answers are the reference interpreter's, and SQLite's unless it is skipped.",
-            );
-            file.blank_line();
-            let beyond_sqlite = answered.iter().all(|(_, expected)| !expected.seconded);
-            let around = |file: &mut Writer, sql: &String| {
-                if beyond_sqlite {
-                    file.skip_if("sqlite");
-                }
-                file.statement(sql);
-            };
-            setup.sql(Storage::Folder(stem)).iter().for_each(|sql| around(&mut file, sql));
-            for (case, expected) in &answered {
-                if !expected.seconded {
-                    file.skip_if("sqlite");
-                }
-                expected.write(case, &mut file);
-            }
-            setup.teardown().iter().for_each(|sql| around(&mut file, sql));
-            Ok(file.finish())
-        })?;
     }
     Ok(files)
+}
+
+/// The statements that lead from one case to the next, if both are on one database.
+fn steps_between(earlier: &Case, later: &Case) -> Option<Vec<String>> {
+    match Arc::ptr_eq(&earlier.setup, &later.setup) && !earlier.is_change() {
+        true => Some(Vec::new()),
+        false => later.setup.after(&earlier.setup_after()),
+    }
+}
+
+fn write_history(history: &[(Case, Box<Expected>)], stem: &str, file: &mut Writer) {
+    // SQLite cannot leave out a change and still answer what follows.
+    let beyond_sqlite = history.iter().all(|(_, expected)| !expected.seconded)
+        || history.iter().any(|(case, expected)| case.has_changes() && !expected.seconded);
+    let statements = |file: &mut Writer, statements: Vec<String>| {
+        for sql in statements {
+            if beyond_sqlite {
+                file.skip_if("sqlite");
+            }
+            file.statement(&sql);
+        }
+    };
+    let mut last: Option<&Case> = None;
+    for (case, expected) in history {
+        let steps = last.replace(case).and_then(|earlier| steps_between(earlier, case));
+        statements(file, steps.unwrap_or_else(|| case.setup.sql(Storage::Folder(stem))));
+        if beyond_sqlite || !expected.seconded {
+            file.skip_if("sqlite");
+        }
+        expected.write(case, file);
+    }
+    statements(file, last.map(|case| case.setup.teardown()).unwrap_or_default());
 }
 
 fn portable(oracle: &mut Oracle, case: Case) -> Option<(Case, Box<Expected>)> {

@@ -17,7 +17,7 @@ use super::tally::Tally;
 use super::tester::{Failing, Fate};
 use super::{Campaign, disputes};
 use crate::generate::STRETCH;
-use crate::model::case::Case;
+use crate::model::case::{Case, Setup};
 use crate::summary::{Counts, TimeSpent};
 use crate::support::interrupt;
 
@@ -90,11 +90,18 @@ impl<'a> Job<'a> {
         let admitted: Vec<_> = cases.iter().filter(|(_, sent, _)| *sent).map(|(.., c)| c).collect();
         let mut verdicts = self.inquiry.tester.oracle.judge_all(&admitted).into_iter();
         self.book(|time| &mut time.oracle);
+        // What builds on a wrong step would only show its bug again.
+        let mut spoiled: Option<Setup> = None;
         for (number, sent, case) in cases.into_iter().take_while(|_| !schedule.is_over()) {
-            let fate = match sent.then(|| verdicts.next()).flatten() {
+            let is_sound =
+                spoiled.as_ref().is_none_or(|spoiled| case.setup.after(spoiled).is_none());
+            let fate = match sent.then(|| verdicts.next()).flatten().filter(|_| is_sound) {
                 Some(verdict) => self.inquiry.tester.test_against(&case, verdict)?,
                 None => Fate::LeftOut,
             };
+            if matches!(fate, Fate::Failed(_)) && case.has_changes() {
+                spoiled = Some(case.setup_after());
+            }
             // Ctrl-C may have ended the target too.
             if interrupt::requested() {
                 break;

@@ -5,11 +5,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use recount_engine::internals::{self, Optimizer};
+use recount_engine::internals::{self, Doubt, Optimizer};
 use tempfile::TempDir;
 
 use super::pace::Pace;
 use crate::engines::{Answer, EngineSpec, Failure, FailureKind, Reason, Session, guarded};
+use crate::judge::change;
 use crate::judge::oracle::Expected;
 use crate::model::case::{Case, Setup, Storage, Table};
 use crate::support::{interrupt, scratch};
@@ -89,7 +90,7 @@ impl Target {
     /// The reply to a case, in the quickest way. An error means that the engine will not start.
     pub fn ask(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
         match &self.optimizer {
-            Some(optimizer) if !case.setup.reads_parquet() => {
+            Some(optimizer) if !case.setup.reads_parquet() && !case.has_changes() => {
                 self.cost += 1;
                 let output = guarded(|| internals::run(&expected.analyzed, optimizer));
                 Ok(output.map(|output| Answer::from_rows(output.rows().collect())))
@@ -136,10 +137,34 @@ impl Target {
     }
 
     fn ask_session(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
-        let mut reply = self.run_on(&case.setup, case.query())?;
-        if let Ok(answer) = &mut reply {
-            answer.read_as(&expected.types);
+        let reply = match expected.follows_a_violation {
+            true => self.run_after_a_violation(case)?,
+            false => self.run_on(&case.setup, case.query())?,
+        };
+        if case.is_change()
+            && let Some(loaded) = self.loaded.take_if(|loaded| loaded.failure.is_none())
+        {
+            // After an error it is not known what the engine has left behind.
+            self.loaded =
+                reply.is_ok().then(|| Loaded { setup: case.setup_after().into(), ..loaded });
         }
+        Ok(reply.and_then(|answer| {
+            let uncounted =
+                || Failure::refused("the engine does not count the rows that it changes");
+            change::as_compared(answer, expected).ok_or_else(uncounted)
+        }))
+    }
+
+    fn run_after_a_violation(&mut self, case: &Case) -> Result<Reply> {
+        let mut before = Setup::clone(&case.setup);
+        let violation = before.statements.pop().map(|last| last.to_string()).unwrap_or_default();
+        let reply = match self.run_on(&before.into(), &violation)? {
+            Err(failure) if failure.is_a_violation() => self.run_respelled(case.query()),
+            Err(failure) => Err(failure),
+            // That is for the change's own case to report.
+            Ok(_) => Err(Failure::refused("the engine takes a change that breaks a constraint")),
+        };
+        self.loaded = None;
         Ok(reply)
     }
 
@@ -154,6 +179,10 @@ impl Target {
         let reply = match loaded {
             _ if interrupt::requested() => return Ok(Err(Failure::refused("interrupted"))),
             Ok(None) => self.run_respelled(sql),
+            // It must not pass for a violation by the statement itself.
+            Ok(Some(failure)) if failure.is_a_violation() => {
+                Err(Failure::refused("the set-up breaks a key or a NOT NULL"))
+            }
             Ok(Some(failure)) => Err(failure),
             Err(error) => return Err(error),
         };
@@ -179,9 +208,12 @@ impl Target {
             _ => return Grade::Wrong,
         };
         let ours = self.spec().is_ours() && !interrupt::requested();
+        let enforces = self.spec().dialect().settles.contains(Doubt::Constraint);
         match expected.rows {
             // Two errors agree only if they are the same one.
             None if failure.reason() == Reason::SecondRow => Grade::Right,
+            None if enforces && failure.is_a_violation() => Grade::Right,
+            Some(_) if enforces && failure.is_a_violation() => Grade::Wrong,
             None if ours && failure.reason() != Reason::Unsupported => Grade::Right,
             // Our own engine has no excuse for refusing what the reference runs.
             _ if ours => Grade::Wrong,
@@ -228,11 +260,15 @@ impl Target {
         {
             return Ok(loaded.failure.clone());
         }
+        if let Some(later) = self.loaded.as_ref().and_then(|old| setup.after(&old.setup)) {
+            let mut failure = self.loaded.take().and_then(|old| old.failure);
+            failure =
+                failure.or_else(|| later.iter().find_map(|sql| self.run_respelled(sql).err()));
+            return Ok(self.keep(setup, failure, None));
+        }
         let old = self.loaded.take().filter(|old| self.recycles && old.failure.is_none());
         if old.is_some_and(|old| self.recycle(&old.setup, setup)) {
-            self.loaded =
-                Some(Loaded { setup: setup.clone(), failure: None, _parquet_files: None });
-            return Ok(None);
+            return Ok(self.keep(setup, None, None));
         }
         let began = Instant::now();
         self.diary.persist(|| self.session.fresh())?;
@@ -246,9 +282,19 @@ impl Target {
         let failure = setup.settings.iter().find_map(|sql| self.run(sql).err());
         let failure =
             failure.or_else(|| statements.iter().find_map(|sql| self.run_respelled(sql).err()));
+        Ok(self.keep(setup, failure, files))
+    }
+
+    /// Notes which database the engine has now, and passes on why it could not be built.
+    fn keep(
+        &mut self,
+        setup: &Arc<Setup>,
+        failure: Option<Failure>,
+        files: Option<TempDir>,
+    ) -> Option<Failure> {
         self.loaded =
             Some(Loaded { setup: setup.clone(), failure: failure.clone(), _parquet_files: files });
-        Ok(failure)
+        failure
     }
 }
 

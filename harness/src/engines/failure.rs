@@ -104,6 +104,15 @@ impl Failure {
         }
     }
 
+    /// Whether the engine says that a key or a NOT NULL is violated.
+    pub(crate) fn is_a_violation(&self) -> bool {
+        static VIOLATION: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new("(?i)constraint (failed|violat)|violates .*constraint|duplicate key")
+                .expect("the pattern is valid")
+        });
+        self.kind == FailureKind::Refused && VIOLATION.is_match(&self.message)
+    }
+
     pub(crate) fn crash(message: impl ToString) -> Self {
         Self::new(FailureKind::Crash, message)
     }

@@ -1,5 +1,6 @@
 //! The case generator. Case k depends on the profile, the seed and k alone.
 
+mod change;
 mod parquet;
 mod subquery;
 
@@ -7,6 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use sqlparser::ast::Statement;
 
 use crate::model::case::{Case, Setup};
 use crate::support::Dice;
@@ -27,12 +29,16 @@ pub enum Profile {
     Parquet,
     /// All read-only SQL: windows, joins, top-k, functions, and types at their edges.
     Query,
+    /// INSERT, UPDATE, DELETE and transactions, on tables with keys and indexes.
+    Change,
 }
 
 /// A database and the [`STRETCH`] queries on it.
 pub(crate) struct Stretch {
     pub setup: Arc<Setup>,
     pub queries: Vec<String>,
+    /// For each query, the statements between the set-up and it. Empty if no query has any.
+    histories: Vec<Arc<[Statement]>>,
 }
 
 impl Profile {
@@ -43,6 +49,7 @@ impl Profile {
             Self::Subquery => subquery::stretch(dice, false),
             Self::Query => subquery::stretch(dice, true),
             Self::Parquet => parquet::stretch(dice),
+            Self::Change => change::stretch(dice),
         }
     }
 }
@@ -54,9 +61,20 @@ impl fmt::Display for Profile {
 }
 
 impl Stretch {
+    fn new(setup: Setup, queries: Vec<String>) -> Self {
+        Self { setup: Arc::new(setup), queries, histories: Vec::new() }
+    }
+
     pub fn cases(self) -> impl Iterator<Item = Result<Case>> {
-        self.queries.into_iter().map(move |sql| {
-            let case = Case::new(self.setup.clone(), sql.clone());
+        let mut setups = Vec::new();
+        for alike in self.histories.chunk_by(Arc::ptr_eq) {
+            let mut setup = Setup::clone(&self.setup);
+            setup.statements.extend_from_slice(&alike[0]);
+            setups.extend(std::iter::repeat_n(Arc::new(setup), alike.len()));
+        }
+        setups.resize(self.queries.len(), self.setup);
+        self.queries.into_iter().zip(setups).map(|(sql, setup)| {
+            let case = Case::new(setup, sql.clone());
             case.with_context(|| format!("recount cannot read its own query {sql}"))
         })
     }

@@ -1,4 +1,5 @@
 //! What the right answer is, and whether a reply gives it.
 
+pub(crate) mod change;
 pub(crate) mod compare;
 pub(crate) mod oracle;

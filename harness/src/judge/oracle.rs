@@ -8,6 +8,7 @@ use recount_engine::internals::{self, Analyzed, Doubt, Doubts, Executor};
 use recount_engine::{Database, Error, ErrorKind, Type};
 
 use crate::engines::{Answer, EngineOptions, EngineSpec, Failure, Session, guarded};
+use crate::judge::change;
 use crate::judge::compare::{Rows, same_answer};
 use crate::model::case::{Case, Setup, Storage};
 use crate::model::features::Feature;
@@ -46,6 +47,10 @@ pub(crate) struct Expected {
     /// `None` where an error is due.
     pub rows: Option<Rows>,
     pub types: Vec<Type>,
+    /// Whether the rows are one value: how many rows a change affects.
+    pub is_count: bool,
+    /// Whether the set-up ends in a change that has to be refused, and to leave no trace.
+    pub follows_a_violation: bool,
     /// Whether the rows have to come in this order.
     pub ordered: bool,
     /// What another dialect might answer otherwise.
@@ -60,11 +65,29 @@ impl Expected {
         self.rows.as_ref().is_some_and(|rows| same_answer(rows, answer, self.ordered))
     }
 
+    /// The statements of the case's set-up, each with whether it has to succeed.
+    pub fn steps(
+        &self,
+        case: &Case,
+        storage: Storage,
+    ) -> impl Iterator<Item = (String, bool)> + use<> {
+        let statements = case.setup.sql(storage);
+        let succeeding = statements.len() - usize::from(self.follows_a_violation);
+        statements.into_iter().enumerate().map(move |(at, sql)| (sql, at < succeeding))
+    }
+
     /// Adds the case's query, with this answer, to a `.slt` file.
     pub fn write(&self, case: &Case, file: &mut Writer) {
+        self.write_as(case, case.query(), file);
+    }
+
+    /// The same, with the query in another spelling.
+    pub fn write_as(&self, case: &Case, sql: &str, file: &mut Writer) {
         match &self.rows {
-            Some(rows) => file.query(case.query(), &self.types, rows, self.ordered),
-            None => file.query_error(case.query()),
+            Some(rows) if self.is_count => file.statement_count(sql, &rows[0][0]),
+            Some(rows) => file.query(sql, &self.types, rows, self.ordered),
+            None if case.is_change() => file.statement_error(sql, ""),
+            None => file.query_error(sql),
         };
     }
 }
@@ -86,6 +109,8 @@ pub(crate) struct Oracle {
 struct Loaded {
     setup: Arc<Setup>,
     database: Result<Database, Failure>,
+    /// Those of a last statement that broke a constraint, if one did.
+    violation: Option<Doubts>,
     /// Whether SQLite took the setup. `None` until it is first needed.
     in_sqlite: Option<bool>,
 }
@@ -101,15 +126,16 @@ impl Oracle {
         self.put_to_the_vote(case, opinion)
     }
 
-    /// Judges cases that share a database. One voter takes them all before the other does, which
-    /// keeps its code in the processor's cache.
+    /// One voter takes all the cases on one database before the other does, which keeps its code
+    /// in the processor's cache.
     pub fn judge_all(&mut self, cases: &[&Case]) -> Vec<Verdict> {
-        let opinions: Vec<_> = cases.iter().map(|case| self.interpret(case)).collect();
-        cases
-            .iter()
-            .zip(opinions)
-            .map(|(case, opinion)| self.put_to_the_vote(case, opinion))
-            .collect()
+        let mut verdicts = Vec::new();
+        for cases in cases.chunk_by(|a, b| Arc::ptr_eq(&a.setup, &b.setup)) {
+            let opinions: Vec<_> = cases.iter().map(|case| self.interpret(case)).collect();
+            let voted = cases.iter().zip(opinions);
+            verdicts.extend(voted.map(|(case, opinion)| self.put_to_the_vote(case, opinion)));
+        }
+        verdicts
     }
 
     fn put_to_the_vote(&mut self, case: &Case, opinion: Verdict) -> Verdict {
@@ -140,12 +166,16 @@ impl Oracle {
         let loaded = self.loaded.get_or_insert_with(|| Loaded::new(&case.setup));
         let interpreted = loaded.database.as_ref().map_err(Failure::clone).and_then(|database| {
             guarded(|| {
+                if case.is_change() {
+                    return change::interpret(database, case, row_budget(&case.setup));
+                }
                 let analyzed = internals::analyze(database, &case.tree)?;
-                Ok((internals::interpret(&analyzed, row_budget(&case.setup)), analyzed))
+                let types = analyzed.fields.iter().map(|field| field.ty).collect();
+                Ok((internals::interpret(&analyzed, row_budget(&case.setup)), analyzed, types))
             })
         });
-        let (interpretation, analyzed) = match interpreted {
-            Ok(both) => both,
+        let (interpretation, analyzed, types) = match interpreted {
+            Ok(all) => all,
             Err(failure) => return Verdict::Invalid(failure.message),
         };
         let rows = match interpretation.rows {
@@ -154,14 +184,20 @@ impl Oracle {
             Err(error) if error.kind() == ErrorKind::Limit => return Verdict::TooHeavy,
             Err(error) => return Verdict::Invalid(error.to_string()),
         };
-        let doubts = interpretation.doubts;
+        let mut doubts = interpretation.doubts;
+        loaded.violation.iter().for_each(|violation| doubts.add(violation));
+        // A second error could be taken for the first.
+        if loaded.violation.is_some() && case.is_change() {
+            return Verdict::Invalid("a change follows one that fails".to_owned());
+        }
         if let Some(reason) = self.latitude.open_point(case, &doubts, rows.as_ref().err()) {
             return Verdict::Ambiguous(reason);
         }
-        let types = analyzed.fields.iter().map(|field| field.ty).collect();
         Verdict::Decided(Box::new(Expected {
             rows: rows.ok(),
             types,
+            is_count: case.is_counted(),
+            follows_a_violation: loaded.violation.is_some(),
             ordered: interpretation.ordered,
             doubts: doubts.noticed,
             seconded: false,
@@ -178,9 +214,16 @@ impl Oracle {
         }
         let sqlite = &mut self.sqlite;
         let ready = self.loaded.as_mut()?.in_sqlite.get_or_insert_with(|| {
-            sqlite.fresh().is_ok() && case.setup().iter().all(|sql| sqlite.run(sql).is_ok())
+            sqlite.fresh().is_ok()
+                && expected
+                    .steps(case, Storage::Memory)
+                    .all(|(sql, succeeds)| sqlite.run(&sql).is_ok() == succeeds)
         });
-        ready.then(|| sqlite.run(case.query()).ok())?
+        let answer = ready.then(|| sqlite.run(case.query()).ok())?;
+        if case.is_change() {
+            self.loaded.as_mut()?.in_sqlite = None;
+        }
+        change::as_compared(answer?, expected)
     }
 }
 
@@ -206,8 +249,12 @@ impl Latitude {
         if self.differs.is_empty() {
             return None;
         }
-        // Only a second row of a scalar subquery is an error in every standard dialect.
-        if let Some(error) = error.filter(|_| !doubts.noticed.contains(Doubt::ScalarManyRows)) {
+        // No other errors are due in every standard dialect.
+        let due = match case.is_change() {
+            true => Doubt::Constraint | Doubt::RowHitTwice,
+            false => Doubt::ScalarManyRows.into(),
+        };
+        if let Some(error) = error.filter(|_| doubts.noticed.is_disjoint(due)) {
             return Some(format!("whether this is an error: {}", error.message()));
         }
         let features = case.features().all;
@@ -224,10 +271,16 @@ impl Latitude {
 
 impl Loaded {
     fn new(setup: &Arc<Setup>) -> Self {
+        let mut violation = None;
         let database = guarded(|| {
             let mut database = Database::new();
-            for sql in setup.sql(Storage::Memory) {
-                internals::execute(&mut database, &sql, Executor::Reference)?;
+            let mut statements = setup.sql(Storage::Memory).into_iter().peekable();
+            while let Some(sql) = statements.next() {
+                if let Err(error) = internals::execute(&mut database, &sql, Executor::Reference) {
+                    let is_last = statements.peek().is_none();
+                    let doubts = is_last.then(|| change::violation(&database, setup)).flatten();
+                    violation = Some(doubts.ok_or(error)?);
+                }
             }
             // The target reads these from files, and never sees the statements that fill them.
             for table in setup.tables.iter().filter(|table| table.files.is_some()) {
@@ -235,6 +288,6 @@ impl Loaded {
             }
             Ok(database)
         });
-        Self { setup: setup.clone(), database, in_sqlite: None }
+        Self { setup: setup.clone(), database, violation, in_sqlite: None }
     }
 }

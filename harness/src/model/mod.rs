@@ -1,5 +1,6 @@
 //! What a case is, and which constructs it uses.
 
 pub(crate) mod case;
+pub(crate) mod change;
 pub(crate) mod features;
 pub(crate) mod syntax;

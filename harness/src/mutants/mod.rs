@@ -5,6 +5,7 @@
 
 mod aggregates;
 mod bindings;
+mod changes;
 mod filters;
 mod membership;
 mod parquet;
@@ -17,10 +18,13 @@ use anyhow::Result;
 use recount_engine::internals::plan::Plan;
 use recount_engine::internals::trust::Trust;
 use recount_engine::internals::{self, Analyzed, Context, Optimizer};
+use sqlparser::ast::Statement;
 
 use crate::generate::Profile;
 use crate::model::case::Case;
 use surgery::Site;
+
+pub(crate) type Misreading = fn(&mut Statement);
 
 /// Our engine with one planted bug.
 #[derive(Clone, Copy)]
@@ -39,12 +43,15 @@ enum Plant {
     Rule(&'static str, fn(&mut Site) -> Option<Plan>),
     /// Changes what Parquet statistics are taken to prove, which shows in no plan.
     Trust(fn(&mut Trust)),
+    /// Edits each statement before it runs.
+    Statement(Misreading),
 }
 
 /// Every mutant. Of those that explain a wrong answer the first is named, so the narrow come first.
 pub(crate) fn all() -> &'static [Mutant] {
     static ALL: LazyLock<Vec<Mutant>> = LazyLock::new(|| {
         [
+            changes::MUTANTS,
             aggregates::MUTANTS,
             membership::MUTANTS,
             bindings::MUTANTS,
@@ -74,6 +81,23 @@ impl Mutant {
         Mutant { name, symptom, profile: Profile::Parquet, plant: Plant::Trust(bug) }
     }
 
+    const fn of_statement(name: &'static str, symptom: &'static str, bug: Misreading) -> Mutant {
+        Mutant { name, symptom, profile: Profile::Change, plant: Plant::Statement(bug) }
+    }
+
+    /// Whether a case has anything that its bug is about.
+    pub fn concerns(&self, case: &Case) -> bool {
+        match self.plant {
+            Plant::Rule(..) => true,
+            Plant::Trust(_) => case.setup.reads_parquet(),
+            Plant::Statement(_) => case.has_changes(),
+        }
+    }
+
+    pub fn misreading(&self) -> Option<Misreading> {
+        if let Plant::Statement(bug) = self.plant { Some(bug) } else { None }
+    }
+
     /// Its `--engine` argument.
     pub fn engine(&self) -> String {
         format!("mutant:{}", self.name)
@@ -83,10 +107,19 @@ impl Mutant {
         self.planted(Arc::default())
     }
 
-    /// Whether the bug changes the query's plan, or how it reads the case's Parquet files.
+    /// Whether the bug changes a statement, the query's plan, or how it reads the case's Parquet files.
     pub fn fired(&self, case: &Case, query: &Analyzed) -> Result<bool> {
         if let Plant::Trust(_) = self.plant {
             return parquet::reads_otherwise(case, self.optimizer());
+        }
+        if let Plant::Statement(bug) = self.plant {
+            let last = internals::parse(case.query())?;
+            let is_misread = |statement: &Statement| {
+                let mut misread = statement.clone();
+                bug(&mut misread);
+                misread.to_string() != statement.to_string()
+            };
+            return Ok(case.setup.statements.iter().chain([&last]).any(is_misread));
         }
         let fired = Arc::new(AtomicBool::new(false));
         _ = internals::optimize(query, &self.planted(fired.clone()));
@@ -106,6 +139,7 @@ impl Mutant {
                 optimizer.replace(rule, Arc::new(mutated)).expect("the rule was just found");
             }
             Plant::Trust(bug) => bug(&mut optimizer.trust),
+            Plant::Statement(_) => {}
         }
         optimizer
     }

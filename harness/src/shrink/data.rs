@@ -68,7 +68,7 @@ impl Names {
     }
 }
 
-fn drop_column(table: &mut Table, index: usize) {
+pub(super) fn drop_column(table: &mut Table, index: usize) {
     table.columns.remove(index);
     table.rows.iter_mut().for_each(|row| drop(row.remove(index)));
 }
@@ -124,7 +124,7 @@ pub(super) fn drop_definitions(case: &Case, site: usize) -> Option<Vec<Draft>> {
 }
 
 /// The positions of a table and of one of its columns.
-fn nth_column(setup: &Setup, site: usize) -> Option<(usize, usize)> {
+pub(super) fn nth_column(setup: &Setup, site: usize) -> Option<(usize, usize)> {
     let columns =
         |(index, table): (usize, &Table)| (0..table.columns.len()).map(move |c| (index, c));
     plain_tables(setup).flat_map(columns).nth(site)

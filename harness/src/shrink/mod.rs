@@ -3,6 +3,7 @@
 //! Steps know nothing of names or types. Many give a query that means nothing, which the
 //! oracle then discards before any target sees it.
 
+mod change;
 mod constructs;
 mod data;
 mod equivalents;
@@ -30,7 +31,7 @@ pub(crate) use constructs::{Constructs, adds_no_word, constructs, shares_a_word}
 pub(crate) use equivalents::equivalents;
 pub(crate) use query::with_plain_results;
 pub(crate) use siblings::{Sibling, siblings};
-pub(crate) use walk::names_in;
+pub(crate) use walk::{for_each_expr, names_in};
 
 /// How many candidates one case gets, whoever judges them.
 const MAX_CANDIDATES: usize = 50_000;
@@ -63,10 +64,13 @@ impl Extent {
     fn passes(self) -> &'static [Pass] {
         match self {
             Self::Shape => &[
+                change::skip_ahead,
+                change::drop_clauses,
                 edit_query,
                 isolate_parts,
                 data::drop_unused,
                 data::drop_definitions,
+                change::drop_transaction,
                 edit_statements,
                 data::simplify_columns,
             ],
@@ -75,13 +79,17 @@ impl Extent {
             }
             // A step on the query is likelier to keep the failure while the data is rich.
             Self::Whole => &[
+                change::skip_ahead,
+                change::drop_clauses,
                 edit_query,
                 isolate_parts,
                 data::drop_unused,
                 data::drop_rows,
                 data::drop_definitions,
+                change::drop_transaction,
                 edit_statements,
                 data::drop_columns,
+                change::drop_inserted_column,
                 data::simplify_columns,
                 data::simplify_values,
             ],
@@ -257,7 +265,8 @@ fn setup_size(setup: &Setup) -> usize {
     let rows = setup.tables.iter().map(|table| table.rows.len());
     let columns = setup.tables.iter().flat_map(|table| &table.columns);
     let odd_types = columns.filter(|column| column.ty != Type::Integer).count();
-    text + 40 * (layouts.chain(rows).sum::<usize>() + odd_types)
+    let changes = setup.statements.iter().filter_map(crate::model::change::of).count();
+    text + 40 * (layouts.chain(rows).sum::<usize>() + odd_types) + 400 * changes
 }
 
 /// Of two texts of one length, the one with `=`, 0 and 1 is the simpler.

@@ -34,6 +34,15 @@ pub(super) fn walk_until(
     tree.visit(&mut Walker(&mut visit))
 }
 
+/// Calls `visit` on the expression and on each inside it, the innermost first.
+pub(crate) fn for_each_expr(expr: &mut Expr, mut visit: impl FnMut(&mut Expr)) {
+    walk(expr, |step| {
+        if let Step::AfterExpr(expr) = step {
+            visit(expr);
+        }
+    });
+}
+
 /// Every name in a tree, of whatever it may be, in lower case.
 pub(crate) fn names_in(tree: &mut impl VisitMut) -> HashSet<String> {
     let mut names = HashSet::new();

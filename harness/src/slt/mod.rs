@@ -26,7 +26,7 @@ pub use convention::Convention;
 pub use junit::Junit;
 pub use outcome::{Ending, FileOutcome, Tally};
 pub use read::{read, read_for};
-pub use record::{Action, Record, SortMode, StatementExpect};
+pub use record::{Action, ExpectedError, QueryExpect, Record, SortMode, StatementExpect};
 pub use runner::RunOptions;
 pub use steps::{Step, for_each_record};
 pub use suite::{find_files, is_test_file, run_files};

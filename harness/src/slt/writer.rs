@@ -69,6 +69,16 @@ impl Writer {
         self.record("statement ok", sql, None, needs_escapes(sql))
     }
 
+    /// A change of data, and how many rows it affects.
+    pub fn statement_count(&mut self, sql: &str, count: &Value) -> &mut Self {
+        self.record(&format!("statement count {count}"), sql, None, needs_escapes(sql))
+    }
+
+    /// A statement that must give an error that matches the pattern, which may be empty.
+    pub fn statement_error(&mut self, sql: &str, pattern: &str) -> &mut Self {
+        self.record(format!("statement error {pattern}").trim_end(), sql, None, needs_escapes(sql))
+    }
+
     /// A query and its rows, whose order counts only if they are `ordered`.
     pub fn query(
         &mut self,

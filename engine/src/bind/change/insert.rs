@@ -23,6 +23,8 @@ pub struct Insert {
 pub struct OnConflict {
     /// Which of the table's keys it watches. A conflict in another is an error.
     pub keys: Vec<usize>,
+    /// Whether the rows are those of VALUES, and so come in an order.
+    pub rows_are_listed: bool,
     /// `None` for DO NOTHING.
     pub update: Option<Upsert>,
 }
@@ -73,9 +75,14 @@ pub fn bind(catalog: &Catalog, with: Option<&ast::With>, insert: &ast::Insert) -
     };
     let called = insert.table_alias.as_ref().map_or(name::simple(table)?, |alias| &alias.alias);
     let context = Context { catalog, with, target: Target::named(catalog, table)?, called };
+    let rows_are_listed = insert.source.as_deref().is_none_or(|source| as_values(source).is_some());
     let insert = Insert {
         rows: context.rows(&insert.columns, insert.source.as_deref())?,
-        on_conflict: insert.on.as_ref().map(|on| context.on_conflict(on)).transpose()?,
+        on_conflict: insert
+            .on
+            .as_ref()
+            .map(|on| context.on_conflict(on, rows_are_listed))
+            .transpose()?,
         returning: insert.returning.as_deref().map(|list| context.returning(list)).transpose()?,
     };
     Ok(Change { target: context.target, action: Action::Insert(Box::new(insert)) })
@@ -97,14 +104,7 @@ impl Context<'_> {
         let mut binder = Binder::new(self.catalog);
         let rows = binder.with_ctes(self.with, |binder| match source {
             None => Ok(Output { plan: Plan::one_row(), columns: Vec::new() }),
-            Some(ast::Query {
-                with: None,
-                order_by: None,
-                limit_clause: None,
-                fetch: None,
-                body,
-                ..
-            }) if let SetExpr::Values(values) = &**body => {
+            Some(query) if let Some(values) = as_values(query) => {
                 // Each value converts to its own column's type, whatever the other rows have.
                 let rows = binder.value_rows(values, |binder, at, expr| {
                     let too_many = || mismatch(values.rows[0].content.len());
@@ -125,7 +125,7 @@ impl Context<'_> {
         binder.giving(rows.plan, values.into_iter().map(unnamed).collect())
     }
 
-    fn on_conflict(&self, on: &OnInsert) -> Result<OnConflict> {
+    fn on_conflict(&self, on: &OnInsert, rows_are_listed: bool) -> Result<OnConflict> {
         let OnInsert::OnConflict(on) = on else {
             return Err(Error::unsupported("ON DUPLICATE KEY UPDATE"));
         };
@@ -151,7 +151,7 @@ impl Context<'_> {
             OnConflictAction::DoNothing => None,
             OnConflictAction::DoUpdate(update) => Some(self.upsert(update)?),
         };
-        Ok(OnConflict { keys, update })
+        Ok(OnConflict { keys, rows_are_listed, update })
     }
 
     fn upsert(&self, update: &ast::DoUpdate) -> Result<Upsert> {
@@ -162,8 +162,8 @@ impl Context<'_> {
         let proposed = proposed.into_iter().map(|named| Named { merged: true, ..named });
         let in_sight = existing.iter().cloned().chain(proposed).collect_vec();
         let number = binder.row_id();
-        let columns = columns_of(&in_sight).chain([number]).collect();
-        let (plan, input) = binder.stage_input(&self.target, columns);
+        let columns = columns_of(&in_sight).collect();
+        let (plan, input) = binder.stage_input(&self.target, columns, Some(number));
         let (conditions, assignments) = binder.with_ctes(self.with, |binder| {
             let conditions = binder.chosen(&in_sight, update.selection.as_ref())?;
             Ok((conditions, binder.assignments(&self.target, &in_sight, &update.assignments)?))
@@ -181,10 +181,20 @@ impl Context<'_> {
     fn returning(&self, list: &[SelectItem]) -> Result<Stage> {
         let mut binder = Binder::new(self.catalog);
         let row = binder.row_of(&self.target, self.called);
-        let (plan, input) = binder.stage_input(&self.target, columns_of(&row).collect());
+        let (plan, input) = binder.stage_input(&self.target, columns_of(&row).collect(), None);
         let items = binder.with_ctes(self.with, |binder| binder.returning(row, list))?;
         let reads_target = self.target.is_read_by(items.iter().map(|(_, value)| value));
         Ok(Stage { query: binder.giving(plan, items)?, input, reads_target })
+    }
+}
+
+fn as_values(query: &ast::Query) -> Option<&ast::Values> {
+    match (query, &*query.body) {
+        (
+            ast::Query { with: None, order_by: None, limit_clause: None, fetch: None, .. },
+            SetExpr::Values(values),
+        ) => Some(values),
+        _ => None,
     }
 }
 

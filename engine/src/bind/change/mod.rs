@@ -113,7 +113,6 @@ pub struct Stage {
     /// The empty table that stands for those rows.
     input: Arc<Table>,
     /// Whether a subquery among its values reads the table that is being changed.
-    #[expect(dead_code)]
     pub reads_target: bool,
 }
 
@@ -134,19 +133,30 @@ impl Stage {
 
 /// Binds the statement, if it is a change of data.
 pub fn bind_change(catalog: &Catalog, statement: &Statement) -> Option<Result<Change>> {
-    let (with, change) = match statement {
-        Statement::Query(query) => match &*query.body {
-            SetExpr::Insert(change) | SetExpr::Update(change) | SetExpr::Delete(change) => {
-                if query.order_by.is_some() || query.limit_clause.is_some() || query.fetch.is_some()
-                {
-                    return Some(Err(Error::unsupported("ORDER BY and LIMIT in a change of data")));
-                }
-                (query.with.as_ref(), change)
-            }
-            _ => return None,
-        },
-        other => (None, other),
+    match statement {
+        Statement::Query(query) => bind_wrapped(catalog, query),
+        other => bind_with(catalog, None, other),
+    }
+}
+
+/// Binds the change that is the query's body, as one after WITH is.
+pub fn bind_wrapped(catalog: &Catalog, query: &ast::Query) -> Option<Result<Change>> {
+    let (SetExpr::Insert(change) | SetExpr::Update(change) | SetExpr::Delete(change)) =
+        &*query.body
+    else {
+        return None;
     };
+    if query.order_by.is_some() || query.limit_clause.is_some() || query.fetch.is_some() {
+        return Some(Err(Error::unsupported("ORDER BY and LIMIT in a change of data")));
+    }
+    bind_with(catalog, query.with.as_ref(), change)
+}
+
+fn bind_with(
+    catalog: &Catalog,
+    with: Option<&ast::With>,
+    change: &Statement,
+) -> Option<Result<Change>> {
     Some(match change {
         Statement::Insert(insert) => insert::bind(catalog, with, insert),
         Statement::Update(update) => modify::bind_update(catalog, with, update),
@@ -166,8 +176,16 @@ fn unnamed(value: impl Into<Expr>) -> Item {
 }
 
 impl Binder<'_> {
-    /// A scan of rows that will have those columns, and the table that stands for them.
-    fn stage_input(&self, target: &Target, columns: Vec<Column>) -> (Plan, Arc<Table>) {
+    /// A scan of rows that will have the table's columns, once or twice, and then perhaps a
+    /// number. Also the table that stands for them.
+    fn stage_input(
+        &self,
+        target: &Target,
+        mut columns: Vec<Column>,
+        number: Option<Column>,
+    ) -> (Plan, Arc<Table>) {
+        let stored = columns.len();
+        columns.extend(number);
         let field = |column: &Column| Field {
             name: self.names.name(column.id).into(),
             ty: column.ty,
@@ -176,10 +194,10 @@ impl Binder<'_> {
         let table = target.table();
         let (fields, rows) =
             (columns.iter().map(field).collect(), Source::Memory(MemoryTable::default()));
-        let mut input =
-            Table { doubts: table.doubts.clone(), ..Table::new(table.name.clone(), fields, rows) };
-        table.caveats.iter().flatten().for_each(|caveat| input.doubts.declare(*caveat));
-        let input = Arc::new(input);
+        let caveats = table.caveats.iter().cycle().take(stored).copied().collect();
+        let doubts = table.doubts.clone();
+        let input =
+            Arc::new(Table { caveats, doubts, ..Table::new(table.name.clone(), fields, rows) });
         let scan = Scan::new(input.clone(), columns.into_iter().enumerate().collect());
         (Plan::new(Op::Scan(scan)), input)
     }

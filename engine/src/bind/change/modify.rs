@@ -25,10 +25,8 @@ pub struct Modify {
     /// By position, the only values that a chosen row can have in some columns.
     pub pinned: Vec<(usize, Vec<Value>)>,
     /// Whether a subquery in RETURNING reads the table.
-    #[expect(dead_code)]
     pub returning_reads_target: bool,
     /// Whether `RETURNING *` takes in the columns of other tables.
-    #[expect(dead_code)]
     pub returns_all_joined: bool,
 }
 
@@ -109,7 +107,7 @@ fn bind(catalog: &Catalog, clauses: Clauses) -> Result<Change> {
     let (_, mut in_sight) = binder.from(clauses.table)?;
     let own = in_sight.iter().map(|named| named.column).collect_vec();
     let id = binder.row_id();
-    let (mut plan, input) = binder.stage_input(&target, [&own[..], &[id]].concat());
+    let (mut plan, input) = binder.stage_input(&target, own.clone(), Some(id));
 
     let (conditions, assignments, returned, new) = binder.with_ctes(clauses.with, |binder| {
         if !clauses.others.is_empty() {

@@ -37,19 +37,23 @@ impl Watch<'_> {
 }
 
 impl Changing<'_> {
-    pub(super) fn insert(&mut self, insert: Insert) -> Result<Output> {
-        let proposed = self.run(insert.rows)?.batches;
+    pub(super) fn insert(&mut self, insert: &Insert) -> Result<Output> {
+        let proposed = self.run(insert.rows.clone())?.batches;
+        if self.notes_doubts() {
+            self.note_proposed(insert, &proposed);
+        }
         let (mut written, new) = match &insert.on_conflict {
             Some(on_conflict) => self.resolve(on_conflict, &proposed)?,
             None => (Vec::new(), proposed),
         };
         for batch in new {
-            self.table.insert(self.target.fields(), batch.clone())?;
+            let stored = self.table.insert(self.target.fields(), batch.clone());
+            self.checked(stored)?;
             self.allow(self.table.bytes())?;
             written.push(batch);
         }
         let changed = count(&written);
-        match insert.returning {
+        match &insert.returning {
             Some(returning) => Ok(self.run(returning.over(written))?.having_changed(changed)),
             None => Ok(Output::changed(changed)),
         }
@@ -59,7 +63,7 @@ impl Changing<'_> {
     /// conflict with. Gives those as they now are, and the rows that are left to insert.
     fn resolve(&mut self, on: &OnConflict, proposed: &[Batch]) -> Result<(Vec<Batch>, Vec<Batch>)> {
         let (fields, keys) = (self.target.fields(), self.target.memory().keys());
-        proposed.iter().try_for_each(|batch| self.table.check_values(fields, batch))?;
+        self.checked(proposed.iter().try_for_each(|batch| self.table.check_values(fields, batch)))?;
         self.allow_rewriting(count(proposed), fields.len())?;
         let keys = on.keys.iter().map(|at| (&keys[*at], HashSet::new())).collect();
         let mut watch = Watch { fields, keys };
@@ -67,6 +71,9 @@ impl Changing<'_> {
             Some(upsert) => self.updated_rivals(upsert, &watch, proposed)?,
             None => Vec::new(),
         };
+        if self.notes_doubts() {
+            self.note_updated(on, proposed, &updated);
+        }
         let updated_by: HashMap<i64, Place> =
             places(&updated).map(|place| (number(&updated, fields.len(), place), place)).collect();
 
@@ -95,7 +102,8 @@ impl Changing<'_> {
 
         let changes = changes.into_iter().sorted_unstable().collect_vec();
         if let Some(upsert) = &on.update {
-            self.table.update(fields, &upsert.assigned, &changes, &updated)?;
+            let stored = self.table.update(fields, &upsert.assigned, &changes, &updated);
+            self.checked(stored)?;
         }
         let chosen = changes.iter().map(|(_, place)| *place).sorted_unstable().collect_vec();
         let updated = updated.iter().map(|batch| batch.select(0..fields.len())).collect_vec();

@@ -11,7 +11,7 @@ use crate::types::Value;
 use crate::types::arrays::Batch;
 
 impl Changing<'_> {
-    pub(super) fn modify(&mut self, modify: Modify) -> Result<Output> {
+    pub(super) fn modify(&mut self, modify: &Modify) -> Result<Output> {
         let fields = self.target.fields();
         let output = self.run(modify.rows.over(self.candidates(&modify.pinned)))?;
         let matches = &output.batches;
@@ -20,12 +20,16 @@ impl Changing<'_> {
         let mut changes =
             places(matches).map(|place| (number(matches, id_column, place), place)).collect_vec();
         changes.sort_unstable();
+        if self.notes_doubts() {
+            self.note_matches(modify, (output.fields(), matches), &changes);
+        }
         // A row that has several matches in FROM changes once.
         changes.dedup_by_key(|(id, _)| *id);
-        match &modify.assigned {
-            Some(assigned) => self.table.update(fields, assigned, &changes, matches)?,
-            None => self.table.delete(fields, &changes.iter().map(|(id, _)| *id).collect_vec())?,
-        }
+        let stored = match &modify.assigned {
+            Some(assigned) => self.table.update(fields, assigned, &changes, matches),
+            None => self.table.delete(fields, &changes.iter().map(|(id, _)| *id).collect_vec()),
+        };
+        self.checked(stored)?;
 
         let returned = id_column + 1..output.fields().len();
         if returned.is_empty() {

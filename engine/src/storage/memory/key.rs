@@ -26,6 +26,10 @@ impl Key {
         Key { index, positions, rows: HashTrieMapSync::new_sync(), text_bytes: 0 }
     }
 
+    pub fn has_any(&self, columns: &[usize]) -> bool {
+        self.positions.iter().any(|at| columns.contains(at))
+    }
+
     /// The row that has those values in the key's columns.
     pub fn find(&self, values: &[Value]) -> Option<RowId> {
         self.rows.get(values).copied()

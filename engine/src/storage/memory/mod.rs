@@ -131,7 +131,7 @@ impl MemoryTable {
         changes: &[(RowId, Place)],
         new: &[Batch],
     ) -> Result<()> {
-        let is_assigned = |key: &Key| key.positions.iter().any(|at| assigned.contains(at));
+        let is_assigned = |key: &Key| key.has_any(assigned);
         self.release_keys(fields, changes.iter().map(|(id, _)| *id), is_assigned);
         for key in self.keys.iter_mut().filter(|key| is_assigned(key)) {
             changes.iter().try_for_each(|&(id, (at, row))| key.add(fields, &new[at], row, id))?;

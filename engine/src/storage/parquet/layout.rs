@@ -8,6 +8,7 @@ use parquet::file::metadata::ParquetMetaDataReader;
 use parquet::schema::types::{ColumnDescriptor, SchemaDescPtr};
 
 use super::fault::{self, Cause};
+use crate::doubt::Caveat;
 use crate::types::{Decimal, Type};
 
 pub struct Layout {
@@ -20,6 +21,8 @@ pub struct FileColumn {
     pub name: Arc<str>,
     pub stored: Stored,
     pub nullable: bool,
+    /// How an engine that keeps to the file's type holds its values.
+    pub caveat: Option<Caveat>,
     /// Its first leaf, which for a flat column is itself.
     pub leaf: usize,
 }
@@ -103,6 +106,7 @@ impl Layout {
                 FileColumn {
                     name: root.name().into(),
                     stored: if nested { Stored::Nested } else { Stored::of(&schema.column(leaf)) },
+                    caveat: if nested { None } else { caveat(&schema.column(leaf)) },
                     nullable: repetition == Repetition::OPTIONAL,
                     leaf,
                 }
@@ -111,6 +115,19 @@ impl Layout {
             Ok(Layout { schema, columns })
         })
     }
+}
+
+fn caveat(leaf: &ColumnDescriptor) -> Option<Caveat> {
+    Some(match (Stored::of(leaf), leaf.converted_type(), leaf.physical_type()) {
+        (Stored::Unsigned32 | Stored::Unsigned64, ..) => Caveat::Unsigned,
+        (Stored::Signed, ConvertedType::INT_8, _) => Caveat::Bits(8),
+        (Stored::Signed, ConvertedType::INT_16, _) => Caveat::Bits(16),
+        (Stored::Signed, _, Physical::INT32) => Caveat::Bits(32),
+        (Stored::Signed, ..) => Caveat::Bits(64),
+        (Stored::Float, _, physical) if physical != Physical::DOUBLE => Caveat::Real,
+        (Stored::TimestampNanos | Stored::Time(1), ..) => Caveat::Microseconds,
+        _ => return None,
+    })
 }
 
 impl Stored {

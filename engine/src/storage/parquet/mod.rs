@@ -32,6 +32,7 @@ pub use self::scan::RowGroupReader;
 use self::schema::{Origin, Schema};
 pub use self::trust::Trust;
 use self::trust::{Claims, Facts, Reason};
+use crate::doubt::Caveat;
 use crate::error::Result;
 use crate::types::Field;
 use crate::types::arrays::Batch;
@@ -95,6 +96,10 @@ impl ParquetTable {
     /// The columns of all the files, and then those of `key=value` folders.
     pub fn fields(&self) -> Vec<Field> {
         self.0.schema.fields.clone()
+    }
+
+    pub fn caveats(&self) -> Vec<Option<Caveat>> {
+        self.0.schema.caveats.clone()
     }
 
     /// The rows of all row groups. A file's own total can be wrong, and is never read.

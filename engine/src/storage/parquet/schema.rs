@@ -7,10 +7,13 @@ use std::sync::Arc;
 use super::file::DataFile;
 use super::hive;
 use super::layout::Layout;
+use crate::doubt::Caveat;
 use crate::types::{Field, Type, Value};
 
 pub struct Schema {
     pub fields: Vec<Field>,
+    /// For each field, that of the first file whose column has one.
+    pub caveats: Vec<Option<Caveat>>,
     files: Vec<FileSchema>,
 }
 
@@ -46,7 +49,7 @@ impl Schema {
             let position = |(key, text): (String, _)| (merger.position(&key, |_| true), text);
             schema.partitions = partitions.map(position).collect();
         }
-        let mut schema = Schema { fields: merger.fields, files: schemas };
+        let mut schema = Schema { fields: merger.fields, caveats: merger.caveats, files: schemas };
         schema.type_partitions();
         schema
     }
@@ -90,6 +93,7 @@ fn wider(a: Type, b: Type) -> Option<Type> {
 #[derive(Default)]
 struct Merger {
     fields: Vec<Field>,
+    caveats: Vec<Option<Caveat>>,
     by_lowercase_name: HashMap<String, Vec<usize>>,
 }
 
@@ -104,6 +108,7 @@ impl Merger {
             let position = self.position(&column.name, |position| placed[position].is_none());
             let (field, ty) = (&mut self.fields[position], column.stored.ty());
             field.ty = wider(field.ty, ty).unwrap_or(field.ty);
+            self.caveats[position] = self.caveats[position].or(column.caveat);
             placed[position] = Some((index, ty));
         }
         placed[..self.fields.len()].into()
@@ -124,6 +129,7 @@ impl Merger {
         found.unwrap_or_else(|| {
             let position = self.fields.len();
             self.fields.push(Field { name: name.into(), ty: Type::Null, quoted: None });
+            self.caveats.push(None);
             self.by_lowercase_name.entry(name.to_lowercase()).or_default().push(position);
             position
         })

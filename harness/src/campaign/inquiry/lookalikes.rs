@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::campaign::target::{Grade, Reply, Target};
 use crate::campaign::tester::{Failing, Tester};
 use crate::engines::{EngineOptions, EngineSpec};
-use crate::generate::{self, Profile, STRETCH};
+use crate::generate::{self, STRETCH};
 use crate::judge::compare::same_answer;
 use crate::judge::oracle::Expected;
 use crate::model::case::Case;
@@ -88,7 +88,7 @@ impl Mutants {
         if reply.is_err() || !self.original_is_right(case, expected)? {
             return Ok(Vec::new());
         }
-        let fits = |m: &&Mutant| m.profile != Profile::Parquet || case.setup.reads_parquet();
+        let fits = |m: &&Mutant| m.concerns(case);
         let is_open = |m: &&Mutant| self.followed.get(&(m.name, true)) != Some(&false);
         let candidates: Vec<_> = mutants::all().iter().filter(fits).filter(is_open).collect();
         self.keep_agreeing(candidates, failing)

@@ -33,6 +33,11 @@ const UNWRITTEN: EnumSet<Feature> = enum_set!(
         | Feature::Unique
         | Feature::NotNull
         | Feature::Index
+        | Feature::PartialIndex
+        | Feature::ExpressionIndex
+        | Feature::DoUpdate
+        | Feature::ColumnList
+        | Feature::TargetAlias
         | Feature::View
         | Feature::Parquet
         | Feature::MixedSchemas

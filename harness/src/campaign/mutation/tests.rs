@@ -25,7 +25,7 @@ fn is_caught(mutant: &str, parts: &[&str]) -> bool {
 #[test]
 fn the_handwritten_files_catch_every_mutant() {
     let names = mutants::all().iter().map(|mutant| mutant.name);
-    let parts = ["count-bugs", "subqueries", "sql", "parquet"];
+    let parts = ["count-bugs", "subqueries", "sql", "parquet", "changes"];
     let survivors = names.filter(|name| !is_caught(name, &parts)).collect_vec();
     assert!(survivors.is_empty(), "{survivors:?}");
 }

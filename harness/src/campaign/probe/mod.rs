@@ -1,5 +1,6 @@
 //! Finds out what a target can do, with one tiny query for each feature.
 
+mod changes;
 mod conformance;
 mod queries;
 
@@ -70,8 +71,11 @@ impl Probe {
         let dialect = target.spec().dialect();
         let mut prober = Prober::new(target);
         let settings = if profile != Profile::Parquet {
-            let narrow = profile == Profile::Subquery;
+            let narrow = matches!(profile, Profile::Subquery | Profile::Change);
             probe.refused = prober.refused_features(narrow)?;
+            if !matches!(profile, Profile::Subquery | Profile::Query) {
+                probe.refused.all |= prober.refused_scripts(changes::scripts())?;
+            }
             dialect.settings
         } else {
             probe.forbidden.extend((!dialect.merges_schemas).then_some(Feature::MixedSchemas));
@@ -204,10 +208,21 @@ impl<'t> Prober<'t> {
                 }
             }
         }
-        for (feature, script) in queries::DEFINITIONS.into_iter().filter(is_used) {
-            let statements = script.split("; ").map(internals::parse).collect::<Result<_, _>>()?;
-            let setup = Setup { statements, ..Setup::default() };
-            refused.all.extend(
+        refused.all |= self.refused_scripts(queries::DEFINITIONS.into_iter().filter(is_used))?;
+        Ok(refused)
+    }
+
+    /// Each script makes a table `u`.
+    fn refused_scripts(
+        &mut self,
+        scripts: impl IntoIterator<Item = (Feature, impl AsRef<str>)>,
+    ) -> Result<EnumSet<Feature>> {
+        let mut refused = EnumSet::empty();
+        for (feature, script) in scripts {
+            let statements = script.as_ref().split("; ").map(internals::parse);
+            let setup =
+                Setup { statements: statements.collect::<Result<_, _>>()?, ..Setup::default() };
+            refused.extend(
                 is_refusal(&self.ask_on(&setup.into(), "SELECT a FROM u")?).then_some(feature),
             );
         }
@@ -242,6 +257,18 @@ mod tests {
         {
             let case = Case::new(Arc::default(), sql).unwrap();
             assert!(case.features().all.contains(feature), "{feature:?}: {case}");
+        }
+    }
+
+    #[test]
+    fn every_probe_of_a_change_is_valid_and_has_its_feature() {
+        let mut oracle = Oracle::new(Latitude::default()).unwrap();
+        for (feature, script) in changes::scripts() {
+            let statements = script.split("; ").map(|sql| internals::parse(sql).unwrap()).collect();
+            let setup = Setup { statements, ..Setup::default() };
+            let case = Case::new(setup.into(), "SELECT a FROM u".to_owned()).unwrap();
+            assert!(case.features().all.contains(feature), "{feature:?}: {case}");
+            assert!(oracle.decide(&case).is_some(), "{case}");
         }
     }
 

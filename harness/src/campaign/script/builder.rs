@@ -16,7 +16,7 @@ use sqlparser::ast::{
     CreateTable, FromTable, ObjectName, ObjectType, SetExpr, Statement, TableFactor, TableObject,
 };
 
-use crate::model::case::{Case, Column, Setup, Storage, Table};
+use crate::model::case::{Case, Column, Constraint, Setup, Storage, Table};
 use crate::model::syntax;
 use crate::shrink::names_in;
 
@@ -216,9 +216,9 @@ fn declared(create: &CreateTable) -> Table {
         name: column.name.to_string(),
         ty: recount_engine::Type::Null,
         declared: column.data_type.to_string(),
-        constraints: column.options.iter().map(ToString::to_string).collect(),
+        constraints: column.options.iter().map(Constraint::of_column).collect(),
     });
-    let constraints = create.constraints.iter().map(ToString::to_string).collect();
+    let constraints = create.constraints.iter().map(Constraint::of_table).collect();
     Table { constraints, ..Table::new(&create.name.to_string(), columns.collect(), Vec::new()) }
 }
 

@@ -24,7 +24,7 @@ impl Script {
     pub fn read(path: &Path, labels: &[String]) -> Result<Self> {
         let steps = steps::read(path, labels)?;
         ensure!(
-            steps.iter().any(|step| step.role == Role::Query),
+            steps.iter().any(|step| matches!(step.role, Role::Query | Role::Change)),
             "{} has no query",
             path.display()
         );
@@ -45,6 +45,10 @@ impl Script {
         let mut builder = Builder::default();
         self.for_each_step(|Step { sql, place, role }| match role {
             Role::Query => visit(place, builder.case(sql).with_context(|| place.clone())?),
+            Role::Change => {
+                visit(place, builder.case(sql).with_context(|| place.clone())?)?;
+                builder.add(sql, &self.folder).with_context(|| place.clone())
+            }
             Role::Statement => builder.add(sql, &self.folder).with_context(|| place.clone()),
             Role::Setting => {
                 builder.add_setting(sql);

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use recount_engine::split_statements;
+use recount_engine::{internals, split_statements};
 
-use crate::slt::{self, Action, StatementExpect};
+use crate::judge::change::VIOLATION;
+use crate::model::change;
+use crate::slt::{self, Action, ExpectedError, QueryExpect, StatementExpect};
 use crate::support::files;
 
 /// A statement or query of a file, and where it stands.
@@ -17,7 +19,10 @@ pub(super) struct Step {
 
 #[derive(PartialEq)]
 pub(super) enum Role {
+    /// A query, or a change that is to fail.
     Query,
+    /// A change whose count or rows the file asks for.
+    Change,
     Statement,
     /// `SET`, `PRAGMA`, or a statement under a condition that leaves our own engines out.
     Setting,
@@ -30,7 +35,11 @@ pub(super) fn read(path: &Path, labels: &[String]) -> Result<Vec<Step>> {
         let statements = statements.with_context(|| path.display().to_string())?;
         let step = |statement: recount_engine::ScriptStatement| Step {
             place: format!("{}:{}", path.display(), statement.line),
-            role: if statement.is_query { Role::Query } else { role_of(&statement.sql) },
+            role: match statement.is_query {
+                true => Role::Query,
+                false if as_change(&statement.sql).is_some_and(|returns| returns) => Role::Change,
+                false => role_of(&statement.sql),
+            },
             sql: statement.sql,
         };
         return Ok(statements.into_iter().map(step).collect());
@@ -41,11 +50,27 @@ pub(super) fn read(path: &Path, labels: &[String]) -> Result<Vec<Step>> {
     for record in slt::read(path)? {
         let for_us = record.applies_to(&ours[..1]) || record.applies_to(&ours[1..]);
         let for_target = record.applies_to(labels);
-        let (sql, is_query) = match record.action {
+        let (sql, asked) = match record.action {
             Action::Halt if for_target => break,
-            Action::Query { sql, .. } => (sql, true),
+            Action::Query { sql, expected: QueryExpect::Results(_) }
+            | Action::Statement { sql, expected: StatementExpect::Count(_) }
+                if as_change(&sql).is_some() =>
+            {
+                (sql, Some(Role::Change))
+            }
+            Action::Query { sql, .. } => (sql, Some(Role::Query)),
+            // A finding's query may show that this change has left a trace.
+            Action::Statement {
+                sql,
+                expected: StatementExpect::Error(ExpectedError::Matching(pattern)),
+            } if pattern.as_str() == VIOLATION => (sql, None),
+            Action::Statement { sql, expected: StatementExpect::Error(_) }
+                if as_change(&sql).is_some() =>
+            {
+                (sql, Some(Role::Query))
+            }
             Action::Statement { expected: StatementExpect::Error(_), .. } => continue,
-            Action::Statement { sql, .. } => (sql, false),
+            Action::Statement { sql, .. } => (sql, None),
             _ => continue,
         };
         // A finding spells a record for its engine and then for all others. A case is the latter.
@@ -56,14 +81,21 @@ pub(super) fn read(path: &Path, labels: &[String]) -> Result<Vec<Step>> {
         } else if !for_target {
             continue;
         }
-        let role = match (is_query, for_us) {
-            (true, _) => Role::Query,
-            (false, true) => role_of(&sql),
-            (false, false) => Role::Setting,
+        let role = match (asked, for_us) {
+            (Some(role), _) => role,
+            (None, true) => role_of(&sql),
+            (None, false) => Role::Setting,
         };
         steps.push(Step { sql, place: record.place.to_string(), role });
     }
     Ok(steps)
+}
+
+/// If it is a change of data, whether it returns rows.
+fn as_change(sql: &str) -> Option<bool> {
+    internals::with_stack_for(sql, || {
+        Some(change::of(&internals::parse(sql).ok()?)?.returning.is_some())
+    })
 }
 
 fn role_of(statement: &str) -> Role {

@@ -10,11 +10,13 @@ use recount_engine::{Database, Output, split_statements};
 use super::threaded::Threaded;
 use crate::engines::description::Launcher;
 use crate::engines::{Answer, Engine, EngineOptions, EngineSpec, Failure, guarded};
+use crate::mutants::Misreading;
 
 /// Without rules it is the reference interpreter.
 pub fn launcher(
     name: &str,
     mut rules: Option<Optimizer>,
+    misreading: Option<Misreading>,
     options: &EngineOptions,
 ) -> Result<Arc<dyn Launcher>> {
     let mut disabled = Vec::new();
@@ -22,20 +24,21 @@ pub fn launcher(
         disabled.clone_from(&options.disabled_rules);
         disabled.iter().try_for_each(|rule| rules.remove(rule))?;
     }
-    Ok(Arc::new(Variant { name: name.to_owned(), rules, disabled }))
+    Ok(Arc::new(Variant { name: name.to_owned(), rules, misreading, disabled }))
 }
 
 struct Variant {
     name: String,
     rules: Option<Optimizer>,
+    misreading: Option<Misreading>,
     disabled: Vec<String>,
 }
 
 impl Launcher for Variant {
     /// A time limit needs a second thread, which would cost more than most queries do.
     fn start(&self, spec: &EngineSpec) -> Result<Box<dyn Engine>> {
-        let rules = self.rules.clone();
-        let open = move || Ok(Box::new(Ours::new(rules.clone())) as _);
+        let (rules, misreading) = (self.rules.clone(), self.misreading);
+        let open = move || Ok(Box::new(Ours::new(rules.clone(), misreading)) as _);
         match spec.options().time_limit {
             Some(limit) => Ok(Box::new(Threaded::start(Arc::new(open), limit)?)),
             None => open(),
@@ -63,14 +66,15 @@ struct Ours {
     database: Database,
     executor: Executor,
     rules: Optimizer,
+    misreading: Option<Misreading>,
 }
 
 impl Ours {
-    fn new(rules: Option<Optimizer>) -> Self {
+    fn new(rules: Option<Optimizer>, misreading: Option<Misreading>) -> Self {
         let executor = if rules.is_some() { Executor::Optimized } else { Executor::Reference };
         let (mut database, rules) = (Database::new(), rules.unwrap_or_default());
         internals::set_optimizer(&mut database, rules.clone());
-        Self { database, executor, rules }
+        Self { database, executor, rules, misreading }
     }
 
     /// A sqllogictest record may hold several statements. The last one gives its answer.
@@ -80,11 +84,23 @@ impl Ours {
             && !earlier.is_empty()
         {
             for statement in earlier {
-                internals::execute(&mut self.database, &statement.sql, self.executor)?;
+                self.execute_one(&statement.sql)?;
             }
-            return internals::execute(&mut self.database, &last.sql, self.executor);
+            return self.execute_one(&last.sql);
         }
-        internals::execute(&mut self.database, sql, self.executor)
+        self.execute_one(sql)
+    }
+
+    fn execute_one(&mut self, sql: &str) -> recount_engine::Result<Output> {
+        let misread = |bug: Misreading| {
+            internals::with_stack_for(sql, || {
+                let mut statement = internals::parse(sql)?;
+                bug(&mut statement);
+                Ok::<_, recount_engine::Error>(statement.to_string())
+            })
+        };
+        let misread = self.misreading.map(misread).transpose()?;
+        internals::execute(&mut self.database, misread.as_deref().unwrap_or(sql), self.executor)
     }
 }
 

@@ -18,7 +18,9 @@ pub const DUCKDB: Description = Description {
     })],
     dialect: Dialect {
         settles: Dialect::usual_and(enum_set!(
-            Doubt::DateArithmetic
+            Doubt::Constraint
+                | Doubt::ReadsChangedTable
+                | Doubt::DateArithmetic
                 | Doubt::ExactFraction
                 | Doubt::LikeEscape
                 | Doubt::Midpoint

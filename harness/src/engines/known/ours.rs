@@ -12,7 +12,9 @@ use crate::mutants;
 
 pub const RECOUNT: Description = Description {
     name: "recount",
-    starts: &[Start::Named(|text, options| launcher(text, Some(Optimizer::default()), options))],
+    starts: &[Start::Named(|text, options| {
+        launcher(text, Some(Optimizer::default()), None, options)
+    })],
     is_ours: true,
     dialect: Dialect {
         settles: EnumSet::all(),
@@ -31,7 +33,7 @@ pub const RECOUNT: Description = Description {
 
 pub const REFERENCE: Description = Description {
     name: "reference",
-    starts: &[Start::Named(|text, options| launcher(text, None, options))],
+    starts: &[Start::Named(|text, options| launcher(text, None, None, options))],
     switches: None,
     ..RECOUNT
 };
@@ -45,7 +47,7 @@ pub const MUTANT: Description = Description {
             let names = mutants::all().iter().map(|mutant| mutant.name).join(", ");
             bail!("there is no mutant `{name}`; there are {names}")
         };
-        launcher(text, Some(mutant.optimizer()), options)
+        launcher(text, Some(mutant.optimizer()), mutant.misreading(), options)
     })],
     ..RECOUNT
 };

@@ -17,7 +17,10 @@ pub const POSTGRES: Description = Description {
     // PostgreSQL's order of NaN, which the probe checks.
     dialect: Dialect {
         settles: Dialect::usual_and(enum_set!(
-            Doubt::DateArithmetic
+            Doubt::Constraint
+                | Doubt::RepeatedMatch
+                | Doubt::ValuesOrder
+                | Doubt::DateArithmetic
                 | Doubt::ExactFraction
                 | Doubt::IntegerDivision
                 | Doubt::InventedName

@@ -11,8 +11,6 @@ mod simplify;
 mod statistics;
 mod write;
 
-use std::sync::Arc;
-
 use super::{STRETCH, Stretch};
 use crate::model::case::Setup;
 use crate::support::Dice;
@@ -25,5 +23,5 @@ pub(super) fn stretch(mut dice: Dice) -> Stretch {
     if let Some(sign) = writer.sign_of("MIN") {
         queries[0] = sign;
     }
-    Stretch { queries, setup: Arc::new(Setup { tables: vec![sheet.table()], ..Setup::default() }) }
+    Stretch::new(Setup { tables: vec![sheet.table()], ..Setup::default() }, queries)
 }

@@ -2,7 +2,7 @@
 
 use recount_engine::{Decimal, Type, Value, internals};
 
-use crate::model::case::{Column, Setup, Table};
+use crate::model::case::{Column, Constraint, Setup, Table};
 use crate::support::Dice;
 
 const DECIMAL: Type = Type::Decimal { precision: 6, scale: 2 };
@@ -47,9 +47,13 @@ pub(super) fn add_indexes(dice: &mut Dice, setup: &mut Setup) {
 
 fn table(dice: &mut Dice, name: &str, mut columns: Vec<Column>, keys: bool) -> Table {
     if keys {
-        let key = dice.weighted(&[(5, "PRIMARY KEY"), (2, "UNIQUE"), (2, "NOT NULL")]);
-        columns[0].constraints.extend(dice.chance(75).then(|| key.to_owned()));
-        columns[1].constraints.extend(dice.chance(30).then(|| "NOT NULL".to_owned()));
+        let key = dice.weighted(&[
+            (5, Constraint::PrimaryKey(Vec::new())),
+            (2, Constraint::Unique(Vec::new())),
+            (2, Constraint::NotNull),
+        ]);
+        columns[0].constraints.extend(dice.chance(75).then_some(key));
+        columns[1].constraints.extend(dice.chance(30).then_some(Constraint::NotNull));
     }
     let count = match name {
         // The first table is long, so that most queries have many outer rows.
@@ -117,7 +121,7 @@ pub(super) fn rows(dice: &mut Dice, columns: &[Column], count: usize) -> Vec<Vec
 
 /// A value from a domain so small that two draws often meet. Fractions are exact in binary,
 /// so that no engine rounds them.
-pub(super) fn value(dice: &mut Dice, ty: Type) -> Value {
+pub(in crate::generate) fn value(dice: &mut Dice, ty: Type) -> Value {
     match ty {
         Type::Boolean => dice.chance(50).into(),
         Type::Double => dice.pick(&[0.0, 0.5, 1.0, 1.0, 2.0, -1.5]).into(),

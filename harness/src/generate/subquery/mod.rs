@@ -9,6 +9,7 @@ mod data;
 mod from;
 mod grouping;
 mod logic;
+mod pieces;
 mod predicate;
 mod query;
 mod scope;
@@ -17,8 +18,6 @@ mod twin;
 mod value;
 mod wide_data;
 mod windows;
-
-use std::sync::Arc;
 
 use enumset::EnumSet;
 use recount_engine::{Type, Value, internals};
@@ -30,7 +29,9 @@ use crate::support::Dice;
 use scope::Relation;
 use theme::{THEMES, Theme, WIDE_THEMES};
 
+pub(super) use data::value;
 pub(crate) use data::{nudge, vary};
+pub(super) use pieces::{Pieces, Visible};
 
 /// How many queries in a row draw on one subset of the features.
 const QUERIES_PER_SUBSET: u64 = 5;
@@ -52,7 +53,7 @@ pub(super) fn stretch(mut dice: Dice, wide: bool) -> Stretch {
         }
         writer.statement()
     });
-    Stretch { queries: queries.collect(), setup: Arc::new(setup) }
+    Stretch::new(setup, queries.collect())
 }
 
 /// Writes queries on one database.

@@ -92,7 +92,7 @@ impl Writer {
         (0..count).map(|_| self.fresh_name("v")).collect()
     }
 
-    fn query(&mut self, request: Request) -> String {
+    pub(super) fn query(&mut self, request: Request) -> String {
         self.statement.blocks += 1;
         let recursive = self.has_room() && self.has_room_for_a_join() && self.wants(Recursive, 18);
         if !(recursive || self.has_room() && self.wants(Cte, 18)) {

@@ -4,7 +4,7 @@
 //! sends a subquery down an engine's general path, or gets it refused. So most queries draw on
 //! one corner of the list.
 
-use enumset::{EnumSet, enum_set};
+use enumset::{EnumSet, enum_set, enum_set_complement};
 
 use crate::model::features::Feature::{self, *};
 
@@ -42,7 +42,7 @@ const OPERATORS: EnumSet<Feature> = enum_set!(
         | Except | GroupBy | Rollup | GroupingFunction | Materialized
 );
 
-const ALL: EnumSet<Feature> = EnumSet::all();
+const ALL: EnumSet<Feature> = enum_set_complement!(Feature::OF_CHANGES);
 
 const fn theme(features: EnumSet<Feature>, percent: usize, always: EnumSet<Feature>) -> Theme {
     Theme { features, percent, always, blocks: 3, scalars: 0, insists: true }

@@ -3,7 +3,7 @@
 use recount_engine::{Decimal, Type, Value};
 
 use super::data;
-use crate::model::case::{Column, Setup, Table};
+use crate::model::case::{Column, Constraint, Setup, Table};
 use crate::support::Dice;
 
 const TEXTS: [&str; 12] = [
@@ -67,9 +67,13 @@ pub(super) fn database(dice: &mut Dice) -> Setup {
 
 fn table(dice: &mut Dice, name: &str, mut columns: Vec<Column>, keys: bool, edges: usize) -> Table {
     if keys {
-        let key = dice.weighted(&[(4, "PRIMARY KEY"), (6, "UNIQUE"), (1, "NOT NULL")]);
-        columns[0].constraints.push(key.to_owned());
-        columns[1].constraints.extend(dice.chance(20).then(|| "NOT NULL".to_owned()));
+        let key = dice.weighted(&[
+            (4, Constraint::PrimaryKey(Vec::new())),
+            (6, Constraint::Unique(Vec::new())),
+            (1, Constraint::NotNull),
+        ]);
+        columns[0].constraints.push(key);
+        columns[1].constraints.extend(dice.chance(20).then_some(Constraint::NotNull));
     }
     let count = match name {
         "r" => 5 + dice.below(6),

@@ -4,15 +4,14 @@ use enumset::EnumSet;
 use recount_engine::{Type, Value};
 use sqlparser::ast::Statement;
 
-use super::{Setup, Table, has_no_literal};
-use crate::model::features::{Feature, of_query};
+use super::{Constraint, Setup, Table, has_no_literal};
+use crate::model::features::{Feature, of_query, of_statement};
 
 pub(super) fn of_setup(setup: &Setup) -> EnumSet<Feature> {
     let statements = setup.statements.iter().map(|statement| match statement {
-        Statement::CreateIndex(_) => Feature::Index.into(),
         Statement::CreateView(view) => of_query(&view.query).all | Feature::View,
         Statement::CreateTable(table) if table.external => Feature::Parquet.into(),
-        _ => EnumSet::empty(),
+        other => of_statement(other),
     });
     setup.tables.iter().map(of_table).chain(statements).sum()
 }
@@ -33,10 +32,13 @@ fn of_table(table: &Table) -> EnumSet<Feature> {
         _ => None,
     });
     let declared = table.columns.iter().flat_map(|column| &column.constraints);
-    let constraints = declared.filter_map(|constraint| {
-        let known = [Feature::PrimaryKey, Feature::Unique, Feature::NotNull];
-        known.into_iter().find(|feature| feature.name() == constraint)
-    });
+    let constraints =
+        declared.chain(&table.constraints).filter_map(|constraint| match constraint {
+            Constraint::PrimaryKey(_) => Some(Feature::PrimaryKey),
+            Constraint::Unique(_) => Some(Feature::Unique),
+            Constraint::NotNull => Some(Feature::NotNull),
+            Constraint::Other(_) => None,
+        });
     let special = |value: &Value| matches!(value, Value::Double(x) if has_no_literal(*x));
     let others = [
         (Feature::EmptyTable, table.rows.is_empty()),

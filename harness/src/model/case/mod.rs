@@ -1,4 +1,5 @@
-//! A case: a small database and one query. It is what is generated, run, shrunk and stored.
+//! A case: a small database, its history, and one last step, which is a query or a change of data.
+//! It is what is generated, run, shrunk and stored.
 
 mod features;
 mod table;
@@ -13,9 +14,10 @@ use md5::{Digest, Md5};
 use recount_engine::internals;
 use sqlparser::ast::{Query, Statement};
 
+use crate::model::change;
 use crate::model::features::{Features, of_query};
 
-pub(crate) use table::{Column, ParquetFiles, Table, has_no_literal, literal};
+pub(crate) use table::{Column, Constraint, ParquetFiles, Table, has_no_literal, literal};
 
 /// A small database and one query on it.
 ///
@@ -24,6 +26,7 @@ pub(crate) use table::{Column, ParquetFiles, Table, has_no_literal, literal};
 pub struct Case {
     /// Neighbouring cases share it, so that an engine loads it once.
     pub(crate) setup: Arc<Setup>,
+    /// A change of data is the body of this query.
     pub(crate) tree: Arc<Query>,
     /// The text that `tree` was parsed from.
     sql: String,
@@ -36,7 +39,7 @@ pub(crate) struct Setup {
     /// Statements for the target alone, which choose a code path.
     pub settings: Vec<String>,
     pub tables: Vec<Table>,
-    /// Views, indexes, and whatever else a user's script does after filling its tables.
+    /// Views, indexes, changes of data, and whatever else a user's script does after filling its tables.
     pub statements: Vec<Statement>,
 }
 
@@ -51,8 +54,8 @@ pub(crate) enum Storage<'a> {
 
 impl Case {
     pub(crate) fn new(setup: Arc<Setup>, sql: String) -> Result<Self> {
-        let Statement::Query(tree) = internals::parse(&sql)? else {
-            bail!("not a query: {sql}");
+        let Some(tree) = change::as_query(internals::parse(&sql)?) else {
+            bail!("neither a query nor a change of data: {sql}");
         };
         let query_features = of_query(&tree).into();
         Ok(Self { setup, tree: tree.into(), sql, query_features })
@@ -66,6 +69,30 @@ impl Case {
     /// The query.
     pub fn query(&self) -> &str {
         &self.sql
+    }
+
+    /// Whether its last step changes data, and so leaves another database behind.
+    pub(crate) fn is_change(&self) -> bool {
+        change::inside(&self.tree).is_some()
+    }
+
+    /// Whether the answer is the number of rows that it changes.
+    pub(crate) fn is_counted(&self) -> bool {
+        let change = change::inside(&self.tree).and_then(change::of);
+        change.is_some_and(|change| change.returning.is_none())
+    }
+
+    pub(crate) fn has_changes(&self) -> bool {
+        self.is_change() || self.setup.has_changes()
+    }
+
+    /// The set-up of a case that builds on this one.
+    pub(crate) fn setup_after(&self) -> Setup {
+        let mut setup = Setup::clone(&self.setup);
+        setup
+            .statements
+            .extend(self.is_change().then(|| internals::parse(&self.sql)).into_iter().flatten());
+        setup
     }
 
     pub(crate) fn features(&self) -> Features {
@@ -130,8 +157,32 @@ impl Setup {
                 _ => {}
             }
         }
+        drops.extend(self.is_in_a_transaction().then(|| "COMMIT".to_owned()));
         drops.reverse();
         drops
+    }
+
+    /// The statements that lead here from an earlier point in the same history of changes, if that
+    /// set-up is one.
+    pub fn after(&self, earlier: &Setup) -> Option<Vec<String>> {
+        if !earlier.has_changes() || self.settings != earlier.settings || self.reads_parquet() {
+            return None;
+        }
+        let own = self.sql(Storage::Memory);
+        own.strip_prefix(&earlier.sql(Storage::Memory)[..]).map(<[String]>::to_vec)
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.statements.iter().any(|statement| change::of(statement).is_some())
+    }
+
+    pub fn is_in_a_transaction(&self) -> bool {
+        let opens = self.statements.iter().rev().find_map(|statement| match statement {
+            Statement::StartTransaction { .. } => Some(true),
+            Statement::Commit { .. } | Statement::Rollback { .. } => Some(false),
+            _ => None,
+        });
+        opens.unwrap_or(false)
     }
 
     /// Whether a table is read from Parquet files, be they ours or a user's.

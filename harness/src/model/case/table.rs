@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use itertools::Itertools;
 use recount_engine::{Type, Value};
+use sqlparser::ast::{ColumnOptionDef, IndexColumn, TableConstraint};
 
 use super::Storage;
 use crate::support::Dice;
@@ -18,8 +19,8 @@ const ROWS_PER_INSERT: usize = 500;
 pub(crate) struct Table {
     pub name: String,
     pub columns: Vec<Column>,
-    /// Constraints on several columns, as SQL.
-    pub constraints: Vec<String>,
+    /// Those that stand after the columns.
+    pub constraints: Vec<Constraint>,
     pub rows: Vec<Vec<Value>>,
     /// How the rows are laid out, if the target is to read them from Parquet files.
     pub files: Option<Arc<dyn ParquetFiles>>,
@@ -31,8 +32,55 @@ pub(crate) struct Column {
     pub ty: Type,
     /// The type as CREATE TABLE spells it.
     pub declared: String,
-    /// Such as `NOT NULL`.
-    pub constraints: Vec<String>,
+    pub constraints: Vec<Constraint>,
+}
+
+/// A key lists its columns, unless it stands at its only one.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Constraint {
+    PrimaryKey(Vec<String>),
+    Unique(Vec<String>),
+    NotNull,
+    /// Anything else that may follow a column, such as a default, as SQL.
+    Other(String),
+}
+
+impl fmt::Display for Constraint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (words, columns) = match self {
+            Self::PrimaryKey(columns) => ("PRIMARY KEY", &columns[..]),
+            Self::Unique(columns) => ("UNIQUE", &columns[..]),
+            Self::NotNull => ("NOT NULL", &[][..]),
+            Self::Other(sql) => (sql.as_str(), &[][..]),
+        };
+        match columns {
+            [] => f.write_str(words),
+            _ => write!(f, "{words} ({})", columns.join(", ")),
+        }
+    }
+}
+
+impl Constraint {
+    pub fn of_column(option: &ColumnOptionDef) -> Self {
+        let known = [Self::PrimaryKey(Vec::new()), Self::Unique(Vec::new()), Self::NotNull];
+        Self::spelt_as(option, known)
+    }
+
+    pub fn of_table(constraint: &TableConstraint) -> Self {
+        let names = |keys: &[IndexColumn]| keys.iter().map(ToString::to_string).collect();
+        let known = match constraint {
+            TableConstraint::PrimaryKey(key) => Some(Self::PrimaryKey(names(&key.columns))),
+            TableConstraint::Unique(key) => Some(Self::Unique(names(&key.columns))),
+            _ => None,
+        };
+        Self::spelt_as(constraint, known)
+    }
+
+    /// A name or an option makes it another constraint than the plain ones.
+    fn spelt_as(written: &impl ToString, known: impl IntoIterator<Item = Self>) -> Self {
+        let sql = written.to_string();
+        known.into_iter().find(|known| known.to_string() == sql).unwrap_or(Self::Other(sql))
+    }
 }
 
 /// The layout of a table's rows in Parquet files. Its `Debug` text is part of a finding's id.
@@ -66,11 +114,16 @@ impl Column {
     }
 
     pub fn is_key(&self) -> bool {
-        self.constraints.iter().any(|c| c == "PRIMARY KEY" || c == "UNIQUE")
+        self.constraints
+            .iter()
+            .any(|c| matches!(c, Constraint::PrimaryKey(_) | Constraint::Unique(_)))
     }
 
     pub fn allows_null(&self) -> bool {
-        !self.constraints.iter().any(|c| c == "PRIMARY KEY" || c == "NOT NULL")
+        !self
+            .constraints
+            .iter()
+            .any(|c| matches!(c, Constraint::PrimaryKey(_) | Constraint::NotNull))
     }
 }
 
@@ -95,7 +148,8 @@ impl Table {
             )];
         }
         let columns = self.columns.iter().map(Column::to_string);
-        let definition = columns.chain(self.constraints.iter().cloned()).join(", ");
+        let definition =
+            columns.chain(self.constraints.iter().map(Constraint::to_string)).join(", ");
         let row = |row: &Vec<Value>| format!("({})", row.iter().map(literal).join(", "));
         let inserts = self
             .rows

@@ -5,10 +5,10 @@ mod functions;
 mod node;
 mod query;
 
-use enumset::{EnumSet, EnumSetType};
+use enumset::{EnumSet, EnumSetType, enum_set};
 
 pub(crate) use functions::{Callable, Functions};
-pub(crate) use query::of_query;
+pub(crate) use query::{of_query, of_statement};
 
 macro_rules! features {
     ($($variant:ident $name:literal,)*) => {
@@ -179,9 +179,40 @@ features! {
     BigInt "BIGINT column",
     Real "REAL column",
     Timestamp "TIMESTAMP column",
+
+    // Changes of data.
+    Insert "INSERT",
+    InsertSelect "INSERT of a query",
+    ColumnList "INSERT with a list of columns",
+    DoNothing "ON CONFLICT DO NOTHING",
+    DoUpdate "ON CONFLICT DO UPDATE",
+    Update "UPDATE",
+    UpdateFrom "UPDATE with FROM",
+    RowAssignment "SET of a row",
+    Delete "DELETE",
+    DeleteUsing "DELETE with USING",
+    TargetAlias "an alias for the changed table",
+    Returning "RETURNING",
+    InSet "in SET",
+    InReturning "in RETURNING",
+    Transaction "transaction",
+    Rollback "ROLLBACK",
+    PartialIndex "partial index",
+    ExpressionIndex "index on an expression",
 }
 
 impl Feature {
+    /// Those that only the change profile writes.
+    #[rustfmt::skip]
+    pub const OF_CHANGES: EnumSet<Feature> = {
+        use Feature::*;
+        enum_set!(
+            Insert | InsertSelect | ColumnList | DoNothing | DoUpdate | Update | UpdateFrom
+                | RowAssignment | Delete | DeleteUsing | TargetAlias | Returning | InSet
+                | InReturning | Transaction | Rollback | PartialIndex | ExpressionIndex
+        )
+    };
+
     /// Those that the subquery profile draws on.
     pub fn narrow() -> EnumSet<Feature> {
         EnumSet::<Self>::all().iter().take_while(|feature| *feature != Self::RowsFrame).collect()

@@ -2,6 +2,8 @@
 //!
 //! A column counts as outer by its qualifier. One without a qualifier is taken to be local.
 
+mod change;
+
 use sqlparser::ast::{
     self, BinaryOperator as Op, Expr, GroupByExpr, Ident, JoinConstraint, JoinOperator,
     LimitClause, OrderByKind, Query, Select, SetExpr, SetOperator, SetQuantifier, TableFactor,
@@ -12,6 +14,8 @@ use super::Feature::{self, *};
 use super::Features;
 use super::node::{Set, function_name, of_node, when};
 use crate::model::syntax::{self, for_each_operand};
+
+pub(crate) use change::of_statement;
 
 pub(crate) fn of_query(query: &Query) -> Features {
     let mut scan = Scan::default();
@@ -104,6 +108,9 @@ impl<'q> Scan<'q> {
                     scan.body(left, &[]);
                     scan.body(right, &[]);
                 });
+            }
+            SetExpr::Insert(change) | SetExpr::Update(change) | SetExpr::Delete(change) => {
+                self.change(change)
             }
             SetExpr::Values(values) => {
                 self.note(Values);
