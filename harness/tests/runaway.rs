@@ -1,4 +1,4 @@
-//! Joins that are far too large end in a clear error, also where memory is capped at 2 GB.
+//! Joins and tables that are far too large end in a clear error, also where memory is capped at 2 GB.
 
 use std::process::Command;
 
@@ -6,7 +6,7 @@ use itertools::Itertools;
 use recount_engine::{Database, ErrorKind, internals};
 use sqlparser::ast::Statement;
 
-use crate::workspace::RECOUNT;
+use crate::workspace::{RECOUNT, Workspace};
 
 const PAIRS: &str = "more than 1000000000 pairs of rows";
 const MEMORY: &str = "RECOUNT_MEMORY_MB sets that limit";
@@ -45,6 +45,30 @@ fn a_large_join_that_need_not_be_read_in_full_is_answered() {
     ] {
         assert_eq!(capped(query), (Some(0), answer.to_owned()), "{query}");
     }
+}
+
+#[test]
+fn tables_count_against_the_limit_on_memory() {
+    let run = |script: String| {
+        let dir = Workspace::new();
+        let mut command = dir.write("a.sql", script).command(&["sql", "a.sql"]);
+        let output = command.env("RECOUNT_MEMORY_MB", "4").output().unwrap();
+        String::from_utf8(output.stderr).unwrap()
+    };
+    let rows = (1..=300).map(|n| format!("({n})")).join(", ");
+    let copies = |count| {
+        let copy = |n| format!("CREATE TABLE t{n} AS SELECT a.n FROM d a, d b;");
+        format!(
+            "CREATE TABLE d (n INTEGER); INSERT INTO d VALUES {rows};{}",
+            (0..count).map(copy).join("")
+        )
+    };
+    assert_eq!(run(copies(4)), "");
+    assert!(run(copies(5)).contains("the tables need more than 4 MiB"));
+    assert_eq!(run(copies(4) + "DROP TABLE t0; CREATE TABLE t0 AS SELECT * FROM t1"), "");
+    // Each of these texts once kept a block of 8 KiB alive.
+    let inserts = "INSERT INTO t VALUES ('over 12 bytes');".repeat(2000);
+    assert_eq!(run(format!("CREATE TABLE t (s TEXT);{inserts}")), "");
 }
 
 #[test]
