@@ -163,3 +163,17 @@ fn only_the_queries_that_were_judged_count_as_cases() {
     let summary = summary(&dir, "recount-out");
     assert_eq!((summary["generated"].as_u64(), summary["cases"].as_u64()), (Some(4), Some(1)));
 }
+
+#[test]
+fn a_finding_whose_text_would_end_a_record_replays() {
+    for text in ["a\n\nb", "a\n----\nb", "a\rb"] {
+        let dir = Workspace::new();
+        dir.write("a.sql", format!("SELECT LENGTH('{text}')"));
+        let engine = stand_in(&dir, "*LENGTH*a*b*", r#"echo '{"result": [["0"]]}' >&3"#);
+        dir.run(&["shrink", "a.sql", "-e", engine]).expect(1, "1 new finding");
+        let finding = &findings(&dir, "recount-out")[0];
+        assert!(finding["query"].as_str().unwrap().contains(text), "{finding}");
+        dir.run(&["run", "recount-out", "-e", "sqlite"]).expect(0, "1 passed, 0 failed");
+        dir.run(&["run", "recount-out", "-e", engine]).expect(1, "1 failed");
+    }
+}

@@ -25,6 +25,10 @@ pub(super) fn simpler(query: &Query) -> Vec<Query> {
         ctes.iter().rev().for_each(|cte| relations::inline(query, &cte.alias.name, &cte.query));
     });
     forms.add(|query| {
+        let ctes = query.with.take().map(|with| with.cte_tables).unwrap_or_default();
+        ctes.iter().rev().for_each(|cte| relations::bypass(query, &cte.alias.name, &cte.query));
+    });
+    forms.add(|query| {
         let ctes = query.with.iter_mut().flat_map(|with| &mut with.cte_tables);
         ctes.for_each(|cte| cte.materialized = None);
     });

@@ -124,6 +124,21 @@ pub(super) fn inline(query: &mut Query, name: &Ident, body: &Query) {
     });
 }
 
+/// Reads the first relation of a CTE in each place that uses it.
+pub(super) fn bypass(query: &mut Query, name: &Ident, body: &Query) {
+    let is_use = |relation: &&TableFactor| {
+        matches!(relation, TableFactor::Table { name: table, .. }
+            if syntax::last_part(table).is_some_and(|table| same_name(table, name)))
+    };
+    walk(query, |step| {
+        let Step::Select(select) = step else { return };
+        let uses = syntax::relations(&select.from).into_iter().filter(is_use);
+        for alias in uses.filter_map(relation_name).cloned().collect::<Vec<_>>() {
+            flatten(select, &alias, body);
+        }
+    });
+}
+
 fn replace(select: &mut Select, name: &Ident, mut edit: impl FnMut(&mut TableFactor)) {
     walk(&mut select.from, |step| {
         if let Step::AfterRelation(relation) = step

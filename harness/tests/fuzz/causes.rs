@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use recount::{Answer, Engine, Failure, Target};
+use recount_engine::Database;
 use serde_json::Value;
 
 use super::{findings, fuzz, summary};
@@ -86,6 +88,53 @@ fn jobs_and_shards_change_no_group_of_several_bugs() {
     dir.run(&["merge", "b", "a", "--out", "merged"]).expect(1, "2 new findings");
     assert_eq!(findings(&dir, "1"), findings(&dir, "2"));
     assert_eq!(findings(&dir, "1"), findings(&dir, "merged"));
+}
+
+/// Our engine with bugs in `MAX`, `MIN` and `NOT EXISTS`, and switches of its own.
+struct Switchable {
+    database: Database,
+    off: Vec<String>,
+}
+
+impl Engine for Switchable {
+    fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
+        if let Some(rule) = sql.strip_prefix("DISABLE ") {
+            self.off.push(rule.to_owned());
+            return Ok(Answer::default());
+        }
+        let is_on = |rule: &str| !self.off.iter().any(|off| off == rule);
+        let mut sql = sql.to_owned();
+        if is_on("fold") {
+            sql = sql.replace("MAX(", "MAX(7 + ");
+        }
+        if is_on("early") || is_on("late") {
+            sql = sql.replace("MIN(", "MIN(7 + ");
+        }
+        if sql.contains("EXISTS") && !is_on("unnest") {
+            return Err(Failure::refused("no subqueries"));
+        }
+        let output = self.database.execute(&sql.replace("NOT EXISTS", "EXISTS"));
+        Ok(Answer::from_rows(output.map_err(Failure::refused)?.rows().collect()))
+    }
+}
+
+#[test]
+fn the_smallest_set_of_switches_is_named_or_else_the_first_suspect() {
+    let connect = || Switchable { database: Database::new(), off: Vec::new() };
+    let rules = ["early", "idle", "unnest", "fold", "spare", "late"];
+    let target = rules.iter().fold(Target::new("switchable", connect), |target, rule| {
+        target.switch(*rule, format!("DISABLE {rule}"))
+    });
+    let dir = Workspace::new();
+    let error = target.fuzz().seed(1).cases(100).out(dir.path(OUT)).run().unwrap_err().to_string();
+    for evidence in [
+        "It is right with the rule fold off: DISABLE fold",
+        "It is right with all of early,late off: DISABLE early; DISABLE late",
+        "The rule unnest is the first suspect",
+    ] {
+        assert!(error.contains(evidence), "{evidence}: {error}");
+    }
+    assert!(findings(&dir, OUT).iter().any(|finding| finding["rule"] == "early,late"));
 }
 
 /// Written by release 0.1.0.
