@@ -192,7 +192,8 @@ impl<'t> Prober<'t> {
             refused.all.extend(self.refuses(sql)?.then_some(feature));
         }
         for function in Callable::all().filter(|_| !narrow) {
-            if self.refuses(&queries::call(function, &function.signatures()[0]))? {
+            let mut calls = function.signatures().iter().map(|own| queries::call(function, own));
+            if calls.try_fold(true, |all, sql| anyhow::Ok(all && self.refuses(&sql)?))? {
                 refused.functions.add(function.name());
             }
         }

@@ -18,7 +18,9 @@ impl Writer {
     pub(super) fn choose_functions(&mut self) {
         self.functions.clear();
         for function in Callable::all() {
-            let signature = &function.signatures()[self.dice.below(function.signatures().len())];
+            // The last signature is the fullest, and the one that most engines have.
+            let last = function.signatures().len() - 1;
+            let signature = &function.signatures()[last.min(self.dice.below(last + 2))];
             let has_input = signature.parameters.iter().all(|parameter| match parameter {
                 Parameter::Of(Type::Double | Type::Boolean) => true,
                 Parameter::Of(ty) => self.types.contains(ty),

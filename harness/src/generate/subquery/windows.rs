@@ -22,11 +22,16 @@ impl Writer {
                 {
                     *count = (1 + self.dice.below(3)).to_string();
                 }
-                let mut call = function.call(&arguments, "");
-                if definition.can_ignore_nulls && self.wants(IgnoreNulls, 30) {
-                    call.insert_str(call.len() - 1, " IGNORE NULLS");
+                if definition.can_ignore_nulls
+                    && self.wants(IgnoreNulls, 30)
+                    && let Some(last) = arguments.last_mut()
+                {
+                    // After a call, the words would be read as a part of that call.
+                    let operand =
+                        if last.ends_with(')') { format!("({last})") } else { last.clone() };
+                    *last = format!("{operand} IGNORE NULLS");
                 }
-                (call, Some(definition.reads))
+                (function.call(&arguments, ""), Some(definition.reads))
             }
             _ => (self.windowed_aggregate(scope, ty)?, None),
         };
