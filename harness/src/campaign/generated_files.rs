@@ -18,7 +18,14 @@ use crate::shrink::{prints_alike, with_plain_results};
 use crate::slt::Writer;
 
 /// Valid here, but not in PostgreSQL.
-const UNPORTABLE: EnumSet<Feature> = enum_set!(Feature::First | Feature::LooseFullJoin);
+const UNPORTABLE: EnumSet<Feature> = enum_set!(
+    Feature::First
+        | Feature::LooseFullJoin
+        | Feature::IgnoreNulls
+        | Feature::Qualify
+        | Feature::SemiJoin
+        | Feature::LeftSemiJoin
+);
 
 /// Writes `count` cases, in one file for each database, and returns how many files that took.
 /// It passes over the cases whose answer depends on the engine.

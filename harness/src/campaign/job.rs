@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -75,8 +74,7 @@ impl<'a> Job<'a> {
     ) -> Result<()> {
         self.inquiry.tester.target.recycles = false;
         let index = numbers.start / STRETCH;
-        let mut stretch = profile.stretch(seed, index);
-        Arc::make_mut(&mut stretch.setup).settings = probe.settings_for(seed, index);
+        let stretch = probe.stretch(profile, seed, index);
         let mut cases = Vec::new();
         for (number, case) in numbers.zip(stretch.cases()) {
             match case {

@@ -31,6 +31,8 @@ pub enum Profile {
     Query,
     /// INSERT, UPDATE, DELETE and transactions, on tables with keys and indexes.
     Change,
+    /// A mix of every profile that the engine can take.
+    All,
 }
 
 /// A database and the [`STRETCH`] queries on it.
@@ -50,7 +52,18 @@ impl Profile {
             Self::Query => subquery::stretch(dice, true),
             Self::Parquet => parquet::stretch(dice),
             Self::Change => change::stretch(dice),
+            Self::All => self.part(seed, index).stretch(seed, index),
         }
+    }
+
+    /// The profile that one stretch of this one is drawn from.
+    pub(crate) fn part(self, seed: u64, index: u64) -> Self {
+        let mix = [(60, Self::Query), (18, Self::Change), (15, Self::Subquery), (7, Self::Parquet)];
+        if self == Self::All { Dice::new(seed, "part", index).weighted(&mix) } else { self }
+    }
+
+    pub(crate) fn includes(self, part: Self) -> bool {
+        self == part || self == Self::All
     }
 }
 

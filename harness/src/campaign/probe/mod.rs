@@ -8,13 +8,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use enumset::EnumSet;
+use itertools::Itertools;
 use recount_engine::Type;
 use recount_engine::internals::{self, Doubt};
+use sqlparser::ast::Statement;
 
 use self::conformance::Conformance;
 use super::target::{Reply, Target};
 use crate::engines::{EngineSpec, Failure, FailureKind};
-use crate::generate::Profile;
+use crate::generate::{Profile, Stretch};
 use crate::judge::oracle::{Latitude, Oracle};
 use crate::model::case::{Case, Column, Setup, Table};
 use crate::model::features::{Callable, Feature, Features};
@@ -35,6 +37,7 @@ pub(super) struct Probe {
     /// Features that the target would accept, and rightly answer in a way of its own.
     forbidden: EnumSet<Feature>,
     settings: Vec<&'static str>,
+    parquet_settings: Vec<&'static str>,
 }
 
 struct Prober<'t> {
@@ -48,8 +51,8 @@ impl Probe {
     pub fn trusting(spec: &EngineSpec) -> Self {
         let latitude =
             Latitude { is_sqlite: spec.is_sqlite(), ..Latitude::beyond(spec.dialect().settles) };
-        let (unconfirmed, refused, forbidden, settings) = Default::default();
-        Self { latitude, unconfirmed, refused, forbidden, settings }
+        let (unconfirmed, refused, forbidden, settings, parquet_settings) = Default::default();
+        Self { latitude, unconfirmed, refused, forbidden, settings, parquet_settings }
     }
 
     /// Keeps of the adapter's statements those that the engine confirms.
@@ -70,28 +73,43 @@ impl Probe {
         }
         let dialect = target.spec().dialect();
         let mut prober = Prober::new(target);
-        let settings = if profile != Profile::Parquet {
-            let narrow = matches!(profile, Profile::Subquery | Profile::Change);
-            probe.refused = prober.refused_features(narrow)?;
-            if !matches!(profile, Profile::Subquery | Profile::Query) {
-                probe.refused.all |= prober.refused_scripts(changes::scripts())?;
-            }
-            dialect.settings
-        } else {
+        if profile != Profile::Parquet {
+            probe.refused = prober.refused_features(!profile.includes(Profile::Query))?;
+            probe.settings = prober.settings_taken(dialect.settings)?;
+        }
+        if profile.includes(Profile::Change) {
+            probe.refused.all |= prober.refused_scripts(changes::scripts())?;
+        }
+        if profile == Profile::All && !(dialect.parquet && prober.reads_parquet()?) {
+            probe.forbidden |= Feature::Parquet;
+        } else if profile.includes(Profile::Parquet) {
             probe.forbidden.extend((!dialect.merges_schemas).then_some(Feature::MixedSchemas));
-            dialect.parquet_settings
-        };
-        // A user's own settings are not to be overridden.
-        let init = prober.target.spec().init().join(" ").to_lowercase();
-        for setting in
-            settings.iter().filter(|setting| !init.contains(&name_of(setting).to_lowercase()))
-        {
-            let setup = Setup { settings: vec![setting.to_string()], ..Setup::default() };
-            probe
-                .settings
-                .extend(prober.ask_on(&setup.into(), "SELECT 1")?.is_ok().then_some(setting));
+            probe.parquet_settings = prober.settings_taken(dialect.parquet_settings)?;
         }
         Ok(probe)
+    }
+
+    /// One stretch of a profile's cases, fitted to the target. Half of them have no settings.
+    pub fn stretch(&self, profile: Profile, seed: u64, index: u64) -> Stretch {
+        let part = match profile.part(seed, index) {
+            Profile::Parquet if self.forbidden.contains(Feature::Parquet) => Profile::Query,
+            part => part,
+        };
+        let mut stretch = part.stretch(seed, index);
+        let setup = Arc::make_mut(&mut stretch.setup);
+        let mut dice = Dice::new(seed, "settings", index);
+        let percent = dice.pick(&[0, 40]);
+        let settings =
+            if part == Profile::Parquet { &self.parquet_settings } else { &self.settings };
+        setup.settings =
+            settings.iter().filter(|_| dice.chance(percent)).map(ToString::to_string).collect();
+        // An index that is no key changes no answer, so its queries are worth sending without it.
+        if self.refused.all.contains(Feature::Index) && part != Profile::Change {
+            setup
+                .statements
+                .retain(|step| !matches!(step, Statement::CreateIndex(index) if !index.unique));
+        }
+        stretch
     }
 
     /// Whether to send the case with this number.
@@ -101,18 +119,17 @@ impl Probe {
             && (!features.overlaps(&self.refused) || number.is_multiple_of(SENT_ANYWAY))
     }
 
-    /// The settings of one stretch of cases. Half of all stretches have none.
-    pub fn settings_for(&self, seed: u64, index: u64) -> Vec<String> {
-        let mut dice = Dice::new(seed, "settings", index);
-        let percent = dice.pick(&[0, 40]);
-        self.settings.iter().filter(|_| dice.chance(percent)).map(ToString::to_string).collect()
-    }
-
     pub fn outcome(&self) -> ProbeOutcome {
         ProbeOutcome {
             left_out: Features { all: self.refused.all | self.forbidden, ..self.refused }.names(),
             dialect: self.unconfirmed.iter().map(|doubt| doubt.reason().to_owned()).collect(),
-            settings: self.settings.iter().map(ToString::to_string).collect(),
+            settings: self
+                .settings
+                .iter()
+                .chain(&self.parquet_settings)
+                .unique()
+                .map(ToString::to_string)
+                .collect(),
         }
     }
 }
@@ -172,6 +189,27 @@ impl<'t> Prober<'t> {
             unconfirmed.extend((!conforms).then_some(doubt));
         }
         Ok(unconfirmed)
+    }
+
+    /// Those of the settings that the engine takes, and that override none of the user's own.
+    fn settings_taken(&mut self, settings: &[&'static str]) -> Result<Vec<&'static str>> {
+        let init = self.target.spec().init().join(" ").to_lowercase();
+        let mut taken = Vec::new();
+        for setting in
+            settings.iter().filter(|setting| !init.contains(&name_of(setting).to_lowercase()))
+        {
+            let setup = Setup { settings: vec![setting.to_string()], ..Setup::default() };
+            taken.extend(self.ask_on(&setup.into(), "SELECT 1")?.is_ok().then_some(setting));
+        }
+        Ok(taken)
+    }
+
+    /// Whether it takes any of a few generated tables. It may refuse some for their types.
+    fn reads_parquet(&mut self) -> Result<bool> {
+        let mut setups = (0..4).map(|index| Profile::Parquet.stretch(0, index).setup);
+        setups.try_fold(false, |reads, setup| {
+            Ok(reads || !is_refusal(&self.ask_on(&setup, "SELECT 1")?))
+        })
     }
 
     /// An internal error is no refusal: it is for the run to find.
