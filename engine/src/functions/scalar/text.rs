@@ -187,6 +187,17 @@ pub static ALL: &[&Scalar] = &[
         batch: Batch::ByRow,
     },
     &Scalar {
+        names: &["REVERSE"],
+        summary: "The code points in the opposite order",
+        signatures: &[ONE_TEXT],
+        on_null: OnNull::Null,
+        can_fail: Fails::Never,
+        // Some engines reverse graphemes, and some bytes.
+        portable: Portable::Except(&[If(is_beyond_ascii, Doubt::PostgresWay)]),
+        row: |row| Ok(row.text(0)?.chars().rev().collect::<String>().into()),
+        batch: Batch::ByRow,
+    },
+    &Scalar {
         names: &["REPLACE"],
         summary: "With the third in the place of each second",
         signatures: &[Signature::new(&[TEXT; 3], Text)],
