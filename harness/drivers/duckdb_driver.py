@@ -153,6 +153,9 @@ class DuckDB(Driver):
         if not all(EXACT.fullmatch(str(column[1])) for column in columns):
             query = without_comments(sql)
             if IS_QUERY.fullmatch(query):
+                # Later releases take no other statement while a result is open.
+                if hasattr(cursor, "abort"):
+                    cursor.abort()
                 return Result(names, self.printed_by_duckdb(query))
         return Result(names, fetch(cursor) if names else ()).counting(sql)
 

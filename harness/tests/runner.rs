@@ -1,5 +1,6 @@
 //! `recount run`: what passes, what fails, and what is refused.
 
+mod from;
 mod safety;
 mod suites;
 

@@ -5,6 +5,7 @@ mod tables;
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -19,6 +20,9 @@ use crate::engines::{self, Dialect};
 use crate::judge::oracle::{Latitude, Oracle, Verdict};
 use crate::slt::{self, Action, Agreement, Effect, Record, SortMode, Step};
 
+/// How many rows one query may take. It is halved for each that takes more, down to the least, so
+/// that a file of large joins does not take hours to be given up on.
+const ROW_BUDGETS: RangeInclusive<u64> = 100_000..=20_000_000;
 const MOST_LINES_SHOWN: usize = 20;
 
 /// Whose SQL a file is written in.
@@ -83,6 +87,7 @@ impl Audit {
             settings: Settings::new(labels.iter().any(|label| label == "duckdb")),
             sort: SortMode::None,
         };
+        file.oracle.most_rows = *ROW_BUDGETS.end();
         slt::for_each_record(slt::read_for(path, &labels)?, &labels, |step| match step {
             Step::Statement(sql) if Effect::of(sql) == Effect::Setting => file.settings.set(sql),
             Step::Statement(sql) => internals::with_stack_for(sql, || file.tables.add(sql)),
@@ -134,7 +139,10 @@ impl File {
                 return Err("SQLite and the reference interpreter disagree".into());
             }
             Verdict::Invalid(message) => return Err(message),
-            Verdict::TooHeavy => return Err("too much work for the reference interpreter".into()),
+            Verdict::TooHeavy => {
+                self.oracle.most_rows = (self.oracle.most_rows / 2).max(*ROW_BUDGETS.start());
+                return Err("too much work for the reference interpreter".into());
+            }
         };
         if expected.rows.is_none() && self.settings.takes_any_row {
             return Err("the answer depends on which row of a scalar subquery is taken".into());

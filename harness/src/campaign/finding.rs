@@ -150,7 +150,7 @@ impl Draft {
     }
 }
 
-fn header(finding: &Finding, spec: &EngineSpec, run: &Summary) -> Result<String> {
+pub(super) fn header(finding: &Finding, spec: &EngineSpec, run: &Summary) -> Result<String> {
     let Summary { engine, version, recount, profile, seed, .. } = run;
     let arguments = spec.arguments();
     let command = |words: &[&str], flags: &[&[String]]| {
@@ -172,7 +172,9 @@ fn header(finding: &Finding, spec: &EngineSpec, run: &Summary) -> Result<String>
         let fuzz = command(&["recount", "fuzz"], &[flags, init].concat())?;
         let again =
             format!("Find again: {fuzz} --profile {profile} --seed {seed} --cases {}", number + 1);
-        lines.extend((profile != "script").then_some(again));
+        lines.extend(
+            (!["script", super::from::PROFILE].contains(&profile.as_str())).then_some(again),
+        );
     }
     lines.push(format!("{CAUSE_PREFIX}{}", serde_json::to_string(&finding.cause)?));
     Ok(lines.join("\n"))

@@ -16,6 +16,7 @@ use super::tally::Tally;
 use super::tester::{Failing, Fate};
 use super::{Campaign, disputes};
 use crate::generate::STRETCH;
+use crate::judge::oracle::Verdict;
 use crate::model::case::{Case, Setup};
 use crate::summary::{Counts, TimeSpent};
 use crate::support::interrupt;
@@ -63,6 +64,23 @@ impl<'a> Job<'a> {
         let fate = if let Fate::Invalid(_) = fate { Fate::LeftOut } else { fate };
         self.follow_up(number, case, fate)?;
         self.report()
+    }
+
+    /// Tests a variation on a user's case if the oracle knows its answer, and returns whether so.
+    pub fn test_if_judged(
+        &mut self,
+        number: u64,
+        case: Case,
+        deadline: Option<Instant>,
+    ) -> Result<bool> {
+        let tester = &mut self.inquiry.tester;
+        (tester.deadline, tester.target.recycles) = (deadline, false);
+        let verdict @ Verdict::Decided(_) = tester.oracle.judge(&case) else { return Ok(false) };
+        let fate = tester.test_against(&case, verdict)?;
+        if !interrupt::requested() {
+            self.follow_up(number, case, fate)?;
+        }
+        self.report().map(|()| true)
     }
 
     fn test_stretch(

@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::finding::Draft;
 use super::tally::Tally;
 use super::{Event, Folder, Observer, Outcome};
+use crate::model::case::Setup;
 use crate::summary::{Cause, Finding, Groups, Member, Summary};
 use crate::support::interrupt;
 
@@ -82,22 +83,40 @@ impl<'a> Ledger<'a> {
         Ok(state.groups.would_show(cause, rank))
     }
 
+    pub fn has_one_that_covers(&self, cause: &Cause) -> bool {
+        self.state().groups.findings().iter().any(|finding| finding.cause.covers(cause))
+    }
+
     /// Writes a finding's file, and withdraws those that it displaces.
     pub fn enter(&self, mut draft: Draft) -> Result<()> {
+        self.enter_with(&draft.finding.clone(), &draft.setup(), |stem, run| {
+            Ok((draft.file_as(stem, run)?, draft.finding.clone()))
+        })
+    }
+
+    /// `file_as` is told the stem of the file, and gives its text and the completed finding.
+    pub fn enter_with(
+        &self,
+        finding: &Finding,
+        setup: &Setup,
+        mut file_as: impl FnMut(&str, &Summary) -> Result<(String, Finding)>,
+    ) -> Result<()> {
         let mut state = self.state();
         // Another job may have found a better one meanwhile.
-        if !state.groups.would_show(&draft.finding.cause, draft.finding.rank) {
+        if !state.groups.would_show(&finding.cause, finding.rank) {
             return Ok(());
         }
-        let Finding { id, known, .. } = &draft.finding;
-        let id = if *known { format!("known-{id}") } else { id.clone() };
+        let id = if finding.known { format!("known-{}", finding.id) } else { finding.id.clone() };
+        let mut finding = finding.clone();
+        let mut text = |stem: &str| {
+            let text;
+            (text, finding) = file_as(stem, &self.blank)?;
+            Ok(text)
+        };
         match &mut state.folder {
-            Some(folder) => {
-                drop(folder.add(&id, &draft.setup(), |stem| draft.file_as(stem, &self.blank))?)
-            }
-            None => drop(draft.file_as(&id, &self.blank)?),
+            Some(folder) => drop(folder.add(&id, setup, text)?),
+            None => drop(text(&id)?),
         }
-        let finding = draft.finding;
         let mut displaced = state.groups.offer(finding.clone());
         if displaced.is_empty() {
             (self.observer)(Event::Found(&finding));

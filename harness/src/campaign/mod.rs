@@ -4,6 +4,7 @@ pub(crate) mod bisect;
 mod disputes;
 mod finding;
 mod folder;
+mod from;
 pub(crate) mod generated_files;
 mod inquiry;
 mod job;
@@ -32,6 +33,7 @@ use crate::support::interrupt;
 pub(crate) use disputes::FOLDER as DISPUTED;
 use finding::Draft;
 pub(crate) use folder::Folder;
+use from::Suite;
 use inquiry::{Inquiry, Triaged};
 use job::Job;
 use known::Known;
@@ -51,6 +53,8 @@ const STACK_BYTES: usize = 16 << 20;
 pub(crate) struct Campaign {
     pub spec: EngineSpec,
     pub profile: Profile,
+    /// The files whose tables and queries are varied in place of a profile's, if any.
+    pub from: Vec<PathBuf>,
     pub seed: u64,
     pub limit: Limit,
     pub jobs: usize,
@@ -95,20 +99,35 @@ impl Campaign {
     pub fn new(spec: EngineSpec) -> Self {
         let (profile, shard, limit) =
             (Profile::default(), Shard::default(), Limit::Time(DEFAULT_TIME));
-        Self { spec, profile, seed: 0, limit, jobs: 1, shard, known: None, out: None }
+        Self {
+            spec,
+            profile,
+            from: Vec::new(),
+            seed: 0,
+            limit,
+            jobs: 1,
+            shard,
+            known: None,
+            out: None,
+        }
     }
 
     pub fn run(&self, observer: Observer) -> Result<Outcome> {
         let reads_parquet = self.profile == Profile::Parquet;
         ensure!(!reads_parquet || self.spec.dialect().parquet, "{} reads no Parquet", self.spec);
-        let known_files = known::files(self.known.as_deref())?;
+        let mut known_files = known::files(self.known.as_deref())?;
+        let suite =
+            (!self.from.is_empty()).then(|| Suite::read(self, &mut known_files)).transpose()?;
         let mut target = Target::connect(&self.spec)?;
         let folder = self.out.as_deref().map(Folder::claim).transpose()?;
-        let probe = Probe::of_profile(&mut target, self.profile)?;
+        let (probe, profile) = match suite {
+            Some(_) => (Probe::of_dialect(&mut target)?, from::PROFILE.to_owned()),
+            None => (Probe::of_profile(&mut target, self.profile)?, self.profile.to_string()),
+        };
         let mut inquiry = Inquiry::new(Tester::new(target, probe.latitude)?);
         let known = Known::read(&known_files, &mut inquiry, observer)?;
         let summary = Summary {
-            profile: self.profile.to_string(),
+            profile,
             planned_cases: if let Limit::Cases(count) = self.limit { Some(count) } else { None },
             known_files: known.files.clone(),
             ..self.blank_summary(&inquiry.tester.target, &probe)
@@ -116,7 +135,13 @@ impl Campaign {
         observer(Event::Probed(&summary.probe));
         let ledger = Ledger::open(summary, folder, observer)?;
         let schedule = Schedule::begin(self.limit, self.shard);
-        let work = |inquiry| Job::new(inquiry, &ledger, &known).fuzz(self, &probe, &schedule);
+        let work = |inquiry| {
+            let job = Job::new(inquiry, &ledger, &known);
+            match &suite {
+                Some(suite) => suite.fuzz(job, self, &ledger, &schedule),
+                None => job.fuzz(self, &probe, &schedule),
+            }
+        };
         let join_in = || {
             let mut diary = Diary::default();
             match diary.persist(|| Tester::connect(&self.spec, probe.latitude)) {

@@ -21,6 +21,7 @@ Examples:
   recount fuzz
   recount fuzz --engine mutant:count-bug-select --cases 1000
   recount fuzz --engine datafusion@55.0.0 --time 2m --known bugs
+  recount fuzz --engine duckdb@2.0.1 --from test/sql/subquery
   recount fuzz --engine external:./my-engine --seed 7 --cases 100000 --shard 0/4";
 
 /// Search an engine for wrong answers, and write each as a minimal .slt file
@@ -29,6 +30,10 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     source: CaseArgs,
+
+    /// Vary the tables and queries of these .slt, .test or .sql files, or folders of them
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "profile")]
+    from: Vec<PathBuf>,
 
     /// How many cases to generate, over all shards
     #[arg(long, value_name = "N", conflicts_with = "time")]
@@ -62,6 +67,7 @@ pub fn run(args: Args) -> Result<Status> {
     let campaign = Campaign {
         spec: args.engine.spec()?,
         profile: args.source.profile,
+        from: args.from,
         seed: args.source.into_seed(),
         limit: args.cases.map_or(Limit::Time(args.time), |cases| Limit::Cases(cases.get())),
         jobs: args.jobs.map_or_else(super::default_jobs, |jobs| jobs.get().into()),

@@ -104,6 +104,8 @@ pub(crate) struct Oracle {
     latitude: Latitude,
     sqlite: Session,
     loaded: Option<Loaded>,
+    /// The most rows that the reference interpreter may look at, however large the tables are.
+    pub most_rows: u64,
 }
 
 struct Loaded {
@@ -118,7 +120,7 @@ struct Loaded {
 impl Oracle {
     pub fn new(latitude: Latitude) -> Result<Self> {
         let sqlite = EngineSpec::parse("sqlite", EngineOptions::default())?.connect()?;
-        Ok(Self { latitude, sqlite, loaded: None })
+        Ok(Self { latitude, sqlite, loaded: None, most_rows: u64::MAX })
     }
 
     pub fn judge(&mut self, case: &Case) -> Verdict {
@@ -164,14 +166,15 @@ impl Oracle {
     fn interpret(&mut self, case: &Case) -> Verdict {
         self.loaded.take_if(|loaded| !Arc::ptr_eq(&loaded.setup, &case.setup));
         let loaded = self.loaded.get_or_insert_with(|| Loaded::new(&case.setup));
+        let budget = row_budget(&case.setup).min(self.most_rows);
         let interpreted = loaded.database.as_ref().map_err(Failure::clone).and_then(|database| {
             guarded(|| {
                 if case.is_change() {
-                    return change::interpret(database, case, row_budget(&case.setup));
+                    return change::interpret(database, case, budget);
                 }
                 let analyzed = internals::analyze(database, &case.tree)?;
                 let types = analyzed.fields.iter().map(|field| field.ty).collect();
-                Ok((internals::interpret(&analyzed, row_budget(&case.setup)), analyzed, types))
+                Ok((internals::interpret(&analyzed, budget), analyzed, types))
             })
         });
         let (interpretation, analyzed, types) = match interpreted {

@@ -111,6 +111,11 @@ impl From<Setup> for Draft {
     }
 }
 
+/// The queries that are one step simpler, whether or not they mean anything.
+pub(crate) fn simpler_queries(query: &Query) -> impl Iterator<Item = Query> {
+    (0..).map_while(|site| sites::edits(query, site)).flatten()
+}
+
 fn edit_query(case: &Case, site: usize) -> Option<Vec<Draft>> {
     let queries = sites::edits(&*case.tree, site)?;
     let draft = |query| Draft { setup: None, query: Some(query), changes_data: false };

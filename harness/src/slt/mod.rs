@@ -28,6 +28,6 @@ pub use outcome::{Ending, FileOutcome, Tally};
 pub use read::{read, read_for};
 pub use record::{Action, ExpectedError, QueryExpect, Record, SortMode, StatementExpect};
 pub use runner::RunOptions;
-pub use steps::{Step, for_each_record};
-pub use suite::{find_files, is_test_file, run_files};
+pub use steps::{Step, for_each_record, for_each_step};
+pub use suite::{find_files, find_files_and_scripts, is_test_file, run_files};
 pub use writer::Writer;

@@ -5,14 +5,15 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
 use regex::Regex;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use super::parse::Variables;
-use super::record::Action;
-use crate::support::scratch;
+use super::record::{Action, QueryExpect};
+use crate::support::{files, scratch};
 
 /// How the suites' paths begin, wherever in a statement they stand.
 const DATA_FOLDERS: [&str; 4] = ["data/", "test/", "../", "test_files/"];
@@ -73,12 +74,27 @@ impl Sandbox {
             }
             self.variables.fill_in(text);
         }
+        if let Action::Query { expected: QueryExpect::Results(results), .. } = &mut action
+            && let Some(file) = results.text.strip_prefix("<FILE>:")
+        {
+            results.text = self.result_in(file.trim())?;
+        }
         match &mut action {
             Action::Statement { sql, .. } | Action::Query { sql, .. } => *sql = self.moved(sql)?,
             Action::Load { file: Some(file), .. } => *file = self.place(file, Use::Writes)?,
             _ => {}
         }
         Ok(action)
+    }
+
+    /// The lines of a result that is kept in a file, with a header and `|` between values.
+    fn result_in(&self, file: &str) -> Result<String> {
+        let text = files::read_text(self.place(file, Use::Reads)?.as_ref())?;
+        ensure!(!text.contains(['"', '\t']), "`{file}` has values in quotes or with tabs");
+        let line = |row: &str| {
+            row.split('|').map(|value| if value.is_empty() { "NULL" } else { value }).join("\t")
+        };
+        Ok(text.lines().skip(1).map(line).join("\n"))
     }
 
     fn moved(&self, sql: &str) -> Result<String> {

@@ -81,7 +81,10 @@ pub(super) fn run(
             (
                 Some(Err(Setback::Failed(Mismatch { lines: Some(lines), .. }))),
                 Action::Query { expected: QueryExpect::Results(old), .. },
-            ) if may_rewrite && !runner.stage.has_moved(&lines) => {
+            ) if may_rewrite
+                && !old.text.starts_with("<FILE>:")
+                && !runner.stage.has_moved(&lines) =>
+            {
                 let old_length = old.text.lines().count();
                 new_results.push(NewResult { record_line: record.place.line, old_length, lines });
                 outcome.tally.passed += 1;

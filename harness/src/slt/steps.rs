@@ -26,7 +26,6 @@ pub enum Step<'a> {
 }
 
 /// `labels` decide `skipif` and `onlyif`.
-#[allow(dead_code)]
 pub fn for_each_step(path: &Path, labels: &[String], mut visit: impl FnMut(Step)) -> Result<()> {
     if !is_test_file(path) {
         let statements = split_statements(&files::read_text(path)?);

@@ -20,19 +20,29 @@ const STACK_SIZE: usize = 8 << 20;
 
 /// The files named, and the `.slt` and `.test` files under the folders and globs named.
 pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    find(paths, is_test_file, ".slt or .test")
+}
+
+/// Like [`find_files`], with `.sql` scripts too.
+pub fn find_files_and_scripts(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let is_script = |path: &Path| path.extension().is_some_and(|e| e.eq_ignore_ascii_case("sql"));
+    find(paths, |path| is_test_file(path) || is_script(path), ".slt, .test or .sql")
+}
+
+fn find(paths: &[PathBuf], is_wanted: impl Fn(&Path) -> bool, kinds: &str) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
         let found = files.len();
         for root in expand(path)? {
             for entry in WalkDir::new(root).follow_links(true).sort_by_file_name() {
                 let entry = entry.with_context(|| format!("cannot read {}", path.display()))?;
-                let wanted = entry.path() == path || is_test_file(entry.path());
+                let wanted = entry.path() == path || is_wanted(entry.path());
                 if wanted && !entry.file_type().is_dir() {
                     files.push(entry.into_path());
                 }
             }
         }
-        ensure!(files.len() > found, "there is no .slt or .test file in {}", path.display());
+        ensure!(files.len() > found, "there is no {kinds} file in {}", path.display());
     }
     Ok(files.into_iter().unique().collect())
 }
@@ -48,7 +58,7 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>> {
 
 pub fn is_test_file(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
-    extension.eq_ignore_ascii_case("slt") || extension.eq_ignore_ascii_case("test")
+    ["slt", "test"].iter().any(|own| extension.eq_ignore_ascii_case(own))
 }
 
 /// Runs each file on a fresh database, and reports the outcomes in the files' order. An error

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use recount_engine::{Type, Value};
 
 use super::cells::{Letter, cell, on_one_line};
+use super::expected::IGNORE;
 use super::{escapes, parse};
 
 #[derive(Default)]
@@ -47,7 +48,6 @@ impl Writer {
 
     /// One record in two spellings: `theirs` for the engine with this label, and `ours` for all
     /// others. `record` writes it, once if the spellings are the same.
-    #[allow(dead_code)]
     pub fn spelled(
         &mut self,
         label: &str,
@@ -96,6 +96,12 @@ impl Writer {
         let letters: String = types.iter().map(|ty| Letter::of(*ty).to_char()).collect();
         let sort_mode = if ordered { "nosort" } else { "rowsort" };
         self.record(&format!("query {letters} {sort_mode}"), sql, Some(&result), escaped)
+    }
+
+    /// A query whose rows have only to be those of the others with this label.
+    pub fn labelled_query(&mut self, sql: &str, width: usize, label: &str) -> &mut Self {
+        let header = format!("query {} rowsort {label}", "?".repeat(width));
+        self.record(&header, sql, Some(&format!("{IGNORE}\n")), needs_escapes(sql))
     }
 
     /// A query that must give some error.

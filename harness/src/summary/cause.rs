@@ -28,6 +28,8 @@ pub(crate) enum Cause {
     Unfinished(BTreeSet<String>),
     /// What release 0.1.0 stored for a wrong result: the features left after shrinking.
     Features(BTreeSet<String>),
+    /// The functions and constructs of a query on which the engine contradicts itself.
+    Contradiction(BTreeSet<String>),
     /// The kind of failure, and its message without names and numbers.
     Message(Kind, String),
 }
@@ -61,6 +63,7 @@ impl Cause {
         match (self, other) {
             (Self::Needs(own), Self::Needs(other)) => own.covers(other),
             (Self::Mutants(own), Self::Mutants(other))
+            | (Self::Contradiction(own), Self::Contradiction(other))
             | (Self::Features(own), Self::Features(other)) => own.is_subset(other),
             // Nothing shows it to be new, and a run a moment shorter would not have met it.
             (Self::Needs(own), Self::Unfinished(other)) => !own.constructs.is_disjoint(other),
@@ -72,7 +75,9 @@ impl Cause {
     /// Of causes that cover each other, the one with the lowest stands for all.
     pub(super) fn precedence(&self) -> (usize, &Self) {
         let size = match self {
-            Self::Mutants(names) | Self::Features(names) => names.len(),
+            Self::Mutants(names) | Self::Features(names) | Self::Contradiction(names) => {
+                names.len()
+            }
             Self::Needs(needs) => needs.constructs.len(),
             Self::Unfinished(_) => usize::MAX,
             Self::Message(..) => 0,

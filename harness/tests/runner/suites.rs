@@ -96,6 +96,14 @@ fn a_suite_writes_only_to_a_temporary_folder() {
 }
 
 #[test]
+fn a_result_may_stand_in_a_file_of_the_suite() {
+    let dir = Workspace::new();
+    let query = |sql| format!("query II\nSELECT {sql}\n----\n<FILE>:test/answer.csv\n\n");
+    dir.write("test/sql/a.test", format!("# group: [a]\n\n{}{}", query("1, NULL"), query("1, 2")));
+    dir.write("test/answer.csv", "a|b\n1|\n").run(&["run", "test"]).expect(1, "1 passed, 1 failed");
+}
+
+#[test]
 fn datafusion_prints_in_its_own_way() {
     for (record, right, wrong) in [
         ("query I\nINSERT INTO t VALUES (1), (2)", "2", "1"),
