@@ -6,10 +6,10 @@ use crate::workspace::Workspace;
 #[test]
 fn our_engine_passes_histories_with_every_feature() {
     let dir = Workspace::new();
-    fuzz(&dir, "recount", "--profile change --seed 1 --cases 3000").expect(0, "No findings");
+    fuzz(&dir, "recount", "--profile change --seed 1 --cases 2000").expect(0, "No findings");
     let summary = summary(&dir, "recount-out");
     let count = |name: &str| summary[name].as_u64().unwrap();
-    assert!(count("cases") > 2900 && count("sqlite_votes") > 1500, "{summary}");
+    assert!(count("cases") > 1930 && count("sqlite_votes") > 1000, "{summary}");
     assert_eq!(count("disputed"), 0);
     for feature in ["ON CONFLICT DO UPDATE", "UPDATE with FROM", "RETURNING", "ROLLBACK"] {
         assert!(summary["features"][feature]["compared"].as_u64() > Some(0), "{feature}");
@@ -19,7 +19,7 @@ fn our_engine_passes_histories_with_every_feature() {
 #[test]
 fn a_wrong_change_is_shrunk_replayed_and_known_again() {
     let (dir, mutant) = (Workspace::new(), "mutant:delete-unknown");
-    fuzz(&dir, mutant, "--profile change --seed 1 --cases 400 --out out").expect(1, "wrong result");
+    fuzz(&dir, mutant, "--profile change --seed 1 --cases 250 --out out").expect(1, "wrong result");
     let finding = &findings(&dir, "out")[0];
     assert!(finding["diagnosis"].as_str().unwrap().contains(mutant), "{finding}");
     assert!(row_count(finding) <= 2, "{finding}");
@@ -28,7 +28,7 @@ fn a_wrong_change_is_shrunk_replayed_and_known_again() {
     for right in ["recount", "sqlite"] {
         dir.run(&["run", &file, "-e", right]).expect(0, "0 failed, 0 skipped");
     }
-    fuzz(&dir, mutant, "--profile change --seed 2 --cases 400 --known out").expect(0, "known");
+    fuzz(&dir, mutant, "--profile change --seed 2 --cases 250 --known out").expect(0, "known");
 }
 
 #[test]

@@ -13,15 +13,21 @@ use itertools::Itertools;
 use recount_engine::internals::{self, Executor};
 use recount_engine::{Database, Output};
 use sqlparser::ast::{
-    CreateTable, FromTable, ObjectName, ObjectType, SetExpr, Statement, TableFactor, TableObject,
+    CreateTable, FromTable, Insert, ObjectName, ObjectType, SetExpr, Statement, TableFactor,
+    TableObject,
 };
 
 use crate::model::case::{Case, Column, Constraint, Setup, Storage, Table};
 use crate::model::syntax;
 use crate::shrink::names_in;
 
+/// More than any finding has.
+const SHORT_STEPS: usize = 40;
+
 #[derive(Default)]
 pub(crate) struct Builder {
+    /// Whether the script is short enough to keep the INSERTs that fill in defaults or indexes.
+    is_short: bool,
     settings: Vec<String>,
     /// The tables and views, by their names in lower case.
     objects: HashMap<String, Object>,
@@ -51,6 +57,10 @@ struct Object {
 }
 
 impl Builder {
+    pub fn for_steps(count: usize) -> Self {
+        Self { is_short: count <= SHORT_STEPS, ..Self::default() }
+    }
+
     pub fn add_setting(&mut self, sql: &str) {
         self.settings.retain(|earlier| earlier != sql);
         self.settings.push(sql.to_owned());
@@ -98,7 +108,9 @@ impl Builder {
             }
             Statement::Insert(insert)
                 if table.is_some()
-                    && object.is_some_and(|object| !object.is_frozen)
+                    && object.is_some_and(|object| {
+                        !object.is_frozen && !self.is_of_interest(insert, object)
+                    })
                     && insert.source.as_ref().is_some_and(|source| {
                         matches!(*source.body, SetExpr::Values(_))
                             && self.reach(&names_in(&mut source.clone())).is_empty()
@@ -118,6 +130,12 @@ impl Builder {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// Whether an engine may do more with an INSERT than add its rows.
+    fn is_of_interest(&self, insert: &Insert, table: &Object) -> bool {
+        let fills_in = !insert.columns.is_empty() || !table.statements.is_empty();
+        insert.on.is_some() || insert.returning.is_some() || fills_in && self.is_short
     }
 
     fn run(&mut self, sql: &str) -> Result<Output> {

@@ -42,7 +42,7 @@ impl Script {
     /// Calls `visit` with each query's place and case: the query, and those of the statements
     /// before it that can bear on it.
     pub fn for_each_case(&self, mut visit: impl FnMut(&str, Case) -> Result<()>) -> Result<()> {
-        let mut builder = Builder::default();
+        let mut builder = Builder::for_steps(self.steps.len());
         self.for_each_step(|Step { sql, place, role }| match role {
             Role::Query => visit(place, builder.case(sql).with_context(|| place.clone())?),
             Role::Change => {

@@ -14,6 +14,16 @@ pub(super) struct Schema {
     pub columns: Vec<Column>,
     /// Those that its keys bring, too.
     pub indexes: Vec<Index>,
+    pub indexing: Indexing,
+}
+
+/// What a database has of CREATE INDEX. An engine that refuses one loses all its cases.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Indexing {
+    None,
+    Plain,
+    /// Also partial ones, and those on expressions.
+    Any,
 }
 
 #[derive(Clone)]
@@ -56,10 +66,11 @@ impl Index {
         let mut index = Self::on(some_columns(dice, schema.columns.len()), false);
         let Column { name, ty, .. } = &schema.columns[index.columns[0]];
         index.is_descending = dice.chance(15);
-        if *ty == Type::Integer && dice.chance(15) {
+        let percent = if schema.indexing == Indexing::Any { 45 } else { 0 };
+        if *ty == Type::Integer && dice.chance(percent) {
             index.expression = Some(format!("({name} + {})", dice.pick(&["1", "a", "b"])));
         }
-        if dice.chance(15) {
+        if dice.chance(percent) {
             let test = dice.pick(&["> 1", "= 1", "IS NULL", "IS NOT NULL"]);
             index.condition = Some(format!("{} {test}", dice.pick(&["a", "b"])));
         }
@@ -67,7 +78,7 @@ impl Index {
     }
 
     /// Creates it as the table's next index.
-    pub fn sql(&self, Schema { name, columns, indexes }: &Schema) -> String {
+    pub fn sql(&self, Schema { name, columns, indexes, .. }: &Schema) -> String {
         let mut keys = self.columns.iter().map(|at| columns[*at].name.clone()).collect_vec();
         keys[0] = self.expression.clone().unwrap_or_else(|| keys[0].clone());
         keys[0] += if self.is_descending { " DESC" } else { "" };
@@ -96,12 +107,17 @@ pub(super) fn database(dice: &mut Dice) -> (Setup, Vec<Schema>) {
         columns.push(Column::new(name, ty));
     }
     let mut setup = Setup::default();
-    let schemas = ["r", "s"].map(|name| add_table(dice, name, columns.clone(), &mut setup));
+    let indexing =
+        dice.weighted(&[(30, Indexing::None), (52, Indexing::Plain), (18, Indexing::Any)]);
+    let schemas = ["r", "s"].map(|name| {
+        let (name, columns) = (name.to_owned(), columns.clone());
+        add_table(dice, Schema { name, columns, indexes: Vec::new(), indexing }, &mut setup)
+    });
     (setup, schemas.into())
 }
 
-fn add_table(dice: &mut Dice, name: &str, columns: Vec<Column>, setup: &mut Setup) -> Schema {
-    let mut schema = Schema { name: name.to_owned(), columns, indexes: Vec::new() };
+fn add_table(dice: &mut Dice, mut schema: Schema, setup: &mut Setup) -> Schema {
+    let has_indexes = schema.indexing != Indexing::None;
     let (mut constraints, mut statements) = (Vec::new(), Vec::new());
     for number in 0..dice.weighted(&[(28, 0), (50, 1), (22, 2)]) {
         let is_first = number == 0 && dice.chance(65);
@@ -113,7 +129,7 @@ fn add_table(dice: &mut Dice, name: &str, columns: Vec<Column>, setup: &mut Setu
         let constraint = if is_primary { Constraint::PrimaryKey } else { Constraint::Unique };
         let key = Index::on(positions, true);
         match key.columns[..] {
-            _ if !is_primary && dice.chance(40) => statements.push(key.sql(&schema)),
+            _ if has_indexes && !is_primary && dice.chance(40) => statements.push(key.sql(&schema)),
             [only] => schema.columns[only].constraints.push(constraint(Vec::new())),
             _ => {
                 let names = key.columns.iter().map(|at| schema.columns[*at].name.clone());
@@ -134,13 +150,15 @@ fn add_table(dice: &mut Dice, name: &str, columns: Vec<Column>, setup: &mut Setu
             column.constraints.push(Constraint::Other(format!("DEFAULT {default}")));
         }
     }
-    for _ in 0..dice.weighted(&[(45, 0), (42, 1), (13, 2)]) {
+    for _ in 0..usize::from(has_indexes) * dice.weighted(&[(25, 0), (57, 1), (18, 2)]) {
         let index = Index::draw(dice, &schema);
         statements.push(index.sql(&schema));
         schema.indexes.push(index);
     }
     let rows = rows(dice, &schema);
-    setup.tables.push(Table { constraints, ..Table::new(name, schema.columns.clone(), rows) });
+    setup
+        .tables
+        .push(Table { constraints, ..Table::new(&schema.name, schema.columns.clone(), rows) });
     setup.statements.extend(statements.iter().flat_map(|sql| internals::parse(sql)));
     schema
 }

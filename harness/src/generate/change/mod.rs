@@ -14,7 +14,7 @@ use recount_engine::internals::{self, Doubt, Executor};
 use recount_engine::{Database, ErrorKind};
 use sqlparser::ast::Statement;
 
-use self::data::{Index, Schema};
+use self::data::{Index, Indexing, Schema};
 use super::subquery::Pieces;
 use super::{STRETCH, Stretch};
 use crate::model::case::{Setup, Storage};
@@ -110,7 +110,7 @@ impl Writer {
                 false => self.write_change(table),
             };
             steps = if goes_on { steps - 1 } else { 0 };
-            if goes_on && self.dice().chance(8) {
+            if goes_on && schemas[table].indexing != Indexing::None && self.dice().chance(10) {
                 self.add_index(table);
             }
         }
