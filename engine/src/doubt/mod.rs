@@ -98,6 +98,7 @@ doubts! {
     Constraint "whether keys and NOT NULL are enforced",
     ValuesOrder "whether the rows of VALUES are inserted in order",
     RepeatedMatch "whether UPDATE counts a row with several matches once",
+    SecondConflict "a row that also conflicts in a key that ON CONFLICT does not name",
     MidwayConflict "a key that is unique only at the end of the statement",
     RowHitTwice "a row that ON CONFLICT DO UPDATE reaches twice",
     TransactionError "an error inside a transaction",

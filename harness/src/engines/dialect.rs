@@ -59,7 +59,7 @@ impl Dialect {
             Backslash | CodePoints | Collation | DivisionByZero | FinalNullOrder | HexConstant
                 | IntegerDivision | LikeEscape | NegativeRemainder | NullConcat | NullMembership
                 | NullOrder | Overflow | PlainFloat | RecursiveStep | SignedBits | SinglePrecision
-                | TrimmedSet | Constraint | RepeatedMatch | TransactionError | ValuesOrder
+                | TrimmedSet | Constraint | RepeatedMatch | SecondConflict | TransactionError | ValuesOrder
         ),
         parquet: false,
         explain: Some("EXPLAIN QUERY PLAN"),

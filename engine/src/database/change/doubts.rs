@@ -55,6 +55,17 @@ impl Changing<'_> {
             .note(Doubt::ReadsChangedTable, returning.is_some_and(|stage| stage.reads_target));
         let Some(on) = &insert.on_conflict else { return };
         let (fields, keys) = (self.target.fields(), self.target.memory().keys());
+        let holder = |key: &Key, (at, row): Place| key.find(&key.of(fields, &proposed[at], row)?);
+        for other in (0..keys.len()).filter(|at| !on.keys.contains(at)).map(|at| &keys[at]) {
+            let has_two_rivals = |place| {
+                let rivals = holder(&keys[on.keys[0]], place).zip(holder(other, place));
+                rivals.is_some_and(|(named, other)| named != other)
+            };
+            let mut values =
+                places(proposed).filter_map(|(at, row)| other.of(fields, &proposed[at], row));
+            let conflicts = places(proposed).any(has_two_rivals) || !values.all_unique();
+            self.doubts.note(Doubt::SecondConflict, conflicts);
+        }
         for key in on.keys.iter().map(|at| &keys[*at]) {
             let keyed = |(at, row)| Some((key.of(fields, &proposed[at], row)?, (at, row)));
             let groups = places(proposed).filter_map(keyed).into_group_map();

@@ -19,7 +19,7 @@ pub(super) fn of(doubt: Doubt) -> Conformance {
         OwnWay | LooseInteger | CastRounding | FloatText | ZeroSign | UntakenError | SkippedSubquery
         | GroupingKey | KeyPosition | NameScope | NameCase => return Conformance::Never,
         NullMembership | WindowOffset | RecursiveStep | MidwayConflict | RowHitTwice
-        | Constraint | RepeatedMatch | ValuesOrder | TransactionError | ReadsChangedTable => return Conformance::Stated,
+        | Constraint | RepeatedMatch | SecondConflict | ValuesOrder | TransactionError | ReadsChangedTable => return Conformance::Stated,
 
         PostgresWay => "SELECT SUBSTR('abc', -1), SUBSTR('abc', 0, 2), CAST('abc' AS VARCHAR(2)), ROUND(15.5, -1) FROM r",
         DivisionByZero => "SELECT a / 0, a % 0, CAST(a AS DOUBLE PRECISION) / 0 FROM r",

@@ -19,6 +19,7 @@ pub const POSTGRES: Description = Description {
         settles: Dialect::usual_and(enum_set!(
             Doubt::Constraint
                 | Doubt::RepeatedMatch
+                | Doubt::SecondConflict
                 | Doubt::ValuesOrder
                 | Doubt::DateArithmetic
                 | Doubt::ExactFraction
