@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import re
@@ -58,6 +57,10 @@ class ClickHouse(Driver):
         self.keeper = session.Session(STORE)
         self.session: Any = None
         engine = self.keeper.query("SELECT version()", "TSV").bytes().decode().strip()
+        known = (
+            self.keeper.query("SELECT name FROM system.settings", "TSV").bytes().decode().split()
+        )
+        self.settings = [setting for setting in SETTINGS if setting.split()[0] in known]
         self.version = f"{chdb.__version__} (ClickHouse {engine})"
 
     def reset(self) -> None:
@@ -73,9 +76,7 @@ class ClickHouse(Driver):
             self.run(f"DROP TABLE default.`{name}` SYNC")
         self.run("CREATE DATABASE recount ENGINE = Memory")
         self.run("USE recount")
-        for setting in SETTINGS:
-            with contextlib.suppress(RuntimeError):
-                self.run(f"SET {setting}")
+        self.run(f"SET {', '.join(self.settings)}")
 
     def run(self, sql: str) -> Result:
         output = self.session.query(sql, "JSONCompactEachRowWithNamesAndTypes").bytes()

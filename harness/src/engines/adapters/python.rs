@@ -226,6 +226,10 @@ impl Launcher for Installation {
         flags.filter_map(|(flag, path)| Some((flag, path?.display().to_string()))).collect()
     }
 
+    fn name(&self) -> Option<&str> {
+        matches!(self.source, Source::Module { .. }).then_some(&self.shown)
+    }
+
     fn release(&self) -> Option<&str> {
         match &self.source {
             Source::Package { release, .. } => release.as_deref(),

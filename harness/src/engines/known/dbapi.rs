@@ -6,6 +6,7 @@ use crate::engines::description::{Description, Start};
 
 pub const DBAPI: Description = Description {
     name: "python",
+    labels: &["python"],
     starts: &[Start::Prefixed(&["python:MODULE"], |text, options| {
         module_launcher(text, include_str!("../../../drivers/dbapi_driver.py"), options)
     })],

@@ -111,13 +111,14 @@ fn expression(expr: &Expr) -> Option<String> {
 
 /// NULL is below any value, and no clause can say otherwise ("Working with NULL Values"), so a key
 /// that wants otherwise follows a test for NULL. `value_of` gives what the test has to be made on.
-fn nulls_by_a_test(keys: &mut Vec<OrderByExpr>, value_of: impl Fn(&Expr) -> Option<String>) {
+fn nulls_by_a_test(keys: &mut Vec<OrderByExpr>, mut value_of: impl FnMut(&Expr) -> Option<String>) {
     for mut key in std::mem::take(keys) {
         let ascends = key.options.sort != Some(OrderBySort::Desc);
         if key.options.nulls_first == Some(ascends) {
             key.options.nulls_first = None;
         }
-        if let Some(value) = value_of(&key.expr)
+        if key.options.nulls_first.is_some()
+            && let Some(value) = value_of(&key.expr)
             && let Some(nulls_first) = key.options.nulls_first.take()
         {
             let not = if nulls_first { "NOT " } else { "" };
@@ -135,19 +136,26 @@ fn nulls_in_a_window(call: &mut Function) {
 }
 
 fn nulls_in_a_query(query: &mut Query) {
-    if let (Some(select), Some(order)) = (rules::first_select(&query.body), &mut query.order_by)
+    let is_plain = matches!(*query.body, SetExpr::Select(_));
+    if let (Some(select), Some(order)) = (rules::first_select(&mut query.body), &mut query.order_by)
         && let OrderByKind::Expressions(keys) = &mut order.kind
     {
         nulls_by_a_test(keys, |key| {
             let Some(index) = rules::item_meant_by(key, select) else {
                 return (!matches!(key, Expr::Value(_))).then(|| key.to_string());
             };
-            match (&select.projection[index], &*query.body) {
-                (
-                    SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. },
-                    SetExpr::Select(_),
-                ) => Some(expr.to_string()),
-                (item, _) => rules::name_of(item).map(ToString::to_string),
+            match &mut select.projection[index] {
+                SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }
+                    if is_plain =>
+                {
+                    Some(expr.to_string())
+                }
+                item => {
+                    if rules::name_of(item).is_none() {
+                        rules::name_by_position(item, index);
+                    }
+                    rules::name_of(item).map(ToString::to_string)
+                }
             }
         });
     }

@@ -37,10 +37,10 @@ pub(super) fn is_named(call: &Function, name: &str) -> bool {
 }
 
 /// The SELECT that names a query's columns.
-pub fn first_select(body: &SetExpr) -> Option<&Select> {
+pub fn first_select(body: &mut SetExpr) -> Option<&mut Select> {
     match body {
         SetExpr::Select(select) => Some(select),
-        SetExpr::Query(query) => first_select(&query.body),
+        SetExpr::Query(query) => first_select(&mut query.body),
         SetExpr::SetOperation { left, .. } => first_select(left),
         _ => None,
     }
@@ -53,6 +53,14 @@ pub fn name_of(item: &SelectItem) -> Option<&Ident> {
         | SelectItem::UnnamedExpr(Expr::Identifier(name)) => Some(name),
         SelectItem::UnnamedExpr(Expr::CompoundIdentifier(parts)) => parts.last(),
         _ => None,
+    }
+}
+
+/// Gives the item at this index a name that no other has.
+pub fn name_by_position(item: &mut SelectItem, index: usize) {
+    if let SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } = item {
+        let alias = Ident::new(format!("column_{}", index + 1));
+        *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias };
     }
 }
 
@@ -134,12 +142,8 @@ fn rename_repeats(body: &mut SetExpr) {
         SetExpr::Select(select) => {
             let mut seen = std::collections::HashSet::new();
             for (index, item) in select.projection.iter_mut().enumerate() {
-                if name_of(item).is_some_and(|name| !seen.insert(name.value.to_lowercase()))
-                    && let SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } =
-                        item
-                {
-                    let alias = Ident::new(format!("column_{}", index + 1));
-                    *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias };
+                if name_of(item).is_some_and(|name| !seen.insert(name.value.to_lowercase())) {
+                    name_by_position(item, index);
                 }
             }
         }
