@@ -161,6 +161,8 @@ class DuckDB(Driver):
 
     def printed_by_duckdb(self, query: str) -> Iterator[Sequence[object]]:
         """Asks again, with each column that Python would round or reword cast to text."""
+        # Only another `execute` makes every release let go of the unread result.
+        self.connection.execute("SELECT 1").fetchall()
         relation = self.connection.sql(query)
         types = [str(ty) for ty in relation.types]
         columns = (

@@ -67,6 +67,27 @@ fn a_reply_may_span_lines_and_hold_json_values() {
 }
 
 #[test]
+fn a_late_second_reply_is_never_stored_as_an_answer() {
+    let dir = Workspace::new();
+    // From its third request on, it is one reply behind and never ahead.
+    dir.write(
+        "engine.sh",
+        r#"count=0
+        while read -r _; do
+          count=$((count + 1))
+          [ $count -lt 3 ] || last=$((count - 1))
+          echo "{\"result\": [[\"${last:-$count}\"]]}"
+        done
+        echo "{\"result\": [[\"$count\"]]}""#,
+    );
+    let file = "query I\nSELECT 2\n----\n2\n\nquery I\nSELECT 3\n----\n3\n";
+    dir.write("a.slt", file);
+    let ended = dir.run(&["run", "a.slt", "--override", "-e", "external:sh engine.sh"]);
+    ended.expect(2, "more replies than it had requests");
+    assert_eq!(dir.read("a.slt"), file);
+}
+
+#[test]
 fn an_empty_err_beside_rows_is_no_error() {
     let dir = Workspace::new();
     let engine = stand_in(&dir, "*trouble*", r#"echo '{"result": [["1"]], "err": ""}' >&3"#);
