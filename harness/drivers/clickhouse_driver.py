@@ -15,6 +15,7 @@ STORE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "store")
 # An old release lacks some of these.
 SETTINGS = (
     "max_threads = 1",
+    "output_format_parallel_formatting = 0",
     "max_memory_usage = 2000000000",
     "max_result_rows = 10000000",
     "allow_experimental_correlated_subqueries = 1",
@@ -32,6 +33,7 @@ TAGS = (
     (re.compile(r"Date"), "date"),
     (re.compile(r"Time"), "time"),
 )
+REACHES_OUT = re.compile(r"\b(database|default|function)\b", re.IGNORECASE)
 WRAPPERS = re.compile(r"((Nullable|LowCardinality)\()*")
 
 
@@ -56,6 +58,7 @@ class ClickHouse(Driver):
         # Closing the last session stops the engine, which then takes long to start again.
         self.keeper = session.Session(STORE)
         self.session: Any = None
+        self.has_reached_out = False
         engine = self.keeper.query("SELECT version()", "TSV").bytes().decode().strip()
         known = (
             self.keeper.query("SELECT name FROM system.settings", "TSV").bytes().decode().split()
@@ -68,17 +71,26 @@ class ClickHouse(Driver):
         if self.session is not None:
             self.session.close()
         self.session = self.connect(STORE)
-        built_in = "'system', 'information_schema', 'INFORMATION_SCHEMA', 'default'"
-        listed = self.run(f"SELECT name FROM system.databases WHERE name NOT IN ({built_in})")
-        for (name,) in listed.rows:
-            self.run(f"DROP DATABASE `{name}` SYNC")
-        for (name,) in self.run("SHOW TABLES FROM default").rows:
-            self.run(f"DROP TABLE default.`{name}` SYNC")
+        self.run("DROP DATABASE IF EXISTS recount SYNC")
+        if self.has_reached_out:
+            self.drop_the_rest()
         self.run("CREATE DATABASE recount ENGINE = Memory")
         self.run("USE recount")
         self.run(f"SET {', '.join(self.settings)}")
+        self.has_reached_out = False
+
+    def drop_the_rest(self) -> None:
+        built_in = "'system', 'information_schema', 'INFORMATION_SCHEMA', 'default'"
+        for kind, query in (
+            ("DATABASE ", f"SELECT name FROM system.databases WHERE name NOT IN ({built_in})"),
+            ("TABLE default.", "SHOW TABLES FROM default"),
+            ("FUNCTION ", "SELECT name FROM system.functions WHERE create_query != ''"),
+        ):
+            for (name,) in self.run(query).rows:
+                self.run(f"DROP {kind}`{name}`")
 
     def run(self, sql: str) -> Result:
+        self.has_reached_out |= bool(REACHES_OUT.search(sql))
         output = self.session.query(sql, "JSONCompactEachRowWithNamesAndTypes").bytes()
         if not output:
             return Result()

@@ -40,7 +40,6 @@ impl EngineArgs {
     }
 
     /// The releases of `--engine NAME@FIRST..LAST`, oldest first.
-    #[allow(dead_code)]
     pub fn releases(&self) -> Result<Vec<EngineSpec>> {
         EngineSpec::releases(&self.engine, self.options())
     }

@@ -76,12 +76,13 @@ impl Answer {
         }
     }
 
-    /// Reads an untyped answer's strings as the types that its columns should have, and any
-    /// timestamp in its column's unit. What is no such value stays, and so compares unequal.
+    /// Reads an untyped answer's strings, and any answer's times, as the types that its columns
+    /// should have. What is no such value stays, and so compares unequal.
     pub(crate) fn read_as(&mut self, types: &[Type]) {
         for row in &mut self.rows {
             for (value, ty) in row.iter_mut().zip(types) {
-                if let (Value::Text(text), true) = (&*value, self.untyped)
+                let is_time = matches!(ty, Type::Time | Type::Timestamp | Type::TimestampNanos);
+                if let (Value::Text(text), true) = (&*value, self.untyped || is_time)
                     && let Some(typed) = parse_as(text, ty)
                 {
                     *value = typed;

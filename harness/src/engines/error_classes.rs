@@ -14,6 +14,8 @@ const ADMISSIONS: &[&str] =
 /// Patterns that are looked for in a message, in this order and in any letter case.
 #[derive(Clone, Copy)]
 pub(super) struct ErrorClasses {
+    /// Refusals of a construct that are worded like faults.
+    pub misworded: &'static [&'static str],
     /// No statement is a reason for these. They add to the admissions of any engine.
     pub faults: &'static [&'static str],
     pub data: &'static [&'static str],
@@ -22,6 +24,7 @@ pub(super) struct ErrorClasses {
 
 impl ErrorClasses {
     pub const COMMON: Self = Self {
+        misworded: &[],
         faults: &[],
         data: &["overflow", "out of range", "divi(de|sion) by zero", "constraint"],
         unsupported: &["not (yet )?(supported|implemented)", "unsupported", "syntax error"],
@@ -29,6 +32,7 @@ impl ErrorClasses {
 }
 
 pub(super) struct Classifier {
+    misworded: Regex,
     faults: Regex,
     data: Regex,
     unsupported: Regex,
@@ -44,6 +48,7 @@ impl Classifier {
             Regex::new(&format!("(?is){alternatives}")).expect("the patterns are valid")
         };
         Self {
+            misworded: any(classes.misworded),
             faults: any(&[ADMISSIONS, classes.faults].concat()),
             data: any(classes.data),
             unsupported: any(classes.unsupported),
@@ -71,7 +76,9 @@ impl Classifier {
                 || !self.echoes.contains(&words.as_str().to_lowercase())
         };
         let mut reason = Reason::Other;
-        if self.faults.find_iter(message).any(is_meant) {
+        if self.misworded.is_match(message) {
+            reason = Reason::Unsupported;
+        } else if self.faults.find_iter(message).any(is_meant) {
             failure.kind = FailureKind::Internal;
         } else if self.data.is_match(message) {
             reason = Reason::Data;

@@ -4,9 +4,6 @@
 //! [`EngineSpec`] says which engine and how to start it. It opens [`Session`]s, one for each
 //! thread, which run statements and hand out empty databases.
 
-// Until the campaign calls all that it is offered.
-#![allow(dead_code, unused_imports)]
-
 mod adapter;
 mod adapters;
 mod answer;

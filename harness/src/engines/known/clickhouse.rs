@@ -4,8 +4,8 @@ use enumset::enum_set;
 use itertools::Itertools;
 use recount_engine::internals::Doubt;
 use sqlparser::ast::{
-    ColumnOption, CreateTable, CreateTableOptions, DataType, Expr, OrderByKind, Query, SetExpr,
-    TableConstraint,
+    ColumnOption, ColumnOptionDef, CreateTable, CreateTableOptions, DataType, Expr, Function,
+    NullTreatment, OrderByKind, Query, SetExpr,
 };
 
 use crate::engines::Dialect;
@@ -28,7 +28,10 @@ pub const CLICKHOUSE: Description = Description {
          cast_keep_nullable = 1, insert_null_as_default = 0, input_format_null_as_default = 0, \
          prefer_column_name_to_alias = 1, joined_subquery_requires_alias = 0, \
          union_default_mode = 'DISTINCT', intersect_default_mode = 'DISTINCT', \
-         except_default_mode = 'DISTINCT', mutations_sync = 1",
+         except_default_mode = 'DISTINCT', use_variant_as_common_type = 0",
+        // The quickest kind of table, and no secondary index. `settings` tries the usual kind.
+        "SET default_table_engine = 'Memory', create_table_empty_primary_key_by_default = 1, \
+         allow_create_index_without_type = 1, create_index_ignore_unique = 1",
     ],
     dialect: Dialect {
         // Not `NullMembership`: IN takes no NULL into its set ("IN Operators", NULL Processing).
@@ -45,6 +48,7 @@ pub const CLICKHOUSE: Description = Description {
         explain: Some("EXPLAIN"),
         optimizer_off: &["SET query_plan_enable_optimizations = 0"],
         settings: &[
+            "SET default_table_engine = 'MergeTree'",
             "SET max_block_size = 1",
             "SET max_threads = 4",
             "SET group_by_two_level_threshold = 1",
@@ -60,12 +64,14 @@ pub const CLICKHOUSE: Description = Description {
         table,
         rules: &[
             Rule::Expr(wide_dates),
+            Rule::Call(respect_nulls),
             Rule::Query(order_by_position),
             // They would be the last SELECT's ("UNION Clause").
             rules::CLAUSES_OUTSIDE_SET_OPERATIONS,
         ],
     }),
     errors: Some(ErrorClasses {
+        misworded: &[],
         faults: &[
             r"\((LOGICAL_ERROR|NOT_FOUND_COLUMN_IN_BLOCK|THERE_IS_NO_COLUMN|STD_EXCEPTION|SIZES_OF_COLUMNS_DOESNT_MATCH)\)",
         ],
@@ -104,33 +110,32 @@ fn wide_dates(expr: &Expr) -> Option<String> {
     Some(format!("CAST({} AS {})", typed.value, types(&typed.data_type)?))
 }
 
-/// A column holds no NULL unless its type says so. There are no unique keys, but a primary key
-/// sorts the table ("Nullable", "MergeTree").
+/// These two pass over NULLs unless they are told not to ("Window Functions").
+fn respect_nulls(call: &mut Function) {
+    if ["FIRST_VALUE", "LAST_VALUE"].iter().any(|name| rules::is_named(call, name)) {
+        call.null_treatment.get_or_insert(NullTreatment::RespectNulls);
+    }
+}
+
+/// A column holds no NULL unless its type says so ("Nullable"), and no key is unique. A table
+/// that names its engine is in the dialect already.
 fn table(mut table: CreateTable) -> Option<String> {
-    if table.table_options != CreateTableOptions::None || table.query.is_some() {
+    if table.table_options != CreateTableOptions::None {
         return None;
     }
-    let mut key: Vec<String> = Vec::new();
-    for constraint in table.constraints.drain(..) {
-        if let TableConstraint::PrimaryKey(primary) = constraint {
-            key.extend(primary.columns.iter().map(ToString::to_string));
-        }
-    }
+    table.constraints.clear();
     for column in &mut table.columns {
-        let has = |test: fn(&ColumnOption) -> bool| column.options.iter().any(|o| test(&o.option));
-        if has(|option| matches!(option, ColumnOption::PrimaryKey(_))) {
-            key.push(column.name.to_string());
-        }
-        let is_required = has(|option| *option == ColumnOption::NotNull);
-        if !(is_required
-            || key.contains(&column.name.to_string())
-            || matches!(column.data_type, DataType::Nullable(_)))
-        {
+        let is_required = column.options.iter().any(|given| {
+            matches!(given.option, ColumnOption::NotNull | ColumnOption::PrimaryKey(_))
+        });
+        column.options.retain(|given| matches!(given.option, ColumnOption::Default(_)));
+        if is_required {
+            column.options.push(ColumnOptionDef { name: None, option: ColumnOption::NotNull });
+        } else if !matches!(column.data_type, DataType::Nullable(_)) {
             column.data_type = DataType::Nullable(Box::new(column.data_type.clone()));
         }
-        column.options.retain(|given| matches!(given.option, ColumnOption::Default(_)));
     }
-    Some(format!("{table} ENGINE = MergeTree ORDER BY ({})", key.join(", ")))
+    Some(table.to_string())
 }
 
 /// With `prefer_column_name_to_alias`, a name in ORDER BY would mean the table's column.

@@ -54,6 +54,7 @@ pub const DATAFUSION: Description = Description {
 
 /// Old releases print an error's Rust variant in place of its message.
 const ERRORS: ErrorClasses = ErrorClasses {
+    misworded: &["Error during planning.*(failed to match any signature|No function matches)"],
     faults: &[
         r#"Internal\(""#,
         // A batch does not fit the schema that the planner gave it.
@@ -90,6 +91,7 @@ mod tests {
             (format!("{failed}Schema error: No field named r.a."), None),
             (format!("{failed}Arrow error: Cast error: Cannot cast 'a'"), Some(Reason::Data)),
             (format!("{failed}This feature is not implemented: x"), Some(Reason::Unsupported)),
+            ("Error during planning: Internal error: Function 'trunc' failed to match any signature".to_owned(), Some(Reason::Unsupported)),
             ("Schema error: No field named nowhere.".to_owned(), Some(Reason::Unsupported)),
         ] {
             assert_eq!(ERRORS.reason_for("SELECT 1", &message), reason, "{message}");

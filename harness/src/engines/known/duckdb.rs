@@ -45,6 +45,7 @@ pub const DUCKDB: Description = Description {
         ..Dialect::UNKNOWN
     },
     errors: Some(ErrorClasses {
+        misworded: &[],
         faults: &[],
         data: &["^(Conversion|Out of Range|Constraint|Invalid Input|Divide by Zero) Error"],
         unsupported: &["^(Parser|Binder|Catalog|Not implemented|Syntax) Error"],

@@ -4,8 +4,8 @@
 use enumset::enum_set;
 use recount_engine::internals::Doubt;
 use sqlparser::ast::{
-    DataType, Expr, Function, LimitClause, OrderByExpr, OrderByKind, OrderByOptions, OrderBySort,
-    Query, SelectItem, SetExpr, WindowType,
+    DataType, Expr, Function, Ident, LimitClause, OrderByExpr, OrderByKind, OrderByOptions,
+    OrderBySort, Query, SelectItem, SetExpr, WindowType,
 };
 
 use crate::engines::Dialect;
@@ -54,12 +54,17 @@ pub const MYSQL: Description = Description {
     spelling: Some(Spelling {
         types,
         rules: &[
-            Rule::Expr(expression),
             rules::FILTER_AS_CASE,
             Rule::Call(nulls_in_a_window),
             Rule::Rename("LENGTH", "CHAR_LENGTH"),
             Rule::Rename("BOOL_AND", "MIN"),
+            Rule::Rename("EVERY", "MIN"),
             Rule::Rename("BOOL_OR", "MAX"),
+            // Its own are those of a population ("Aggregate Function Descriptions").
+            Rule::Rename("STDDEV", "STDDEV_SAMP"),
+            Rule::Rename("VARIANCE", "VAR_SAMP"),
+            Rule::Expr(expression),
+            Rule::Expr(call),
             rules::VALUES_AS_UNION,
             rules::WITHOUT_MATERIALIZED,
             Rule::Query(nulls_in_a_query),
@@ -107,6 +112,19 @@ fn expression(expr: &Expr) -> Option<String> {
         }
         _ => None,
     }
+}
+
+fn call(expr: &Expr) -> Option<String> {
+    let Expr::Function(call) = expr else { return None };
+    // It is sent with seven digits ("Mathematical Functions").
+    if rules::is_named(call, "PI") {
+        return Some("(PI() + 0e0)".to_owned());
+    }
+    // Over no rows they give a neutral value ("Aggregate Function Descriptions").
+    ["BIT_AND", "BIT_OR", "BIT_XOR"].iter().any(|name| rules::is_named(call, name)).then(|| {
+        let count = Function { name: Ident::new("COUNT").into(), ..call.clone() };
+        format!("CASE WHEN {count} > 0 THEN {call} END")
+    })
 }
 
 /// NULL is below any value, and no clause can say otherwise ("Working with NULL Values"), so a key

@@ -29,6 +29,7 @@ pub const POLARS: Description = Description {
         ..Spelling::OURS
     }),
     errors: Some(ErrorClasses {
+        misworded: &[],
         faults: &["^PanicException"],
         data: &["conversion from .* failed", "overflow"],
         unsupported: &["^SQL(Interface|Syntax)Error", "^ColumnNotFoundError", "not supported"],

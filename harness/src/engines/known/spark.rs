@@ -49,6 +49,7 @@ pub const SPARK: Description = Description {
     },
     spelling: Some(Spelling { backslash_escapes: true, types, table, rules: &[] }),
     errors: Some(ErrorClasses {
+        misworded: &[],
         faults: &[
             "NullPointerException|AssertionError|MatchError|IndexOutOfBounds|ClassCastException",
             r"Couldn't find \S+ in \[",

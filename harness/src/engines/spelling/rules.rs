@@ -32,7 +32,7 @@ fn select_verbatim(rest: String) -> Option<SetExpr> {
     Some(*query.body)
 }
 
-pub(super) fn is_named(call: &Function, name: &str) -> bool {
+pub fn is_named(call: &Function, name: &str) -> bool {
     call.name.to_string().eq_ignore_ascii_case(name)
 }
 
@@ -84,10 +84,10 @@ pub fn item_meant_by(key: &Expr, select: &Select) -> Option<usize> {
     .filter(|index| *index < items.len())
 }
 
-/// `SUM(x) FILTER (WHERE p)` is `SUM(CASE WHEN p THEN x END)`, for an aggregate that skips NULLs.
+/// `SUM(x) FILTER (WHERE p)` is `SUM(CASE WHEN p THEN x END)`, since an aggregate skips NULLs.
 pub const FILTER_AS_CASE: Rule = Rule::Call(|call| {
-    const SKIP_NULLS: [&str; 7] = ["COUNT", "SUM", "AVG", "MIN", "MAX", "BOOL_AND", "BOOL_OR"];
-    if SKIP_NULLS.iter().any(|name| is_named(call, name))
+    // The first row's value may be NULL.
+    if !is_named(call, "FIRST")
         && let FunctionArguments::List(list) = &mut call.args
         && let [FunctionArg::Unnamed(argument)] = list.args.as_mut_slice()
         && let Some(filter) = call.filter.take()
