@@ -1,7 +1,7 @@
 //! A connection that outlives crashes and hands out empty databases.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
@@ -23,8 +23,6 @@ pub struct Session {
     /// The folders that stand for this database's Parquet locations.
     links: Vec<TempDir>,
     version: Option<String>,
-    /// How often the engine was started, and how long that took in all.
-    starts: (u32, Duration),
     classifier: Option<Classifier>,
     /// `None` until they are first asked for.
     switches: Option<Vec<String>>,
@@ -42,7 +40,6 @@ impl Session {
             base_dir: None,
             links: Vec::new(),
             version: None,
-            starts: Default::default(),
             classifier: spec.description().errors.as_ref().map(Classifier::new),
             switches: None,
             switched_off: Vec::new(),
@@ -62,11 +59,6 @@ impl Session {
         self.version.as_deref().unwrap_or("unknown")
     }
 
-    /// How often the engine was started, and how long that took in all.
-    pub fn starts(&self) -> (u32, Duration) {
-        self.starts
-    }
-
     /// Moves to an empty database that has seen only the `--init` statements, restarting the
     /// engine if need be. An error means that the engine will not start.
     pub fn fresh(&mut self) -> Result<()> {
@@ -76,12 +68,7 @@ impl Session {
         let emptied = self.engine.take().and_then(|mut e| e.reset().then_some(e));
         let mut engine = match emptied {
             Some(engine) => engine,
-            None => {
-                let began = Instant::now();
-                let engine = self.spec.start()?;
-                self.starts = (self.starts.0 + 1, self.starts.1 + began.elapsed());
-                engine
-            }
+            None => self.spec.start()?,
         };
         if let Some(dir) = &self.base_dir {
             engine.set_base_dir(dir);

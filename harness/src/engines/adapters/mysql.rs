@@ -238,7 +238,10 @@ fn failure(error: &Error) -> Failure {
 }
 
 fn words_of(error: &Error) -> String {
-    std::error::Error::source(error).unwrap_or(error).to_string()
+    match error {
+        Error::DriverError(cause) => cause.to_string(),
+        _ => std::error::Error::source(error).unwrap_or(error).to_string(),
+    }
 }
 
 fn value(cell: mysql::Value, column: &Column) -> Value {

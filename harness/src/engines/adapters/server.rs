@@ -18,18 +18,18 @@ pub fn private_name() -> String {
     format!("recount_{:016x}", RandomState::new().hash_one(std::process::id()))
 }
 
-/// Whether a server has ever taken a connection, and so is worth waiting for.
+/// Whether a server took the last connection, and so is worth waiting for.
 #[derive(Clone, Default)]
 pub struct WasUp(Arc<AtomicBool>);
 
 impl WasUp {
     pub fn connect<T, E>(&self, attempt: impl Fn() -> Result<T, E>) -> Result<T, E> {
-        let started = Instant::now();
+        let (started, was_up) = (Instant::now(), self.0.load(Ordering::Relaxed));
         loop {
             let outcome = attempt();
-            let was_up = self.0.fetch_or(outcome.is_ok(), Ordering::Relaxed);
             let patient = was_up && started.elapsed() < RECOVERY_TIME && !interrupt::requested();
             if outcome.is_ok() || !patient {
+                self.0.store(outcome.is_ok(), Ordering::Relaxed);
                 return outcome;
             }
             std::thread::sleep(Duration::from_millis(200));

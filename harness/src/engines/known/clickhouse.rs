@@ -131,7 +131,7 @@ fn table(mut table: CreateTable) -> Option<String> {
         column.options.retain(|given| matches!(given.option, ColumnOption::Default(_)));
         if is_required {
             column.options.push(ColumnOptionDef { name: None, option: ColumnOption::NotNull });
-        } else if !matches!(column.data_type, DataType::Nullable(_)) {
+        } else if !column.data_type.to_string().contains("Nullable(") {
             column.data_type = DataType::Nullable(Box::new(column.data_type.clone()));
         }
     }
