@@ -5,7 +5,7 @@ use itertools::Itertools;
 use recount_engine::internals::Doubt;
 use sqlparser::ast::{
     ColumnOption, ColumnOptionDef, CreateTable, CreateTableOptions, DataType, Expr, Function,
-    NullTreatment, OrderByKind, Query, SetExpr,
+    FunctionArg, FunctionArguments, NullTreatment, OrderByKind, Query, SetExpr,
 };
 
 use crate::engines::Dialect;
@@ -64,7 +64,7 @@ pub const CLICKHOUSE: Description = Description {
         table,
         rules: &[
             Rule::Expr(wide_dates),
-            Rule::Call(respect_nulls),
+            Rule::Call(nulls_from_other_rows),
             Rule::Query(order_by_position),
             // They would be the last SELECT's ("UNION Clause").
             rules::CLAUSES_OUTSIDE_SET_OPERATIONS,
@@ -110,9 +110,18 @@ fn wide_dates(expr: &Expr) -> Option<String> {
     Some(format!("CAST({} AS {})", typed.value, types(&typed.data_type)?))
 }
 
-/// These two pass over NULLs unless they are told not to ("Window Functions").
-fn respect_nulls(call: &mut Function) {
-    if ["FIRST_VALUE", "LAST_VALUE"].iter().any(|name| rules::is_named(call, name)) {
+/// Where there is no such row they give their type's default, which is NULL only if it can be.
+/// Two of them pass over NULLs unless they are told not to ("Window Functions").
+fn nulls_from_other_rows(call: &mut Function) {
+    let is_any = |names: &[&str]| names.iter().any(|name| rules::is_named(call, name));
+    let skips_nulls = is_any(&["FIRST_VALUE", "LAST_VALUE"]);
+    if (skips_nulls || is_any(&["LAG", "LEAD", "NTH_VALUE"]))
+        && let FunctionArguments::List(list) = &mut call.args
+        && let Some(first) = list.args.first_mut()
+    {
+        *first = FunctionArg::Unnamed(verbatim(format!("toNullable({first})")).into());
+    }
+    if skips_nulls {
         call.null_treatment.get_or_insert(NullTreatment::RespectNulls);
     }
 }

@@ -65,6 +65,7 @@ pub const MYSQL: Description = Description {
             Rule::Rename("VARIANCE", "VAR_SAMP"),
             Rule::Expr(expression),
             Rule::Expr(call),
+            Rule::LacksJoins(&["FULL", "SEMI", "ANTI"]),
             rules::VALUES_AS_UNION,
             rules::WITHOUT_MATERIALIZED,
             Rule::Query(nulls_in_a_query),
@@ -183,5 +184,24 @@ fn nulls_in_a_query(query: &mut Query) {
 fn offset_with_a_limit(query: &mut Query) {
     if let Some(LimitClause::LimitOffset { limit: limit @ None, .. }) = &mut query.limit_clause {
         *limit = Some(verbatim(i64::MAX.to_string()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::MYSQL;
+
+    #[test]
+    fn what_it_would_misread_is_spelled_out() {
+        for (ours, theirs) in [
+            (
+                "SELECT 1 FROM s FULL JOIN t USING(a)",
+                "SELECT 1 FROM s AS s FULL JOIN t AS t USING(a)",
+            ),
+            ("SELECT BIT_OR(a) FROM t", "SELECT CASE WHEN COUNT(a) > 0 THEN BIT_OR(a) END FROM t"),
+            ("SELECT STDDEV(a) FROM t", "SELECT STDDEV_SAMP(a) FROM t"),
+        ] {
+            assert_eq!(MYSQL.spelling.unwrap().statement(ours), theirs);
+        }
     }
 }

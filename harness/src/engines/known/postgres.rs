@@ -8,6 +8,7 @@ use crate::engines::Dialect;
 use crate::engines::adapters::postgres::Server;
 use crate::engines::description::{Client, Description, Off, Start, Switches};
 use crate::engines::spelling::Spelling;
+use crate::engines::spelling::rules::Rule;
 
 pub const POSTGRES: Description = Description {
     name: "postgres",
@@ -50,7 +51,11 @@ pub const POSTGRES: Description = Description {
         ],
         ..Dialect::UNKNOWN
     },
-    spelling: Some(Spelling { types, ..Spelling::OURS }),
+    spelling: Some(Spelling {
+        types,
+        rules: &[Rule::LacksJoins(&["SEMI", "ANTI"])],
+        ..Spelling::OURS
+    }),
     errors: None,
     switches: Some(Switches {
         query: Some(

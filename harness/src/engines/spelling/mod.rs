@@ -10,10 +10,10 @@ use std::sync::LazyLock;
 use recount_engine::internals;
 use regex::Regex;
 use sqlparser::ast::{
-    CreateTable, DataType, Expr, Ident, Query, Statement, TableFactor, VisitMut, VisitorMut,
+    CreateTable, DataType, Expr, Ident, Query, Select, Statement, TableFactor, VisitMut, VisitorMut,
 };
 
-use self::rules::{Rule, is_named, verbatim};
+use self::rules::{Rule, is_named, shield_joins, verbatim};
 
 /// How a dialect's words differ from ours. No respelling may change what a statement means.
 #[derive(Clone, Copy)]
@@ -105,10 +105,23 @@ impl VisitorMut for Respelling<'_> {
         Continue(())
     }
 
+    fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<Infallible> {
+        for rule in self.0.rules {
+            if let Rule::LacksJoins(words) = rule {
+                select.from.iter_mut().for_each(|from| shield_joins(from, words));
+            }
+        }
+        Continue(())
+    }
+
     fn post_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<Infallible> {
         for rule in self.0.rules {
-            if let Rule::Table(change) = rule {
-                change(table);
+            match (rule, &mut *table) {
+                (Rule::Table(change), _) => change(table),
+                (Rule::LacksJoins(words), TableFactor::NestedJoin { table_with_joins, .. }) => {
+                    shield_joins(table_with_joins, words);
+                }
+                _ => {}
             }
         }
         Continue(())

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use recount_engine::internals;
 use sqlparser::ast::{
     Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, Query, Select,
-    SelectItem, SetExpr, Statement, TableFactor, Value,
+    SelectItem, SetExpr, Statement, TableAlias, TableFactor, TableWithJoins, Value,
 };
 
 /// A rule sees a node after its children, and after the rules before it.
@@ -17,6 +17,8 @@ pub enum Rule {
     Rename(&'static str, &'static str),
     Query(fn(&mut Query)),
     Table(fn(&mut TableFactor)),
+    /// Words before `JOIN` that the dialect lacks, and would take for a table's alias.
+    LacksJoins(&'static [&'static str]),
 }
 
 /// Text that is printed as it is.
@@ -34,6 +36,22 @@ fn select_verbatim(rest: String) -> Option<SetExpr> {
 
 pub fn is_named(call: &Function, name: &str) -> bool {
     call.name.to_string().eq_ignore_ascii_case(name)
+}
+
+/// Gives each table an alias if one of these joins follows, so that the engine refuses the join
+/// and does not answer another query.
+pub(super) fn shield_joins(from: &mut TableWithJoins, words: &[&str]) {
+    let is_lacking = |join: String| words.iter().any(|word| join.starts_with(word));
+    if !from.joins.iter().map(ToString::to_string).any(is_lacking) {
+        return;
+    }
+    for table in from.joins.iter_mut().map(|join| &mut join.relation).chain([&mut from.relation]) {
+        if let TableFactor::Table { name, alias: alias @ None, .. } = table {
+            let own = name.0.last().and_then(|part| part.as_ident().cloned());
+            *alias =
+                own.map(|name| TableAlias { explicit: true, name, columns: Vec::new(), at: None });
+        }
+    }
 }
 
 /// The SELECT that names a query's columns.
