@@ -5,6 +5,7 @@ behind a finding is the one with which, planted alone, the engine fails that fin
 """
 
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,8 @@ class Finding:
 
 
 def engine(bugs: list[str]) -> str:
-    return f"external:{sys.executable} -S {Path(__file__).with_name('planted_engine.py')} {' '.join(bugs)}"
+    program = Path(__file__).with_name("planted_engine.py")
+    return "external:" + shlex.join([sys.executable, "-S", str(program), *bugs])
 
 
 def fuzz(recount: str, out: Path, bugs: list[str], flags: list[str]) -> list[Finding]:
@@ -63,7 +65,9 @@ def main(recount: str, folder: Path, cases: str, seed: int, bugs: list[str]) -> 
         if finding.bugs.isdisjoint(others):
             shutil.copy(finding.path, known)
     flags = ["--cases", cases, "--seed", str(seed + 1), "--known", str(known)]
-    new = [finding for finding in fuzz(recount, folder / "second", bugs, flags) if not finding.known]
+    new = [
+        finding for finding in fuzz(recount, folder / "second", bugs, flags) if not finding.known
+    ]
     assert all(finding.bugs & others for finding in new), "a known bug is called new"
     assert shown(new) == others, f"hidden: {others - shown(new)}"
 

@@ -59,10 +59,13 @@ OF_QUERIES = {
     "descending-is-ignored": replace(" DESC", ""),
     "distinct-is-ignored": replace("SELECT DISTINCT", "SELECT"),
     "distinct-from-is-unequal": replace("IS DISTINCT FROM", "<>"),
-    "between-excludes-its-start": replace(r"(?<!ROWS )(?<!RANGE )(?<!GROUPS )BETWEEN ", "BETWEEN 0.5 + "),
+    "between-excludes-its-start": replace(
+        r"(?<!ROWS )(?<!RANGE )(?<!GROUPS )BETWEEN ", "BETWEEN 0.5 + "
+    ),
     "filter-is-ignored": rewrap(r" FILTER \(", ""),
     "not-in-list-skips-nulls": rewrap(
-        r"NOT IN \((?!SELECT|WITH|\(SELECT)", "NOT IN (SELECT value FROM json_each(json_array({})) WHERE value NOTNULL)"
+        r"NOT IN \((?!SELECT|WITH|\(SELECT)",
+        "NOT IN (SELECT value FROM json_each(json_array({})) WHERE value NOTNULL)",
     ),
     "coalesce-gives-its-first": rewrap(r"COALESCE\(", "json_extract(json_array({}), '$[0]')"),
     "crash-on-nullif": crash_on("NULLIF("),

@@ -228,3 +228,15 @@ fn a_finding_that_is_being_shrunk_when_the_time_is_up_is_kept() {
     assert!(summary(&dir, OUT)["seconds"].as_f64() < Some(15.0));
     assert!(summary(&dir, OUT)["time_spent"]["shrinking"].as_f64() > Some(0.0));
 }
+
+#[test]
+fn a_crash_after_which_the_engine_stays_down_is_kept() {
+    let dir = Workspace::new();
+    let engine = stand_in(&dir, "*trouble*", "mkdir down; exit 3");
+    dir.write("engine.sh", format!("[ -e down ] && exit 1\n{}", dir.read("engine.sh")));
+    dir.write("a.sql", "SELECT 'trouble'; SELECT 1");
+    dir.run(&["shrink", "a.sql", "-e", engine])
+        .expect(2, "1 new finding")
+        .expect(2, "not confirmed");
+    assert_eq!(findings(&dir, OUT)[0]["query"], "SELECT 'trouble'");
+}

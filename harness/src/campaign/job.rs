@@ -150,10 +150,18 @@ impl<'a> Job<'a> {
     fn investigate(&mut self, number: u64, failing: Failing) -> Result<()> {
         let original = Rc::new(failing);
         self.inquiry.tester.target.recycles = true;
-        for triaged in self.inquiry.triage(&original, &self.known.causes())? {
+        self.explain(number, &original).or_else(|error| {
+            // The engine may have gone down for good. Its failure is then kept as it came.
+            self.inquiry.tester.give_up();
+            self.explain(number, &original).and(Err(error))
+        })
+    }
+
+    fn explain(&mut self, number: u64, original: &Rc<Failing>) -> Result<()> {
+        for triaged in self.inquiry.triage(original, &self.known.causes())? {
             let rank = triaged.failing.rank(number);
             if self.ledger.count_failure(&triaged.cause, rank)? {
-                let triaged = self.inquiry.minimize(triaged, &original)?;
+                let triaged = self.inquiry.minimize(triaged, original)?;
                 let known_as = self.known.file_of(&triaged.cause, &triaged.failing.case);
                 let mut draft = Draft::new(&mut self.inquiry, triaged, rank)?;
                 (draft.finding.known, draft.finding.known_as) = (known_as.is_some(), known_as);

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::probe::Probe;
 use super::target::{Grade, Reply, Target};
-use crate::engines::{EngineSpec, FailureKind};
+use crate::engines::{EngineSpec, Failure, FailureKind};
 use crate::judge::oracle::{Expected, Latitude, Oracle, Verdict};
 use crate::model::case::Case;
 use crate::summary::{Cause, Kind};
@@ -92,6 +92,9 @@ impl Tester {
             (_, Err(failure)) if failure.kind == FailureKind::Hang => {
                 self.follow_up_timeout(case, expected)?
             }
+            (_, Err(failure)) if failure.kind == FailureKind::Crash => {
+                self.follow_up_crash(case, expected, failure)
+            }
             (Grade::Wrong, _) => {
                 self.confirm(case, expected)?.map_or(Fate::Unconfirmed, Fate::Failed)
             }
@@ -105,6 +108,29 @@ impl Tester {
         let reply = self.target.ask_afresh(case, &expected)?;
         let wrong = self.target.grade(&reply, &expected) == Grade::Wrong;
         Ok(wrong.then(|| Failing { case: case.clone(), expected, reply }))
+    }
+
+    /// A server that nobody restarts has had its last case, which must not be lost.
+    fn follow_up_crash(
+        &mut self,
+        case: &Case,
+        expected: Box<Expected>,
+        mut crash: Failure,
+    ) -> Fate {
+        let reply = self.target.ask_afresh(case, &expected).unwrap_or_else(|_| {
+            self.give_up();
+            crash.message += "\nIt is not confirmed, since the engine would not start again.";
+            Err(crash)
+        });
+        match self.target.grade(&reply, &expected) {
+            Grade::Wrong => Fate::Failed(Failing { case: case.clone(), expected, reply }),
+            _ => Fate::Unconfirmed,
+        }
+    }
+
+    /// Ends all experiments, for an engine that is down.
+    pub fn give_up(&mut self) {
+        self.deadline = Some(Instant::now());
     }
 
     /// All hangs are one group, so only the 1st, 10th, 100th and so on get the full time limit.

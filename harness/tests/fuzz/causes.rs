@@ -57,6 +57,15 @@ fn a_bug_that_a_family_shares_is_one_finding_and_bugs_of_its_members_are_not() {
 }
 
 #[test]
+fn a_bug_that_loses_rows_does_not_hide_one_that_adds_them() {
+    let engine = edited_by("/ORDER BY/s/DISTINCT //; s/DISTINCT .* FROM r/& WHERE false/");
+    let found = shrink(&Workspace::new(), &engine, &["SELECT DISTINCT a FROM r ORDER BY a"], &[]);
+    let mut found: Vec<_> = found.iter().map(needs).collect();
+    found.sort();
+    assert_eq!(found, ["DISTINCT", "DISTINCT, ORDER BY"]);
+}
+
+#[test]
 fn a_plain_known_bug_hides_no_other_and_a_fixed_one_is_named() {
     let dir = Workspace::new();
     let plain = ["SELECT a FROM r WHERE a <= b", "SELECT SUM(DISTINCT a) FROM r"];

@@ -31,6 +31,21 @@ const LARGE: usize = 15_000;
 /// In a rank, a construct outweighs the rows that are yet to be shrunk away.
 const CONSTRUCT_SIZE: usize = 2000;
 
+/// Constructs that give no fewer rows from more.
+const MONOTONE: [&str; 11] = [
+    "AND",
+    "OR",
+    "DISTINCT",
+    "GROUP BY",
+    "HAVING",
+    "JOIN",
+    "ON",
+    "ORDER BY",
+    "UNION",
+    "UNION ALL",
+    "WITH",
+];
+
 /// A failing case, shrunk far enough to tell why it fails.
 pub(super) struct Triaged {
     pub failing: Rc<Failing>,
@@ -58,8 +73,13 @@ impl Inquiry {
         if shrink::size(&original.case) > LARGE {
             original = self.pruner().shrink(&original, Extent::Rows)?;
         }
-        if let Some(cause) = original.message_cause().filter(Cause::names_its_bug) {
+        let must_stop = self.tester.must_stop();
+        if let Some(cause) =
+            original.message_cause().filter(|cause| must_stop || cause.names_its_bug())
+        {
             return Ok(vec![Triaged { failing: original, cause, mutant: None }]);
+        } else if must_stop {
+            return Ok(vec![self.triaged(original, Needs::default())]);
         }
         let mut glance = None;
         for needs in known.iter().filter_map(|cause| cause.needs()) {
@@ -81,6 +101,9 @@ impl Inquiry {
         let Some(needs) = first.cause.needs() else { return Ok(vec![first]) };
         if self.accounts_for(needs, &original, &mut glance)? {
             return Ok(vec![first]);
+        }
+        if let Some(second) = self.errs_the_other_way(needs, &original)? {
+            return Ok(vec![first, second]);
         }
         // The case may have two bugs, or have drifted to a plainer one. Few rows show only one.
         if let Some(construct) = needs.lone_construct()
@@ -158,6 +181,24 @@ impl Inquiry {
             Effect::Refused => None,
             Effect::None | Effect::Other => (unoptimized.kind() == failing.kind()).then_some(true),
         })
+    }
+
+    /// A bug that adds rows, in a case that shrank to one that loses them, or the reverse. That is
+    /// a second bug if all that it needs beyond the first cannot turn the one into the other.
+    fn errs_the_other_way(&mut self, first: &Needs, case: &Rc<Failing>) -> Result<Option<Triaged>> {
+        let symptom = case.symptom();
+        if first.symptom.fits(&symptom) {
+            return Ok(None);
+        }
+        let mut reducer = Reducer { tester: &mut self.tester, guard: Guard::Symptom(symptom) };
+        let shrunk = reducer.shrink(case, Extent::Whole)?;
+        let extras = &constructs(&shrunk.case) - &first.constructs;
+        if extras.is_empty() || !extras.iter().all(|extra| MONOTONE.contains(&extra.as_str())) {
+            return Ok(None);
+        }
+        let switches = self.switches_of(&shrunk)?;
+        let needs = rewording::needs(&mut self.tester, &shrunk, switches)?;
+        Ok((!first.covers(&needs)).then(|| self.triaged(shrunk, needs)))
     }
 
     /// Shrinks by taking away alone.

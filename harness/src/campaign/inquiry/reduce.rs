@@ -10,6 +10,7 @@ use crate::campaign::tester::{Failing, Tester};
 use crate::model::case::Case;
 use crate::mutants::Mutant;
 use crate::shrink::{self, Constructs, Extent, Shrinker, Sibling, constructs};
+use crate::summary::Symptom;
 
 /// What one round of shrinking may cost the target: 500 statements on a slow one, or 10 hangs.
 const BUDGET: u64 = 20_000;
@@ -27,6 +28,8 @@ pub(super) enum Guard<'a> {
     Mutant(&'static Mutant, &'a mut Mutants),
     /// No step brings in a construct, or takes away one of these.
     Constructs(Constructs),
+    /// No step brings in a construct, or changes this.
+    Symptom(Symptom),
 }
 
 impl Reducer<'_> {
@@ -39,10 +42,11 @@ impl Reducer<'_> {
             && !self.tester.must_stop()
             && let Some(candidate) = shrinker.propose()
         {
-            if let Guard::Constructs(kept) = &self.guard {
+            if let Guard::Constructs(_) | Guard::Symptom(_) = self.guard {
                 let left = constructs(&candidate);
-                let keeps = kept.intersection(&used).all(|construct| left.contains(construct));
-                if !keeps || !shrink::adds_no_word(&used, &left) {
+                let loses = matches!(&self.guard, Guard::Constructs(kept)
+                    if kept.intersection(&used).any(|construct| !left.contains(construct)));
+                if loses || !shrink::adds_no_word(&used, &left) {
                     continue;
                 }
             }
@@ -109,6 +113,7 @@ impl Reducer<'_> {
         let failing = Failing { case, expected, reply };
         let explained = match &mut self.guard {
             Guard::Mutant(mutant, mutants) if wrong => mutants.agrees(mutant, &failing)?,
+            Guard::Symptom(symptom) => wrong && failing.symptom() == *symptom,
             _ => wrong,
         };
         Ok((explained && failing.message_cause() == best.message_cause()).then(|| failing.into()))
