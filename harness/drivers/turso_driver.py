@@ -19,7 +19,10 @@ class Turso(Driver):
     def reset(self) -> None:
         if self.connection is not None:
             self.connection.close()
-        self.connection = self.turso.connect(":memory:", isolation_level=None)
+        try:
+            self.connection = self.turso.connect(":memory:", isolation_level=None)
+        except TypeError:  # Releases before 0.4 take only the path.
+            self.connection = self.turso.connect(":memory:")
 
     def run(self, sql: str) -> Result:
         cursor = self.connection.execute(sql)
