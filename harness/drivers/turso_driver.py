@@ -25,7 +25,8 @@ class Turso(Driver):
             self.connection = self.turso.connect(":memory:")
 
     def run(self, sql: str) -> Result:
-        cursor = self.connection.execute(sql)
+        cursor = self.connection.cursor()
+        cursor.execute(sql)
         names = [column[0] for column in cursor.description or ()]
         if names:
             return Result(names, fetch(cursor))
