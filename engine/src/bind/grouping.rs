@@ -125,9 +125,10 @@ impl Binder<'_> {
         for key in keys.iter_mut().filter(|key| key.item.is_none()) {
             let is_constant = key.is_constant();
             key.item = items.iter().zip(list).position(|(item, listed)| {
-                key.is(&item.expr)
+                let is_plain = listed.written().is_none_or(|written| key.is_written_as(written));
+                key.is(&item.expr) && is_plain
                     || is_constant
-                        && listed.written().is_some_and(|written| key.is_written_as(written))
+                        && is_plain
                         && key.expr.is_same_as(&item.expr)
             });
         }
