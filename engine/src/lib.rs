@@ -25,4 +25,4 @@ pub use database::{Database, Output};
 pub use error::{Error, ErrorKind, Result};
 pub use explain::ExplainOptions;
 pub use parse::{ScriptStatement, split_statements};
-pub use types::{Decimal, Field, Type, Value};
+pub use types::{Composite, Decimal, Field, Parts, Type, Value};

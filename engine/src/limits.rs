@@ -24,6 +24,8 @@ pub const SUBQUERIES: usize = 1_000;
 pub const AGGREGATES: usize = 10_000;
 /// The sets of one GROUP BY.
 pub const GROUPING_SETS: usize = 4_096;
+/// The types in one array's or struct's type, at any depth.
+pub const TYPE_PARTS: usize = 256;
 /// The steps of one recursive CTE.
 pub const RECURSION_STEPS: usize = 500_000;
 /// The rows that the steps of one recursive CTE make, and read from tables.

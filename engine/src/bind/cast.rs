@@ -1,27 +1,18 @@
 //! CAST, and constants with the name of a type before them.
 
-use sqlparser::ast::{DataType, TimezoneInfo};
+use sqlparser::ast::DataType;
 
-use super::coerce::cast;
+use super::coerce::{cast, rounded};
 use super::signature::call;
 use super::{Binder, literal, refuse};
 use crate::doubt::{Caveat, Doubt};
 use crate::error::{Error, Result};
 use crate::functions::scalar::text::SHORTEN;
-use crate::functions::scalar::time::ROUND_SECONDS;
 use crate::plan::Expr;
 use crate::types::Type;
 
 impl Binder<'_> {
     pub(super) fn explicit_cast(&mut self, operand: Expr, target: &DataType) -> Result<Expr> {
-        if let DataType::Timestamp(
-            Some(digits @ 0..6),
-            zone @ (TimezoneInfo::None | TimezoneInfo::WithoutTimeZone),
-        ) = target
-        {
-            let exact = self.explicit_cast(operand, &DataType::Timestamp(None, *zone))?;
-            return call(&ROUND_SECONDS, vec![exact, Expr::literal(*digits as i64)]);
-        }
         let from = operand.ty();
         let (mut ty, caveat) = literal::declared(target)?;
         // Without a precision, an exact number stays as it is.
@@ -35,7 +26,7 @@ impl Binder<'_> {
         // SQLite takes any name of a type that it lacks for NUMERIC.
         let in_sqlite = ty.is_numeric() || ty == Type::Text || from == Type::Null;
         self.doubts.note(Doubt::NativeTypes, !in_sqlite);
-        let mut converted = cast(operand, ty);
+        let mut converted = rounded(cast(operand, ty), literal::second_decimals(target))?;
         if let Some(length) = literal::max_length(target) {
             let length = Expr::literal(i64::try_from(length).unwrap_or(i64::MAX));
             converted = call(&SHORTEN, vec![converted, length])?;

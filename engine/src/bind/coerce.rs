@@ -2,8 +2,9 @@
 
 use crate::doubt::{Caveat, Doubts};
 use crate::error::{Error, Result};
+use crate::functions::scalar::time::ROUND_SECONDS;
 use crate::plan::Expr;
-use crate::types::{Decimal, Type, Value};
+use crate::types::{Decimal, Field, Type, Value};
 
 /// Converts `expr`. A constant is converted at once, unless that fails or raises a doubt: then it
 /// is left for the row that evaluates it.
@@ -86,12 +87,23 @@ pub fn expect(expr: Expr, ty: Type, context: &str) -> Result<Expr> {
 }
 
 /// Converts a value that is stored in a column: numbers may round, and anything can become text.
-pub fn assign(expr: Expr, ty: Type, column: &str) -> Result<Expr> {
+fn assign(expr: Expr, ty: Type, column: &str) -> Result<Expr> {
     let from = expr.ty();
     if from.common(ty).is_some() || ty == Type::Text && from.casts_to(ty) {
         return Ok(cast(expr, ty));
     }
     expect(expr, ty, &format!("column {column}"))
+}
+
+/// Converts a value that is stored in that column of a table.
+pub fn store(expr: Expr, field: &Field) -> Result<Expr> {
+    rounded(assign(expr, field.ty, &field.name)?, field.decimals)
+}
+
+/// A timestamp with that many decimals of a second, if a number is given.
+pub fn rounded(timestamp: Expr, decimals: Option<u8>) -> Result<Expr> {
+    let Some(decimals) = decimals else { return Ok(timestamp) };
+    super::signature::call(&ROUND_SECONDS, vec![timestamp, Expr::literal(i64::from(decimals))])
 }
 
 /// Refuses to compare, order or group by a column whose contents are not read.

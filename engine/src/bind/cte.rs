@@ -59,7 +59,7 @@ impl Binder<'_> {
             let mut output =
                 if with.recursive { self.recursive(cte, at)? } else { self.query(&cte.query)? };
             rename(&mut output.columns, &cte.alias)?;
-            let varies = !output.plan.outer().is_empty() || self.reads_a_step(&output.plan);
+            let varies = !output.plan.outer().is_empty() || self.reads_a_step(&output.plan, at);
             let shared = (!varies).then(|| self.names.shared(&cte.alias.name.value));
             self.shared.extend(shared.map(|id| (id, output.plan.clone())));
             self.ctes[at].state = State::Defined { output, shared };
@@ -67,11 +67,11 @@ impl Binder<'_> {
         Ok(())
     }
 
-    /// Whether the plan reads the latest rows of a recursive CTE around it.
-    fn reads_a_step(&self, plan: &Plan) -> bool {
+    /// Whether the plan reads the latest rows of a recursive CTE among the first `around`.
+    fn reads_a_step(&self, plan: &Plan, around: usize) -> bool {
         let is_read =
             |cte: &Cte| matches!(cte.state, State::Stepping { id, .. } if reads(plan, id) > 0);
-        self.ctes.iter().any(is_read)
+        self.ctes[..around].iter().any(is_read)
     }
 
     /// A CTE under WITH RECURSIVE, which stands at that position among those in sight.

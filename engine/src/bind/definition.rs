@@ -50,11 +50,6 @@ pub fn bind_table(
     catalog: &Catalog,
     create: &ast::CreateTable,
 ) -> Result<(Vec<Field>, MemoryTable)> {
-    let field = |column: &ast::ColumnDef| {
-        let (ty, _) = literal::declared(&column.data_type)
-            .map_err(|error| error.at(column.name.span.start))?;
-        Ok(name::Label::of(&column.name).field(ty))
-    };
     let fields: Vec<Field> = create.columns.iter().map(field).collect::<Result<_>>()?;
     expect_distinct_names(&fields)?;
     refuse([(fields.is_empty(), "a table without columns")])?;
@@ -73,9 +68,9 @@ pub fn bind_table(
                     primary.push(vec![at])
                 }
                 ColumnOption::Unique(key) if enforced_at_once(key) => unique.push(vec![at]),
-                ColumnOption::Default(value) => table
-                    .defaults
-                    .push((at, default(catalog, value, fields[at].ty, &fields[at].name)?.0)),
+                ColumnOption::Default(value) => {
+                    table.defaults.push((at, default(catalog, value, &fields[at])?.0))
+                }
                 other => {
                     return Err(unsupported("the column option", other).at(column.name.span.start));
                 }
@@ -106,6 +101,13 @@ pub fn bind_table(
     Ok((fields, table))
 }
 
+fn field(column: &ast::ColumnDef) -> Result<Field> {
+    let (ty, _) =
+        literal::declared(&column.data_type).map_err(|error| error.at(column.name.span.start))?;
+    let decimals = literal::second_decimals(&column.data_type);
+    Ok(Field { decimals, ..name::Label::of(&column.name).field(ty) })
+}
+
 /// The caveat of each declared column's type, and the doubts that the defaults raise.
 pub fn portability(
     catalog: &Catalog,
@@ -114,11 +116,11 @@ pub fn portability(
     let (mut caveats, mut doubts) = (Vec::new(), Doubts::default());
     for column in &create.columns {
         let declared = literal::declared(&column.data_type);
-        let (ty, caveat) = declared.map_err(|error| error.at(column.name.span.start))?;
+        let (_, caveat) = declared.map_err(|error| error.at(column.name.span.start))?;
         caveats.push(caveat);
         for option in &column.options {
             if let ColumnOption::Default(value) = &option.option {
-                doubts.add(&default(catalog, value, ty, &column.name.value)?.1);
+                doubts.add(&default(catalog, value, &field(column)?)?.1);
             }
         }
     }
@@ -177,16 +179,11 @@ pub fn check_index(catalog: &Catalog, target: &Target, create: &ast::CreateIndex
     create.include.iter().try_for_each(|column| name::field(target.fields(), column).map(drop))
 }
 
-fn default(
-    catalog: &Catalog,
-    value: &ast::Expr,
-    ty: Type,
-    column: &str,
-) -> Result<(Value, Doubts)> {
+fn default(catalog: &Catalog, value: &ast::Expr, column: &Field) -> Result<(Value, Doubts)> {
     let mut binder = Binder::new(catalog);
     let (bound, _) =
         binder.inside(Scope::new(Vec::new(), "DEFAULT"), |binder| binder.expr(value))?;
-    let bound = coerce::assign(bound, ty, column)?.folded_noting(&mut binder.doubts);
+    let bound = coerce::store(bound, column)?.folded_noting(&mut binder.doubts);
     let constant = bound.as_value().cloned().map(|constant| (constant, binder.doubts));
     constant.ok_or_else(|| unsupported("a DEFAULT that is no valid constant:", value))
 }

@@ -4,7 +4,10 @@ use itertools::Itertools;
 use sqlparser::ast::{self, BinaryOperator, CastKind, InTarget, UnaryOperator};
 use sqlparser::tokenizer::Location;
 
-use super::{Binder, Doubt, coerce, literal, operator, precedence, signature, unsupported};
+use super::{
+    Binder, Doubt, coerce, composite, interval, literal, operator, precedence, signature,
+    unsupported,
+};
 use crate::error::{Error, Result};
 use crate::functions::scalar::numbers::NEGATE;
 use crate::limits;
@@ -20,8 +23,11 @@ impl Binder<'_> {
         self.expr_depth += 1;
         self.deepest_expr = self.deepest_expr.max(self.expr_depth);
         self.doubts.note(Doubt::Precedence, precedence::is_open(expr));
-        let bound =
-            limits::with_stack(0, || self.any_expr(expr).map(|it| self.tag_if_key(expr, it)));
+        let bound = limits::with_stack(0, || {
+            let bound = self.any_expr(expr)?;
+            self.check_type(bound.ty())?;
+            Ok::<_, Error>(self.tag_if_key(expr, bound))
+        });
         self.expr_depth -= 1;
         bound.map_err(|error| if error.place().is_some() { error } else { error.at(start(expr)) })
     }
@@ -54,8 +60,13 @@ impl Binder<'_> {
                 self.chain(expr, op)
             }
             Sql::BinaryOp { left, op, right } => self.binary(left, op, right),
-            Sql::IsNull(operand) => Ok(Expr::is_null(self.expr(operand)?)),
-            Sql::IsNotNull(operand) => Ok(!Expr::is_null(self.expr(operand)?)),
+            Sql::Array(array) => self.array(&array.elem),
+            Sql::Tuple(fields) => composite::row_value(self.exprs(fields)?),
+            Sql::Dictionary(fields) => self.named_struct(fields),
+            Sql::CompoundFieldAccess { root, access_chain } => self.access(root, access_chain),
+            Sql::Interval(interval) => self.interval(interval),
+            Sql::IsNull(operand) => self.null_test(operand, false),
+            Sql::IsNotNull(operand) => self.null_test(operand, true),
             Sql::IsUnknown(operand) => Ok(Expr::is_null(self.condition(operand, "IS UNKNOWN")?)),
             Sql::IsNotUnknown(operand) => {
                 Ok(!Expr::is_null(self.condition(operand, "IS UNKNOWN")?))
@@ -119,7 +130,10 @@ impl Binder<'_> {
                 }),
             ) => Ok(self.constant(Expr::literal(literal::number(&format!("-{digits}"))?))),
             (UnaryOperator::Plus, _) => self.expr(operand),
-            (UnaryOperator::Minus, _) => signature::call(&NEGATE, vec![self.expr(operand)?]),
+            (UnaryOperator::Minus, _) => match self.expr(operand)? {
+                length if length.ty() == Type::Interval => interval::negated(length),
+                number => signature::call(&NEGATE, vec![number]),
+            },
             _ => Err(unsupported("the operator", op)),
         }
     }
@@ -167,16 +181,16 @@ impl Binder<'_> {
 
     fn between(&mut self, tested: &ast::Expr, low: &ast::Expr, high: &ast::Expr) -> Result<Expr> {
         let mut once = Once::default();
-        let tested = self.row(tested)?;
+        let tested = self.compared_row(tested)?;
         let tested = self.repeatable_row(tested, &mut once);
-        let (low, high) = (self.row(low)?, self.row(high)?);
+        let (low, high) = (self.compared_row(low)?, self.compared_row(high)?);
         let above = self.compare_rows(Comparison::GreaterOrEqual, tested.clone(), low)?;
         let below = self.compare_rows(Comparison::LessOrEqual, tested, high)?;
         Ok(once.around(Expr::And(vec![above, below])))
     }
 
     fn in_list(&mut self, tested: &ast::Expr, list: &[ast::Expr]) -> Result<Expr> {
-        let mut fields = self.row(tested)?;
+        let mut fields = self.compared_row(tested)?;
         if fields.len() == 1 {
             fields.extend(self.exprs(list)?);
             let (mut list, ty) = coerce::unify(fields, "IN")?;
@@ -185,8 +199,9 @@ impl Binder<'_> {
         }
         let mut once = Once::default();
         let fields = self.repeatable_row(fields, &mut once);
-        let equals =
-            |row| operator::compare_rows(Comparison::Equal, fields.clone(), self.row(row)?);
+        let equals = |row| {
+            operator::compare_rows(Comparison::Equal, fields.clone(), self.compared_row(row)?)
+        };
         Ok(once.around(Expr::any(list.iter().map(equals).try_collect()?)))
     }
 

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, Ident, TableFactor, TableWithJoins};
+use sqlparser::ast::{self, Ident, JoinOperator, TableFactor, TableWithJoins};
 
+use super::function::plain_argument;
 use super::join::{Kind, Sides};
+use super::label::folded;
 use super::scope::{Named, Scope};
 use super::{Binder, Doubt, Label, Output, coerce, name, refuse, unsupported};
 use crate::catalog::{Relation, Table, View};
@@ -33,6 +35,9 @@ impl Binder<'_> {
         let left = columns.len();
         let mut plan = self.table_factor(&tables.relation, columns)?;
         for next in &tables.joins {
+            let is_bare =
+                matches!(next.join_operator, JoinOperator::Semi(_) | JoinOperator::Anti(_));
+            self.doubts.note(Doubt::BareSemiJoin, is_bare);
             let (written, right) = (Kind::of(next)?, columns.len());
             let other = self.table_factor(&next.relation, columns)?;
             plan = self.join(written, (plan, other), Sides { columns, left, right })?;
@@ -48,7 +53,7 @@ impl Binder<'_> {
                 args,
                 with_hints,
                 version: None,
-                with_ordinality: false,
+                with_ordinality,
                 partitions,
                 json_path: None,
                 sample: None,
@@ -57,16 +62,33 @@ impl Binder<'_> {
             } if with_hints.is_empty() && partitions.is_empty() && index_directives.is_empty() => {
                 let ident = name::simple(name)?;
                 let output = match args {
-                    None => self.named_relation(ident)?,
-                    Some(ast::TableFunctionArgs { args, settings: None })
-                        if name::matches(ident, "generate_series") =>
-                    {
+                    None if !with_ordinality => self.named_relation(ident)?,
+                    Some(ast::TableFunctionArgs { args, settings: None }) => {
+                        let args: Vec<_> = args.iter().map(plain_argument).try_collect()?;
                         let name = alias.as_ref().map_or(ident, |alias| &alias.name);
-                        self.beside(columns, true, |binder| binder.series(args, name))?
+                        self.beside(columns, true, |binder| {
+                            match (&*folded(ident), with_ordinality) {
+                                ("generate_series", false) => binder.series(&args, name, true),
+                                ("range", false) => binder.series(&args, ident, false),
+                                ("unnest", _) if !args.is_empty() => {
+                                    binder.unnest_table(&args, name, *with_ordinality)
+                                }
+                                _ => Err(unsupported("in FROM,", factor)),
+                            }
+                        })?
                     }
-                    Some(_) => return Err(unsupported("in FROM,", factor)),
+                    _ => return Err(unsupported("in FROM,", factor)),
                 };
                 (output, Some(ident), alias)
+            }
+            TableFactor::Function { lateral: true, name, args, with_ordinality, alias }
+                if name::matches(name::simple(name)?, "unnest") && !args.is_empty() =>
+            {
+                let (ident, args) = (name::simple(name)?, args.iter().map(plain_argument));
+                let args: Vec<_> = args.try_collect()?;
+                let name = alias.as_ref().map_or(ident, |alias| &alias.name);
+                let unnest = |binder: &mut Self| binder.unnest_table(&args, name, *with_ordinality);
+                (self.beside(columns, true, unnest)?, Some(ident), alias)
             }
             TableFactor::Derived { lateral, subquery, alias, sample: None } => {
                 (self.beside(columns, *lateral, |binder| binder.query(subquery))?, None, alias)
@@ -115,14 +137,11 @@ impl Binder<'_> {
         Ok(output)
     }
 
-    /// `generate_series(first, last)` or `(first, last, step)`, whose column has the table's name.
-    fn series(&mut self, args: &[FunctionArg], table: &Ident) -> Result<Output> {
-        let mut number = |arg: &FunctionArg| {
-            let refusal = || unsupported("generate_series of anything but constant integers:", arg);
-            let FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) = arg else {
-                return Err(refusal());
-            };
-            let number = coerce::expect(self.expr(expr)?, Type::Integer, "generate_series");
+    /// `generate_series(first, end, step)`, which `includes_end`, or `range`, which does not.
+    fn series(&mut self, args: &[&ast::Expr], table: &Ident, includes_end: bool) -> Result<Output> {
+        let mut number = |arg: &ast::Expr| {
+            let refusal = || unsupported("a series of anything but constant integers:", arg);
+            let number = coerce::expect(self.expr(arg)?, Type::Integer, "a series");
             match number.map_err(|_| refusal())?.folded_noting(&mut self.doubts).as_value() {
                 Some(Value::Integer(number)) => Ok(Some(*number)),
                 Some(Value::Null) => Ok(None),
@@ -130,19 +149,22 @@ impl Binder<'_> {
             }
         };
         let (first, last, step) = match args {
+            [last] => (Some(0), number(last)?, Some(1)),
             [first, last] => (number(first)?, number(last)?, Some(1)),
             [first, last, step] => (number(first)?, number(last)?, number(step)?),
-            _ => return Err(Error::invalid("generate_series needs two or three arguments")),
+            _ => return Err(Error::invalid("a series needs one to three arguments")),
         };
         let column = self.names.column(table.value.as_str(), Type::Integer);
         let plan = match (first, last, step) {
-            (_, _, Some(0)) => return Err(Error::invalid("the step of generate_series is zero")),
+            (_, _, Some(0)) => return Err(Error::invalid("the step of a series is zero")),
             (Some(first), Some(last), Some(step)) => {
+                let last =
+                    i128::from(last) - i128::from(if includes_end { 0 } else { step.signum() });
                 Plan::new(Op::Series(Series::through(column, first, last, step)?))
             }
             _ => Plan::no_rows(&[column]),
         };
-        let name = Label::invented(super::label::folded(table), None);
+        let name = Label::invented(folded(table), None);
         Ok(Output { plan, columns: vec![(name, column)] })
     }
 

@@ -7,12 +7,13 @@ use sqlparser::ast::{
 };
 
 use super::expr::{Once, not_if};
-use super::{Binder, coerce, name, operator, refuse, signature, unsupported};
+use super::{Binder, coerce, composite, name, operator, refuse, signature, unsupported};
 use crate::error::{Error, Result};
+use crate::functions::scalar::intervals::SECONDS;
 use crate::functions::scalar::like::{ILIKE, LIKE};
-use crate::functions::scalar::time::DATE_PART;
 use crate::functions::{aggregate, scalar};
 use crate::plan::{Comparison, Expr};
+use crate::types::Type;
 use crate::types::arithmetic::Operator;
 
 /// A call as written, once every clause that we lack is ruled out.
@@ -45,10 +46,7 @@ impl<'a> Call<'a> {
             }
         }
         let star = matches!(list.args[..], [FunctionArg::Unnamed(FunctionArgExpr::Wildcard)]);
-        let args = list.args.iter().filter(|_| !star).map(|arg| match arg {
-            FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Ok(expr),
-            _ => Err(unsupported("the argument", arg)),
-        });
+        let args = list.args.iter().filter(|_| !star).map(plain_argument);
         Ok(Call {
             name: name::simple(&call.name)?.value.to_ascii_lowercase(),
             args: args.try_collect()?,
@@ -71,6 +69,13 @@ impl<'a> Call<'a> {
             )));
         }
         Ok(())
+    }
+}
+
+pub fn plain_argument(arg: &FunctionArg) -> Result<&ast::Expr> {
+    match arg {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Ok(expr),
+        _ => Err(unsupported("the argument", arg)),
     }
 }
 
@@ -99,8 +104,12 @@ impl Binder<'_> {
         if aggregate::find(&call.name).is_some() {
             return self.aggregate_call(&call);
         }
+        if call.name == "unnest" {
+            return call.expect_plain().and_then(|()| self.unnest_call(&call.args));
+        }
         let args = self.exprs(call.args.iter().copied())?;
         let bound = match call.name.as_str() {
+            "row" => composite::row_value(args)?,
             "grouping" => self.grouping_call(args)?,
             name => self.scalar_call(name, args)?,
         };
@@ -145,7 +154,8 @@ impl Binder<'_> {
             Sql::Floor { expr, field } if *field == whole => ("floor", vec![Some(expr)]),
             Sql::Extract { field, expr, .. } => {
                 let part = Expr::literal(field.to_string().trim_matches('\''));
-                return signature::call(&DATE_PART, vec![part, self.expr(expr)?]);
+                let args = vec![part, self.expr(expr)?];
+                return self.scalar_call("date_part", args);
             }
             _ => return Err(unsupported("the expression", expr)),
         };
@@ -160,6 +170,7 @@ impl Binder<'_> {
             ("coalesce", 1..) | ("ifnull", 2) => Ok(Expr::Coalesce(coerce::unify(args, name)?.0)),
             ("coalesce" | "ifnull", _) => Err(wrong_arguments(name)),
             ("nullif", _) => pair(args).and_then(|[value, other]| self.null_if(value, other)),
+            ("date_part", 2) if args[1].ty() == Type::Interval => signature::call(&SECONDS, args),
             ("mod", _) => {
                 pair(args).and_then(|[a, b]| operator::arithmetic(Operator::Remainder, a, b))
             }

@@ -1,13 +1,17 @@
 //! GROUP BY: its sets, and what the clauses above it may then see.
 
+use std::ops::ControlFlow;
+
 use itertools::Itertools;
-use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier};
+use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier, Visit, Visitor};
 
 use super::keys::{self, Key, untag};
+use super::output_name::as_path;
 use super::scope::{Reference, Scope, ambiguous};
 use super::select::{Item, Listed};
-use super::{Binder, Computed, Doubt, coerce, unnested, unsupported};
+use super::{Binder, Computed, Doubt, coerce, refuse, unnested, unsupported};
 use crate::error::{Error, Result};
+use crate::functions::aggregate;
 use crate::limits;
 use crate::plan::{Column, ColumnSet, Comparison, Expr, GroupingSets, Op, Plan};
 use crate::types::Type;
@@ -22,8 +26,9 @@ impl Binder<'_> {
         clause: &GroupByExpr,
         list: &[Listed],
     ) -> Result<Option<Sets>> {
-        let GroupByExpr::Expressions(elements, modifiers) = clause else {
-            return Err(Error::unsupported("GROUP BY ALL"));
+        let (elements, modifiers) = match clause {
+            GroupByExpr::Expressions(elements, modifiers) => (elements, modifiers),
+            GroupByExpr::All(modifiers) => (&self.plain_items(list)?, modifiers),
         };
         let mut keys = Vec::new();
         let mut lists = |binder: &mut Self, lists: &[Vec<ast::Expr>]| -> Result<Sets> {
@@ -73,6 +78,26 @@ impl Binder<'_> {
         Ok(Some(sets))
     }
 
+    /// What GROUP BY ALL stands for: the position of each item without an aggregate.
+    fn plain_items(&mut self, list: &[Listed]) -> Result<Vec<ast::Expr>> {
+        let mut positions = Vec::new();
+        for (position, item) in (1..).zip(list) {
+            let mut found = Findings::default();
+            let flow = item.written().map(|written| written.visit(&mut found));
+            refuse([(
+                flow == Some(ControlFlow::Break(())),
+                "GROUP BY ALL with a subquery or a window",
+            )])?;
+            if found.aggregate {
+                continue;
+            }
+            // Without another key, some engines group by a constant and some by nothing.
+            self.doubts.note(Doubt::GroupingKey, flow.is_some() && !found.column);
+            positions.push(ast::Expr::value(ast::Value::Number(format!("{position}"), false)));
+        }
+        Ok(positions)
+    }
+
     /// The position among `keys` of an ordinal, an input column, an alias, or an expression.
     fn key(&mut self, written: &ast::Expr, list: &[Listed], keys: &mut Vec<Key>) -> Result<usize> {
         let items = self.named_items(written, list)?;
@@ -95,8 +120,7 @@ impl Binder<'_> {
             self.doubt_aliases_in(&expr);
         }
         let key = self.new_key(source, expr, item, keys);
-        let is_same = |known: &Key| known.item == item && known.tagged() == key.tagged();
-        Ok(keys.iter().position(is_same).unwrap_or_else(|| {
+        Ok(keys.iter().position(|known| known.repeats(&key)).unwrap_or_else(|| {
             keys.push(key);
             keys.len() - 1
         }))
@@ -125,11 +149,11 @@ impl Binder<'_> {
         for key in keys.iter_mut().filter(|key| key.item.is_none()) {
             let is_constant = key.is_constant();
             key.item = items.iter().zip(list).position(|(item, listed)| {
-                let is_plain = listed.written().is_none_or(|written| key.is_written_as(written));
+                let is_plain = listed
+                    .written()
+                    .is_none_or(|written| key.is_written_as(written) && key.is_negated_as(written));
                 key.is(&item.expr) && is_plain
-                    || is_constant
-                        && is_plain
-                        && key.expr.is_same_as(&item.expr)
+                    || is_constant && is_plain && key.expr.is_same_as(&item.expr)
             });
         }
         let place = |(at, key): (usize, &Key)| key.item.unwrap_or(items.len() + at);
@@ -197,7 +221,8 @@ impl Binder<'_> {
         }
         ungrouped.remove_all(plan.produced());
         let in_windows = scope.windows.iter_mut().flat_map(|window| window.exprs_mut());
-        for expr in above.into_iter().chain(in_windows) {
+        let arrays = scope.unnests.iter_mut().map(|(array, _)| array);
+        for expr in above.into_iter().chain(in_windows).chain(arrays) {
             let by_form = keys::read_by_form(expr, &keys, &outputs);
             let by_meaning = keys::read_by_meaning(expr, &keys, &outputs);
             *expr = by_form.substituted(&renamed);
@@ -234,6 +259,28 @@ impl Binder<'_> {
             let repeats = keys[..at].iter().any(|earlier| earlier.expr == key.expr);
             self.doubts.note(Doubt::GroupingKey, recurs || repeats);
         }
+    }
+}
+
+/// What an item of the select list has in it. The search breaks off at a subquery or a window.
+#[derive(Default)]
+struct Findings {
+    aggregate: bool,
+    column: bool,
+}
+
+impl Visitor for Findings {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, _: &ast::Query) -> ControlFlow<()> {
+        ControlFlow::Break(())
+    }
+
+    fn pre_visit_expr(&mut self, part: &ast::Expr) -> ControlFlow<()> {
+        self.column |= as_path(part).is_some();
+        let ast::Expr::Function(call) = part else { return ControlFlow::Continue(()) };
+        self.aggregate |= aggregate::find(&call.name.to_string()).is_some();
+        if call.over.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }
 

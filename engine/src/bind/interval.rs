@@ -1,68 +1,104 @@
-//! A date or a timestamp, plus or minus a constant interval.
+//! Intervals: constants, and the arithmetic that takes or gives one.
 
-use itertools::Itertools;
 use sqlparser::ast::{self, DateTimeField};
 
 use super::coerce::{self, cast};
 use super::signature::call;
-use super::{Binder, unsupported};
-use crate::error::Result;
-use crate::functions::scalar::time::{ADD_MONTHS, ADD_SECONDS};
+use super::{Binder, Doubt, unsupported};
+use crate::error::{Error, Result};
+use crate::functions::scalar::intervals::{MINUS, PLUS, TIMES};
+use crate::functions::scalar::time::{ADD_INTERVAL, ADD_MONTHS};
 use crate::plan::Expr;
+use crate::types::arithmetic::Operator;
+use crate::types::interval::{self, Written};
 use crate::types::{Type, Value};
 
-const DAY: i64 = 86_400;
-
 impl Binder<'_> {
-    /// `moment + INTERVAL '3' MONTH`, or `INTERVAL '1 month 3 days'`.
+    /// `INTERVAL '3' MONTH`, or `INTERVAL '1 month 3 days'`.
+    fn written(&mut self, interval: &ast::Interval) -> Result<Written> {
+        let amount = self
+            .expr(&interval.value)?
+            .folded()
+            .as_value()
+            .map(Value::to_string)
+            .unwrap_or_default();
+        let unit =
+            interval.leading_field.as_ref().map(DateTimeField::to_string).unwrap_or_default();
+        // Beside a unit, a fraction is cut off in some engines and kept in others.
+        let is_plain = interval.last_field.is_none() && (unit.is_empty() || !amount.contains('.'));
+        if amount.contains(['.', ':']) {
+            self.doubts.blame(Doubt::PostgresWay, "an interval with a fraction or a colon");
+        }
+        let written = interval::parse(&format!("{amount} {unit}")).filter(|_| is_plain);
+        written.ok_or_else(|| unsupported("the interval", interval))
+    }
+
+    pub(super) fn interval(&mut self, interval: &ast::Interval) -> Result<Expr> {
+        match self.written(interval)? {
+            Written { months: 0, micros, .. } => Ok(Expr::literal(Value::Interval(micros))),
+            _ => Err(unsupported("months anywhere but added to a date or timestamp:", interval)),
+        }
+    }
+
+    /// A value plus or minus a constant interval. Whole days and months leave a date a date.
     pub(super) fn shift(
         &mut self,
         moment: &ast::Expr,
         interval: &ast::Interval,
         sign: i64,
     ) -> Result<Expr> {
-        let amount =
-            self.expr(&interval.value)?.as_value().map(Value::to_string).unwrap_or_default();
-        let unit =
-            interval.leading_field.as_ref().map(DateTimeField::to_string).unwrap_or_default();
-        let length = length(&format!("{amount} {unit}")).filter(|_| interval.last_field.is_none());
-        let (months, seconds, has_time) =
-            length.ok_or_else(|| unsupported("the interval", interval))?;
         let mut moment = self.expr(moment)?;
+        if moment.ty() == Type::Interval {
+            return call(
+                if sign > 0 { &PLUS } else { &MINUS },
+                vec![moment, self.interval(interval)?],
+            );
+        }
+        let Written { months, micros, has_time } = self.written(interval)?;
         if coerce::is_quoted(&moment) {
             moment = cast(moment, Type::Date);
         }
         if has_time && moment.ty() == Type::Date {
             moment = cast(moment, Type::Timestamp);
         }
+        let signed =
+            |count: i64| count.checked_mul(sign).ok_or_else(|| Error::overflow(Type::Interval));
         if months != 0 {
-            moment = call(&ADD_MONTHS, vec![moment, Expr::literal(months * sign)])?;
+            moment = call(&ADD_MONTHS, vec![moment, Expr::literal(signed(months)?)])?;
         }
-        if seconds != 0 || months == 0 {
-            moment = call(&ADD_SECONDS, vec![moment, Expr::literal(seconds * sign)])?;
+        if micros != 0 || months == 0 {
+            moment =
+                call(&ADD_INTERVAL, vec![moment, Expr::literal(Value::Interval(signed(micros)?))])?;
         }
         Ok(moment)
     }
 }
 
-/// The months and the seconds, and whether a unit is shorter than a day.
-fn length(text: &str) -> Option<(i64, i64, bool)> {
-    let words = text.split_whitespace().collect_vec();
-    let (mut months, mut seconds, mut has_time) = (0i64, 0i64, false);
-    for part in words.chunks(2) {
-        let [count, unit] = part else { return None };
-        let (total, size, is_short) = match unit.to_ascii_lowercase().trim_end_matches('s') {
-            "year" => (&mut months, 12, false),
-            "month" => (&mut months, 1, false),
-            "week" => (&mut seconds, 7 * DAY, false),
-            "day" => (&mut seconds, DAY, false),
-            "hour" => (&mut seconds, 3600, true),
-            "minute" => (&mut seconds, 60, true),
-            "second" => (&mut seconds, 1, true),
-            _ => return None,
-        };
-        *total = total.checked_add(i64::from(count.parse::<i32>().ok()?) * size)?;
-        has_time |= is_short;
+pub fn negated(interval: Expr) -> Result<Expr> {
+    call(&TIMES, vec![interval, Expr::literal(-1)])
+}
+
+/// Whether one of an operator's operands is an interval or a timestamp.
+pub fn is_involved(left: &Expr, right: &Expr) -> bool {
+    [left, right].iter().any(|operand| matches!(operand.ty(), Type::Interval | Type::Timestamp))
+}
+
+pub fn arithmetic(op: Operator, left: Expr, right: Expr) -> Result<Expr> {
+    use Type::{Date, Interval, Timestamp, TimestampNanos};
+    let later = |moment: Expr, by: Expr| {
+        let ty = moment.ty().common(Timestamp).unwrap_or(Timestamp);
+        call(&ADD_INTERVAL, vec![cast(moment, ty), by])
+    };
+    match (left.ty(), op, right.ty()) {
+        (Date | Timestamp | TimestampNanos, Operator::Add, _) => later(left, right),
+        (_, Operator::Add, Date | Timestamp | TimestampNanos) => later(right, left),
+        (Date | Timestamp | TimestampNanos, Operator::Subtract, Interval) => {
+            later(left, negated(right)?)
+        }
+        (_, Operator::Add, _) => call(&PLUS, vec![left, right]),
+        (_, Operator::Subtract, _) => call(&MINUS, vec![left, right]),
+        (Interval, Operator::Multiply, _) => call(&TIMES, vec![left, right]),
+        (_, Operator::Multiply, Interval) => call(&TIMES, vec![right, left]),
+        (left, _, right) => Err(Error::unsupported(format!("{left} {} {right}", op.symbol()))),
     }
-    (!words.is_empty()).then_some((months, seconds, has_time))
 }

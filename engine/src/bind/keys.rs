@@ -61,8 +61,14 @@ impl Key {
         all_steps(written, |step| form.next() == Some(&step)).is_some() && form.next().is_none()
     }
 
-    fn is_negated_as(&self, written: &ast::Expr) -> bool {
-        all_steps(written, |_| true) == self.negations
+    pub fn is_negated_as(&self, written: &ast::Expr) -> bool {
+        self.negations.is_none() || all_steps(written, |_| true) == self.negations
+    }
+
+    /// Whether GROUP BY has this key twice over.
+    pub fn repeats(&self, other: &Key) -> bool {
+        (self.item, self.negations) == (other.item, other.negations)
+            && self.tagged() == other.tagged()
     }
 
     /// What the clauses above GROUP BY hold in the key's place.
@@ -102,13 +108,15 @@ impl Binder<'_> {
         item: Option<usize>,
         known: &[Key],
     ) -> Key {
-        let Some(written) = written.filter(|written| as_path(unnested(written)).is_none()) else {
+        let Some(written) = written
+            .filter(|written| as_path(unnested(written)).is_none() || expr.as_column().is_none())
+        else {
             return Key { expr, item, tag: None, form: Vec::new(), negations: None };
         };
         let is_same = |key: &&Key| key.is_written_as(written) && key.expr.is_same_as(&expr);
         if let Some(twin) = known.iter().find(is_same) {
             self.doubts.note(Doubt::GroupingKey, !twin.is_negated_as(written));
-            return Key { item, ..twin.clone() };
+            return Key { item, negations: all_steps(written, |_| true), ..twin.clone() };
         }
         let mut form = Vec::new();
         let negations = all_steps(written, |step| {

@@ -91,7 +91,7 @@ impl Label {
             Origin::Unquoted => Some(false),
             Origin::Quoted | Origin::Invented { .. } => Some(true),
         };
-        Field { name: self.heading().clone(), ty, quoted }
+        Field { name: self.heading().clone(), ty, quoted, decimals: None }
     }
 
     /// An identifier that means this name.

@@ -1,10 +1,11 @@
 //! Constants and type names.
 
-use sqlparser::ast::{self, DataType, ExactNumberInfo, TimezoneInfo};
+use sqlparser::ast::{self, ArrayElemTypeDef, DataType, ExactNumberInfo, TimezoneInfo};
 
 use super::unsupported;
 use crate::doubt::Caveat;
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::plan::Expr;
 use crate::types::{Decimal, Type, Value, hexadecimal};
 
@@ -52,7 +53,7 @@ pub fn declared(name: &DataType) -> Result<(Type, Option<Caveat>)> {
         TinyInt(_) => integer(8),
         SmallInt(_) | Int2(_) => integer(16),
         Int(_) | Integer(_) | Int4(_) => integer(32),
-        BigInt(_) | Int8(_) => integer(64),
+        BigInt(_) | Int8(_) | Int64 => integer(64),
         Float(ExactNumberInfo::None) => (Type::Double, Some(Caveat::Float)),
         Float(_) | Float4 | Real => (Type::Double, Some(Caveat::Real)),
         Float8 | Double(_) | DoublePrecision => (Type::Double, None),
@@ -78,12 +79,49 @@ pub fn declared(name: &DataType) -> Result<(Type, Option<Caveat>)> {
         Blob(None) | Bytea | Binary(None) | Varbinary(None) => (Type::Binary, None),
         Date => (Type::Date, None),
         Time(None, NoZone | WithoutTimeZone) => (Type::Time, Some(Caveat::Microseconds)),
-        Timestamp(None | Some(6), NoZone | WithoutTimeZone) => (Type::Timestamp, None),
+        Timestamp(None | Some(0..=6), NoZone | WithoutTimeZone) => (Type::Timestamp, None),
         Timestamp(Some(9), NoZone | WithoutTimeZone) => {
             (Type::TimestampNanos, Some(Caveat::Microseconds))
         }
+        Interval { fields: None, precision: None } => (Type::Interval, None),
+        Array(
+            ArrayElemTypeDef::SquareBracket(element, None)
+            | ArrayElemTypeDef::Qualified(element, None),
+        ) => {
+            let (element, caveat) = part(element)?;
+            (Type::array_of(element), caveat)
+        }
+        Struct(fields, _) => {
+            let mut named = Vec::new();
+            for field in fields {
+                match (&field.field_name, part(&field.field_type)?) {
+                    (Some(name), (ty, None | Some(Caveat::Bits(32..)))) => named.push((name, ty)),
+                    _ => return Err(unsupported("the field", field)),
+                }
+            }
+            (super::composite::struct_type(named.into_iter())?, None)
+        }
         _ => return Err(unsupported("the type", name)),
     })
+}
+
+/// The type of an element or a field, where nothing would enforce a length.
+fn part(name: &DataType) -> Result<(Type, Option<Caveat>)> {
+    if max_length(name).is_some() || second_decimals(name).is_some() {
+        return Err(unsupported("in an array or a struct, the type", name));
+    }
+    Some(limits::with_stack(0, || declared(name))?)
+        .filter(|(ty, _)| ty.size() < limits::TYPE_PARTS)
+        .ok_or_else(super::composite::too_many_parts)
+}
+
+/// The `n` of `TIMESTAMP(n)`, if it is less than the six that a timestamp has.
+pub fn second_decimals(name: &DataType) -> Option<u8> {
+    if let DataType::Timestamp(Some(decimals @ 0..6), _) = name {
+        Some(*decimals as u8)
+    } else {
+        None
+    }
 }
 
 /// The `n` of `VARCHAR(n)`.

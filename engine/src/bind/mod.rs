@@ -4,6 +4,7 @@ mod aggregate;
 mod cast;
 pub mod change;
 mod coerce;
+mod composite;
 mod computed;
 mod cte;
 pub mod definition;

@@ -3,9 +3,11 @@
 use sqlparser::ast::BinaryOperator;
 
 use super::coerce::{self, convert};
+use super::interval;
 use super::signature::call;
 use crate::doubt::Caveat;
 use crate::error::{Error, Result};
+use crate::functions::scalar::composite::{APPEND, CAT, PREPEND};
 use crate::functions::scalar::numbers::{BIT_AND, BIT_OR, NEGATE};
 use crate::functions::scalar::text::CONCATENATE;
 use crate::functions::scalar::time::{ADD_DAYS, DAYS_BETWEEN};
@@ -33,7 +35,18 @@ pub fn binary(op: &BinaryOperator, left: Expr, right: Expr) -> Result<Expr> {
         BinaryOperator::Multiply => arithmetic(Operator::Multiply, left, right),
         BinaryOperator::Divide => arithmetic(Operator::Divide, left, right),
         BinaryOperator::Modulo => arithmetic(Operator::Remainder, left, right),
-        BinaryOperator::StringConcat => call(&CONCATENATE, vec![left, right]),
+        BinaryOperator::StringConcat => {
+            let is_array = |operand: &Expr| operand.ty().element().is_some();
+            let may_be_one =
+                |operand: &Expr| operand.ty() == Type::Null || coerce::is_quoted(operand);
+            let function = match (is_array(&left), is_array(&right)) {
+                (false, false) => &CONCATENATE,
+                (true, false) if !may_be_one(&right) => &APPEND,
+                (false, true) if !may_be_one(&left) => &PREPEND,
+                _ => &CAT,
+            };
+            call(function, vec![left, right])
+        }
         BinaryOperator::BitwiseAnd => call(&BIT_AND, vec![left, right]),
         BinaryOperator::BitwiseOr => call(&BIT_OR, vec![left, right]),
         _ => Err(super::unsupported("the operator", op)),
@@ -46,24 +59,15 @@ pub fn compare(op: Comparison, left: Expr, right: Expr) -> Result<Expr> {
     Ok(Expr::compare(op, convert(left, ty), convert(right, ty)))
 }
 
-/// Compares two row values field by field.
+/// Compares two row values field by field, which orders only rows of one field.
 pub fn compare_rows(op: Comparison, left: Vec<Expr>, right: Vec<Expr>) -> Result<Expr> {
     if left.len() != right.len() {
         let (left, right) = (left.len(), right.len());
         return Err(Error::invalid(format!("cannot compare {left} columns with {right}")));
     }
-    let several = left.len() > 1;
     let fields = left.into_iter().zip(right).map(|(left, right)| compare(op, left, right));
-    match op {
-        Comparison::Equal | Comparison::NotDistinct => {
-            Ok(Expr::all(fields.collect::<Result<_>>()?))
-        }
-        Comparison::NotEqual | Comparison::Distinct => {
-            Ok(Expr::any(fields.collect::<Result<_>>()?))
-        }
-        _ if several => Err(Error::unsupported(format!("{} on row values", op.symbol()))),
-        _ => Ok(Expr::all(fields.collect::<Result<_>>()?)),
-    }
+    let differs = matches!(op, Comparison::NotEqual | Comparison::Distinct);
+    fields.collect::<Result<_>>().map(if differs { Expr::any } else { Expr::all })
 }
 
 pub fn arithmetic(op: Operator, left: Expr, right: Expr) -> Result<Expr> {
@@ -74,6 +78,7 @@ pub fn arithmetic(op: Operator, left: Expr, right: Expr) -> Result<Expr> {
         (Type::Date, Operator::Subtract, Type::Integer) => {
             call(&ADD_DAYS, vec![left, call(&NEGATE, vec![right])?])
         }
+        _ if interval::is_involved(&left, &right) => interval::arithmetic(op, left, right),
         _ => {
             let common = numeric(coerce::common_type([&left, &right], op.symbol())?, op.symbol())?;
             let [left_type, right_type, ty] = match common {

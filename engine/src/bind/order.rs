@@ -15,15 +15,22 @@ use crate::types::Type;
 #[derive(Default)]
 pub struct Tail<'a> {
     pub order: &'a [ast::OrderByExpr],
+    /// ORDER BY ALL: every column of the result, in that direction.
+    pub by_all: Option<Direction>,
     offset: u64,
     count: Option<u64>,
 }
 
 impl<'a> Tail<'a> {
     pub fn of(query: &'a ast::Query) -> Result<Self> {
+        let mut by_all = None;
         let order = match &query.order_by {
             None => &[][..],
             Some(ast::OrderBy { kind: OrderByKind::Expressions(keys), interpolate: None }) => keys,
+            Some(ast::OrderBy { kind: OrderByKind::All(options), interpolate: None }) => {
+                by_all = Some(Direction::stated(options)?);
+                &[]
+            }
             Some(other) => return Err(unsupported("the clause", other)),
         };
         let (offset, limit) = match &query.limit_clause {
@@ -50,15 +57,18 @@ impl<'a> Tail<'a> {
                 Some(1)
             };
         }
-        Ok(Tail { order, offset: number(offset, "OFFSET")?.unwrap_or(0), count })
+        Ok(Tail { order, by_all, offset: number(offset, "OFFSET")?.unwrap_or(0), count })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.order.is_empty() && self.offset == 0 && self.count.is_none()
+        self.order.is_empty() && self.by_all.is_none() && self.offset == 0 && self.count.is_none()
     }
 
     /// The keys of ORDER BY, given their columns.
     pub fn sort_keys(&self, columns: &[Column]) -> Result<Vec<SortKey>> {
+        if let Some(direction) = self.by_all {
+            return Ok(columns.iter().map(|column| direction.on(*column)).collect());
+        }
         let keys = self.order.iter().zip(columns);
         keys.map(|(written, column)| Ok(Direction::of(written)?.on(*column))).collect()
     }
@@ -67,7 +77,9 @@ impl<'a> Tail<'a> {
     pub fn merged_with(&self, inner: Tail<'a>) -> Option<Tail<'a>> {
         match (self.order, inner.offset, inner.count) {
             _ if self.is_empty() => Some(inner),
-            ([], 0, None) => Some(Tail { order: inner.order, ..*self }),
+            ([], 0, None) if self.by_all.is_none() => {
+                Some(Tail { order: inner.order, by_all: inner.by_all, ..*self })
+            }
             _ => inner.is_empty().then_some(Tail { ..*self }),
         }
     }
@@ -90,15 +102,13 @@ pub struct Direction {
 
 impl Direction {
     pub fn of(key: &ast::OrderByExpr) -> Result<Self> {
-        let sort = &key.options.sort;
-        refuse([
-            (key.with_fill.is_some(), "WITH FILL"),
-            (matches!(sort, Some(OrderBySort::Using(_))), "ORDER BY … USING"),
-        ])?;
-        Ok(Direction {
-            descending: *sort == Some(OrderBySort::Desc),
-            nulls_first: key.options.nulls_first,
-        })
+        refuse([(key.with_fill.is_some(), "WITH FILL")])?;
+        Direction::stated(&key.options)
+    }
+
+    fn stated(ast::OrderByOptions { sort, nulls_first }: &ast::OrderByOptions) -> Result<Self> {
+        refuse([(matches!(sort, Some(OrderBySort::Using(_))), "ORDER BY … USING")])?;
+        Ok(Direction { descending: *sort == Some(OrderBySort::Desc), nulls_first: *nulls_first })
     }
 
     pub fn on(self, column: Column) -> SortKey {
@@ -128,7 +138,8 @@ impl Binder<'_> {
         items: &[Item],
     ) -> Result<OrderKey> {
         let names = items.iter().map(|item| &item.name);
-        let are_same = |a: usize, b: usize| items[a].expr.is_same_as(&items[b].expr);
+        let are_same =
+            |a: usize, b: usize| value_of(&items[a].expr).is_same_as(value_of(&items[b].expr));
         if let Some(at) = self.named_column(key, names, are_same)? {
             return Ok(OrderKey::Item(at));
         }
@@ -148,9 +159,11 @@ impl Binder<'_> {
             let at = at.ok_or_else(|| {
                 Error::invalid(format!("ORDER BY {} is not a column of the result", key.expr))
             })?;
-            coerce::comparable(columns[at].1.ty).map(|()| columns[at].1)
+            Ok::<_, Error>(columns[at].1)
         };
-        let keys: Vec<_> = tail.order.iter().map(column).try_collect()?;
+        let mut keys: Vec<_> = tail.order.iter().map(column).try_collect()?;
+        keys.extend(tail.by_all.iter().flat_map(|_| &columns).map(|(_, column)| *column));
+        keys.iter().try_for_each(|key| coerce::comparable(key.ty))?;
         Ok(Output { plan: tail.apply(plan, tail.sort_keys(&keys)?), columns })
     }
 
@@ -233,4 +246,12 @@ impl Binder<'_> {
         }
         Ok(plan.keep(columns))
     }
+}
+
+/// The expression without casts that change no value.
+fn value_of(mut expr: &Expr) -> &Expr {
+    while let Expr::Held(inner, _) = expr {
+        expr = inner;
+    }
+    expr
 }

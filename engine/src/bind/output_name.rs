@@ -10,7 +10,8 @@ impl Binder<'_> {
     /// A column keeps its name, also in parentheses. Any other name is invented.
     pub(super) fn output_name(&mut self, written: &ast::Expr) -> Result<Label> {
         if let Some(path) = as_path(unnested(written)) {
-            return Ok(self.resolve(path)?.name);
+            let (named, fields) = self.resolve_start(path)?;
+            return Ok(fields.last().map_or(named.name, Label::of));
         }
         // Nobody sees the headings of a subquery in an expression.
         let heading = (self.expr_depth == 0).then(|| written.to_string().into());

@@ -3,10 +3,13 @@
 use itertools::Itertools;
 use sqlparser::ast;
 
+use super::composite::row_value;
 use super::expr::Once;
 use super::{Binder, function, operator, unnested};
+use crate::doubt::{Caveat, Doubt};
 use crate::error::Result;
 use crate::plan::{Comparison, Expr};
+use crate::types::Type;
 
 impl Binder<'_> {
     /// The fields of a row value. Any other expression is a row of one.
@@ -20,6 +23,24 @@ impl Binder<'_> {
         }
     }
 
+    /// A row value that is compared with another.
+    pub(super) fn compared_row(&mut self, expr: &ast::Expr) -> Result<Vec<Expr>> {
+        self.row(expr).map(|row| self.compared(row))
+    }
+
+    /// The fields of a row that some engines compare as a struct.
+    pub(super) fn compared(&mut self, row: Vec<Expr>) -> Vec<Expr> {
+        if row.len() == 1 {
+            return row;
+        }
+        self.doubts.note(Doubt::RowNulls, row.iter().any(Expr::is_null_constant));
+        let held = |field: Expr| match field.as_value() {
+            Some(_) => field,
+            None => Expr::Held(Box::new(field), Caveat::RowField),
+        };
+        row.into_iter().map(held).collect()
+    }
+
     /// A row value whose fields can be written several times.
     pub(super) fn repeatable_row(&mut self, row: Vec<Expr>, once: &mut Once) -> Vec<Expr> {
         row.into_iter().map(|field| self.repeatable(field, once)).collect()
@@ -31,12 +52,13 @@ impl Binder<'_> {
         left: &ast::Expr,
         right: &ast::Expr,
     ) -> Result<Expr> {
-        let left = self.row(left)?;
+        let row = if op.is_null_safe() { Self::row } else { Self::compared_row };
+        let left = row(self, left)?;
         match unnested(right) {
             ast::Expr::Subquery(query) if left.len() > 1 && !op.is_null_safe() => {
                 self.compare_with_only_row(op, left, query)
             }
-            _ => self.row(right).and_then(|right| self.compare_rows(op, left, right)),
+            _ => row(self, right).and_then(|right| self.compare_rows(op, left, right)),
         }
     }
 
@@ -48,6 +70,13 @@ impl Binder<'_> {
         right: Vec<Expr>,
     ) -> Result<Expr> {
         use Comparison::*;
+        let is_struct =
+            |row: &[Expr]| matches!(row, [only] if matches!(only.ty(), Type::Struct(_)));
+        let (left, right) = match (is_struct(&left), is_struct(&right)) {
+            (true, false) if right.len() > 1 => (left, vec![row_value(right)?]),
+            (false, true) if left.len() > 1 => (vec![row_value(left)?], right),
+            _ => (left, right),
+        };
         let orders = matches!(op, Less | LessOrEqual | Greater | GreaterOrEqual);
         if !orders || left.len() == 1 || left.len() != right.len() {
             return operator::compare_rows(op, left, right);

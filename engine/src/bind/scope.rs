@@ -4,11 +4,13 @@ use itertools::Itertools;
 use sqlparser::ast::{self, Ident};
 
 use super::aggregate::PendingAggregate;
+use super::composite::field;
 use super::keys::Key;
 use super::window::PendingWindow;
 use super::{Binder, Doubt, Label};
 use crate::error::{Error, Result};
 use crate::plan::{Column, ColumnSet, Expr};
+use crate::types::Type;
 
 /// A column as FROM offers it.
 #[derive(Clone)]
@@ -38,6 +40,8 @@ pub struct Scope {
     /// Each call of GROUPING: the column that stands for it, and its arguments.
     pub groupings: Vec<(Column, Vec<Expr>)>,
     pub windows: Vec<PendingWindow>,
+    /// Each UNNEST in the select list: its array, and the column of its elements.
+    pub unnests: Vec<(Expr, Column)>,
     pub named_windows: Vec<ast::NamedWindowDefinition>,
     pub keys: Vec<Key>,
 }
@@ -58,7 +62,12 @@ impl Scope {
         let aggregates = self.aggregates.iter().map(|call| call.output);
         let groupings = self.groupings.iter().map(|(column, _)| *column);
         let windows = self.windows.iter().map(|call| call.output);
-        aggregates.chain(groupings).chain(windows).any(|column| columns.contains(column))
+        let elements = self.unnests.iter().map(|(_, element)| *element);
+        aggregates
+            .chain(groupings)
+            .chain(windows)
+            .chain(elements)
+            .any(|column| columns.contains(column))
     }
 
     /// Whether some dialect would look among the aliases here, and find that name.
@@ -144,7 +153,8 @@ impl Binder<'_> {
         {
             return Ok(value);
         }
-        Ok(self.resolve(path)?.column.into())
+        let (named, fields) = self.resolve_start(path)?;
+        fields.iter().try_fold(named.column.into(), |value, name| field(value, &name.value))
     }
 
     fn aliased_value(&mut self, ident: &Ident) -> Result<Option<Expr>> {
@@ -167,16 +177,29 @@ impl Binder<'_> {
         let found = self.labelled(ident, aliases.iter().map(|(alias, _)| alias), true);
         let values = found.into_iter().filter_map(|at| aliases[at].1.as_ref());
         let value = values.dedup().exactly_one().map_err(|_| ambiguous("alias", ident))?;
-        let (inside_windows, mut kept) = (!self.scope().allows_windows, value.columns());
-        if inside_windows && self.scope().windows.iter().any(|call| kept.contains(call.output)) {
-            return Err(Error::invalid(format!("a window function is not allowed in {clause}")));
+        let (scope, mut kept) = (self.scope(), value.columns());
+        let windows = scope.windows.iter().map(|call| call.output).filter(|_| clause == "HAVING");
+        let elements = scope.unnests.iter().map(|(_, it)| *it).filter(|_| clause != "ORDER BY");
+        if windows.chain(elements).any(|later| kept.contains(later)) {
+            return Err(Error::invalid(format!("{ident} is computed only after {clause}")));
         }
         kept.extend(self.scope().keys.iter().filter_map(Key::tag));
         Ok(Some(value.with_new_ids(&kept, &mut self.names)))
     }
 
+    /// The column with which a path starts, and the names of fields that follow.
+    pub(super) fn resolve_start<'p>(&mut self, path: &'p [Ident]) -> Result<(Named, &'p [Ident])> {
+        let (start, fields) = path.split_at(path.len().min(2));
+        self.resolve(start).map(|named| (named, fields)).or_else(|error| {
+            match self.resolve(&path[..1]) {
+                Ok(named) if matches!(named.column.ty, Type::Struct(_)) => Ok((named, &path[1..])),
+                _ => Err(error),
+            }
+        })
+    }
+
     /// Finds `column` or `table.column`, in the innermost query that has it.
-    pub(super) fn resolve(&mut self, path: &[Ident]) -> Result<Named> {
+    fn resolve(&mut self, path: &[Ident]) -> Result<Named> {
         let written = || path.iter().join(".");
         let reference = match path {
             [ident] => Reference::bare(ident),

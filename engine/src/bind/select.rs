@@ -70,7 +70,12 @@ impl Binder<'_> {
         let scope = Scope::new(columns, "WHERE");
         let ((filter, sets, mut above), mut scope) = self.inside(scope, |binder| {
             binder.define_windows(&select.named_window)?;
-            let list = binder.expand(&select.projection)?;
+            let star = [SelectItem::Wildcard(WildcardAdditionalOptions::default())];
+            let list = binder.expand(if select.projection.is_empty() {
+                &star
+            } else {
+                &select.projection
+            })?;
             let aliases = list.iter().filter_map(Listed::new_name);
             binder.scope().aliases = aliases.map(|alias| (alias, None)).collect();
             let filter = binder.clause("WHERE", select.selection.as_ref())?;
@@ -85,7 +90,9 @@ impl Binder<'_> {
             let qualify = binder.clause("QUALIFY", select.qualify.as_ref())?;
             binder.scope().enter("ORDER BY");
             let mut key = |written| binder.order_key(written, &list, &items);
-            let order = tail.order.iter().map(|order| key(&order.expr)).try_collect()?;
+            let mut order: Vec<_> =
+                tail.order.iter().map(|order| key(&order.expr)).try_collect()?;
+            order.extend(tail.by_all.iter().flat_map(|_| 0..items.len()).map(OrderKey::Item));
             let distinct_on = match &select.distinct {
                 Some(ast::Distinct::On(keys)) => keys.iter().map(key).try_collect()?,
                 _ => Vec::new(),
@@ -106,6 +113,9 @@ impl Binder<'_> {
             plan = plan.filter(conjuncts(above.having.take()));
         }
         plan = self.windows(plan, scope.windows)?.filter(conjuncts(above.qualify.take()));
+        if !scope.unnests.is_empty() {
+            plan = self.unnest(plan, scope.unnests).0;
+        }
         self.project(plan, above, select.distinct == Some(ast::Distinct::Distinct), tail)
     }
 
@@ -279,8 +289,10 @@ fn refuse_extensions(select: &ast::Select) -> Result<()> {
         (!select.distribute_by.is_empty(), "DISTRIBUTE BY"),
         (!select.sort_by.is_empty(), "SORT BY"),
         (select.value_table_mode.is_some(), "SELECT AS VALUE"),
-        (select.flavor != ast::SelectFlavor::Standard, "FROM before SELECT"),
-        (select.projection.is_empty(), "an empty select list"),
+        (
+            select.projection.is_empty() && select.flavor != ast::SelectFlavor::FromFirstNoSelect,
+            "an empty select list",
+        ),
     ])
     .map_err(|error| error.at(select.select_token.0.span.start))
 }

@@ -42,7 +42,9 @@ fn converted((arg, parameter, ty): (Expr, Parameter, Type)) -> Expr {
 /// The type that each argument has to take.
 fn types(name: &str, parameters: &[Parameter], args: &[Expr]) -> Result<Vec<Type>> {
     let alike = args.iter().zip(parameters).filter(|(_, own)| **own == Parameter::Alike);
-    let shared = coerce::common_type(alike.map(|(arg, _)| arg), name)?;
+    let arrays = args.iter().zip(parameters).filter(|(_, own)| **own == Parameter::Array);
+    let elements = arrays.filter_map(|(arg, _)| arg.ty().element().map(Expr::null)).collect_vec();
+    let shared = coerce::common_type(alike.map(|(arg, _)| arg).chain(&elements), name)?;
     coerce::comparable(shared)?;
     let type_of = |(arg, parameter): (&Expr, &Parameter)| {
         type_for(*parameter, arg, shared).ok_or_else(|| match (parameter, arg.as_value()) {
@@ -65,6 +67,10 @@ fn type_for(parameter: Parameter, arg: &Expr, shared: Type) -> Option<Type> {
         (Parameter::Moment, _) => own.common(Type::Date),
         (Parameter::Any, _) => Some(own),
         (Parameter::Alike, _) => Some(shared),
+        (Parameter::Array, _) => {
+            let may_be_one = own.element().is_some() || own == Type::Null || is_quoted(arg);
+            may_be_one.then(|| Type::array_of(shared))
+        }
         (Parameter::Printed, _) => own.casts_to(Type::Text).then_some(Type::Text),
         (Parameter::Separator, Some(Value::Text(_))) => Some(Type::Text),
         (Parameter::Share, Some(number)) if own.is_numeric() => {

@@ -3,8 +3,9 @@
 use sqlparser::ast;
 
 use super::expr::{Once, not_if};
-use super::{Binder, Output, operator, unnested, unsupported};
+use super::{Binder, Output, operator, signature, unnested, unsupported};
 use crate::error::{Error, Result};
+use crate::functions::scalar::composite::ANY_OF;
 use crate::limits;
 use crate::plan::{Comparison, Expr, Op, Plan, Subquery};
 
@@ -44,6 +45,7 @@ impl Binder<'_> {
             fields.into_iter().map(|field| self.evaluated_once(field, &mut once)).collect();
         let Output { plan, columns } = self.subquery(query)?;
         let row = columns.into_iter().map(|(_, column)| column.into()).collect();
+        let row = self.compared(row);
         let test = self.compare_rows(op, fields, row)?;
         let result = self.names.column("test", test.ty());
         Ok(once
@@ -63,10 +65,15 @@ impl Binder<'_> {
         all: bool,
     ) -> Result<Expr> {
         let op = operator::comparison(op).ok_or_else(|| unsupported("ANY and ALL with", op))?;
-        let ast::Expr::Subquery(query) = unnested(right) else {
-            return Err(unsupported("ANY and ALL over", right));
+        let op = if all { op.negated() } else { op };
+        let any = match unnested(right) {
+            ast::Expr::Subquery(query) => self.any(left, op, query)?,
+            array => {
+                let (value, array) = (self.expr(left)?, self.expr(array)?);
+                signature::call(&ANY_OF, vec![array, value, Expr::literal(op.symbol())])?
+            }
         };
-        Ok(not_if(all, self.any(left, if all { op.negated() } else { op }, query)?))
+        Ok(not_if(all, any))
     }
 
     pub(super) fn any(
@@ -84,6 +91,9 @@ impl Binder<'_> {
         }
         let Output { plan, columns } = self.subquery(query)?;
         let row = columns.into_iter().map(|(_, column)| column.into()).collect();
+        // IN is three-valued everywhere.
+        let [fields, row] =
+            [fields, row].map(|row| if op == Comparison::Equal { row } else { self.compared(row) });
         let test = self.compare_rows(op, fields, row)?;
         Ok(once.around(Expr::Subquery(Subquery::Any(Box::new(test)), plan)))
     }

@@ -6,6 +6,7 @@ use sqlparser::ast::{self, NamedWindowDefinition, NamedWindowExpr, WindowSpec, W
 use super::aggregate::PendingAggregate;
 use super::function::Call;
 use super::order::Direction;
+use super::scope::Scope;
 use super::{Binder, Computed, Label, coerce, name, signature};
 use crate::error::{Error, Result};
 use crate::functions::window::{self, Reads, Window};
@@ -110,9 +111,10 @@ impl Binder<'_> {
             PendingWindow { function, partition, order, frame: frame.unwrap_or_default(), output };
         let mut used = ColumnSet::default();
         pending.exprs_mut().for_each(|expr| expr.add_columns_to(&mut used));
-        let windows = &mut self.scope().windows;
-        if windows.iter().any(|inner| used.contains(inner.output)) {
-            return Err(Error::invalid(format!("a window function is inside {name}")));
+        let Scope { windows, unnests, .. } = self.scope();
+        let inner = windows.iter().map(|inner| inner.output);
+        if inner.chain(unnests.iter().map(|(_, element)| *element)).any(|it| used.contains(it)) {
+            return Err(Error::invalid(format!("a window function or UNNEST is inside {name}")));
         }
         if let Some(known) = windows.iter().find(|known| known.same_as(&pending)) {
             return Ok(known.output.into());

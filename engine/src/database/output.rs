@@ -9,8 +9,8 @@ use arrow::record_batch::RecordBatch;
 use crate::doubt::Doubts;
 use crate::error::Result;
 use crate::exec::Budget;
-use crate::types::arrays::Batch;
-use crate::types::{Field, Value};
+use crate::types::arrays::{Batch, exported};
+use crate::types::{Field, Type, Value};
 
 /// The result of a statement.
 #[derive(Debug, Clone, Default)]
@@ -54,12 +54,21 @@ impl Output {
         &self.fields
     }
 
-    /// A query's rows, as Arrow batches.
+    /// A query's rows, as Arrow batches. Arrays and structs are in them as their text.
     pub fn batches(&self) -> &[RecordBatch] {
         self.record_batches.get_or_init(|| {
-            let field = |field: &Field| datatypes::Field::new(&*field.name, field.ty.arrow(), true);
+            let shown = |field: &Field| if field.ty.is_composite() { Type::Text } else { field.ty };
+            let field =
+                |field: &Field| datatypes::Field::new(&*field.name, shown(field).arrow(), true);
             let schema = Arc::new(Schema::new(self.fields.iter().map(field).collect::<Vec<_>>()));
-            let typed = |batch: &Batch| RecordBatch::try_new(schema.clone(), batch.arrays.clone());
+            let typed = |batch: &Batch| {
+                let arrays = batch
+                    .arrays
+                    .iter()
+                    .zip(&self.fields)
+                    .map(|(array, field)| exported(array, field.ty));
+                RecordBatch::try_new(schema.clone(), arrays.collect())
+            };
             self.batches
                 .iter()
                 .map(|batch| typed(batch).expect("each array has its column's type"))

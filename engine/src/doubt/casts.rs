@@ -37,6 +37,17 @@ impl Doubts {
                 self.step(from);
             }
             (Date(_), Text(_)) if !self.has(Hazard::LooseDate) => self.calendar(from),
+            (Composite(_), Composite(_)) => {
+                let changed =
+                    from.parts().iter().zip(to.parts()).filter(|(from, to)| from.ty() != to.ty());
+                changed.for_each(|(from, to)| self.cast(from, to));
+            }
+            (Text(text), Interval(_)) if !text.contains(['.', ':']) => {
+                self.note(Doubt::Intervals, true)
+            }
+            (Text(_), Interval(_) | Composite(_)) => {
+                self.blame(Doubt::PostgresWay, "the text of an array or an interval")
+            }
             (Text(text), _) => self.parsed(text, to),
             (TimestampNanos(nanos), Timestamp(_)) => {
                 self.note(Doubt::CastRounding, nanos % 1000 != 0);
@@ -45,7 +56,9 @@ impl Doubts {
                 Date(_) | Timestamp(_) | TimestampNanos(_),
                 Date(_) | Timestamp(_) | TimestampNanos(_),
             ) => self.note(Doubt::NativeTypes, true),
-            (_, Text(_)) => self.blame(Doubt::OwnWay, "a cast of a time or of bytes to text"),
+            (_, Text(_)) => {
+                self.blame(Doubt::OwnWay, "a cast of a time, bytes or an array to text")
+            }
             _ => self.blame(Doubt::OwnWay, "a cast"),
         }
     }

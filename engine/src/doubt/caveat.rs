@@ -25,6 +25,8 @@ pub enum Caveat {
     Quotient,
     /// As text: it is a quoted constant where a number or a boolean is due.
     Quoted,
+    /// In a struct, where NULL equals NULL: it is a field of a row that is compared.
+    RowField,
 }
 
 impl Doubts {
@@ -40,13 +42,18 @@ impl Doubts {
             // Its quotients are decimals in one engine and integers in another.
             Caveat::PlainDecimal => self.beware(Hazard::LooseInteger, true),
             Caveat::Padded(_) | Caveat::Microseconds | Caveat::Quotient | Caveat::Quoted => {}
+            Caveat::RowField => {}
         }
     }
 
     /// A value is held under this caveat.
     pub fn hold(&mut self, caveat: Caveat, value: &Value) {
         match (caveat, value) {
+            (Caveat::RowField, _) => self.note(Doubt::RowNulls, value.is_null()),
             (_, Value::Null) => {}
+            (_, Value::Composite(_)) => {
+                value.parts().iter().for_each(|part| self.hold(caveat, part))
+            }
             (Caveat::Bits(bits), Value::Integer(value)) => {
                 self.note(Doubt::Overflow, bits_of(*value) > bits);
             }

@@ -112,6 +112,7 @@ impl Doubts {
                 // Some collations overlook accents too.
                 self.note(Doubt::Collation, alike || !a.is_ascii() || !b.is_ascii());
             }
+            (Value::Composite(_), Value::Composite(_)) => self.part_by_part(a, b, Self::equality),
             _ => {}
         }
     }
@@ -122,7 +123,18 @@ impl Doubts {
         match (a, b) {
             (Value::Double(a), Value::Double(b)) => self.note(Doubt::NaN, a.is_nan() || b.is_nan()),
             (Value::Text(a), Value::Text(b)) => self.note(Doubt::Collation, !sort_alike(a, b)),
+            (Value::Composite(_), Value::Composite(_)) => self.part_by_part(a, b, Self::order),
             _ => {}
+        }
+    }
+
+    /// A NULL part leaves a comparison unknown in some engines, and comes first in others.
+    fn part_by_part(&mut self, a: &Value, b: &Value, note: fn(&mut Self, &Value, &Value)) {
+        for (a, b) in a.parts().iter().zip(b.parts()) {
+            note(self, a, b);
+            if a.is_null() || b.is_null() {
+                self.blame(Doubt::PostgresWay, "a comparison of arrays or structs that hold NULL");
+            }
         }
     }
 

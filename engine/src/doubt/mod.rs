@@ -83,6 +83,14 @@ doubts! {
     DateArithmetic "arithmetic on dates",
     Weeks "how weeks and their days are numbered",
     Nanoseconds "a time finer than a microsecond",
+    Intervals "intervals as values",
+    IntervalLength "the length of an interval in seconds",
+
+    // Arrays and structs.
+    Arrays "arrays as values",
+    Structs "structs as values",
+    Subscript "how an array's elements are numbered",
+    EmptyArray "the length of an empty array",
 
     // Names and clauses.
     InventedName "the name of a column that the query does not name",
@@ -91,6 +99,7 @@ doubts! {
     GroupingKey "which expressions a key of GROUP BY stands for",
     KeyPosition "a key of ORDER BY or GROUP BY that is a constant but no plain position",
     Precedence "the precedence of operators without parentheses",
+    BareSemiJoin "whether SEMI or ANTI before JOIN is an alias",
     WindowOffset "an unusual offset in a window",
     RecursiveStep "how the step of a recursive CTE reads its own rows",
 
@@ -106,6 +115,7 @@ doubts! {
 
     // Evaluation.
     NullMembership "a NULL among the values of IN, ANY or ALL",
+    RowNulls "a NULL in a comparison of rows",
     NullArgument "whether a function passes over a NULL argument",
     NullConcat "whether a concatenation passes over NULL",
     UntakenError "an error in a branch that was not taken",

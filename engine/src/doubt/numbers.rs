@@ -38,6 +38,10 @@ impl Doubts {
             Value::Decimal(_) => {
                 let in_floats = op.on_floats(a, b);
                 self.note(Doubt::ExactFraction, !are_near(in_floats, c));
+                // Where the operands cancel, nothing but a float's errors is left.
+                let magnifies =
+                    op == Remainder || matches!(op, Add | Subtract) && c.abs() <= 1e-6 * a.abs();
+                self.note(Doubt::ExactFraction, magnifies && self.has(Hazard::InexactAsFloat));
                 self.beware(Hazard::InexactAsFloat, in_floats != c);
             }
             _ => {
@@ -83,6 +87,10 @@ impl Doubts {
     pub fn shows(&mut self, value: &Value) {
         if let Value::Double(value) = value {
             self.shows_float(*value);
+        }
+        if matches!(value, Value::Composite(_) | Value::Interval(_)) {
+            // Each engine has its own text for them.
+            self.blame(Doubt::OwnWay, "an array, a struct or an interval in the result");
         }
     }
 

@@ -48,6 +48,9 @@ impl Lowering {
             Op::Window { input, partition, order, calls } => {
                 window::node(lower(input)?, partition, order, calls)
             }
+            Op::Unnest { input, arrays, position } => {
+                unnest::node(lower(input)?, arrays, *position, needed)
+            }
             Op::Sort { input, order } => sort::node(lower(input)?, order, 0, None),
             Op::Limit { input, order, offset, count } => {
                 sort::node(lower(input)?, order, *offset, *count)

@@ -22,6 +22,7 @@ mod shared;
 mod sort;
 mod sources;
 mod stream;
+mod unnest;
 mod window;
 
 use std::sync::{Arc, OnceLock};

@@ -104,7 +104,9 @@ fn prefixes(key: &SortKey, array: &ArrayRef) -> Vec<i64> {
     let mut words: Vec<i64> = match key.column.ty {
         ty if width(ty) == 1 => words_of(array, ty).into_owned(),
         Type::Text => array.as_string_view().bytes_iter().map(of_bytes).collect(),
-        Type::Binary => array.as_binary_view().bytes_iter().map(of_bytes).collect(),
+        Type::Binary | Type::Array(_) | Type::Struct(_) => {
+            array.as_binary_view().bytes_iter().map(of_bytes).collect()
+        }
         _ => {
             let clamp =
                 |mantissa: &i128| (*mantissa).clamp(i64::MIN.into(), i64::MAX.into()) as i64;

@@ -24,6 +24,8 @@ pub enum Exception {
     Jumps,
     /// The result is one of the arguments, chosen by their order.
     Chooses,
+    /// It compares the second argument with the elements of the first.
+    Searches,
 }
 
 impl Portable {
@@ -40,6 +42,9 @@ impl Portable {
                 Exception::If(..) | Exception::Under(..) => {}
                 Exception::Holds(hazard) => doubts.beware(*hazard, true),
                 Exception::Jumps => args.iter().take(1).for_each(|first| doubts.step(first)),
+                Exception::Searches => {
+                    args[0].parts().iter().for_each(|it| doubts.order(it, &args[1]))
+                }
                 Exception::Chooses => {
                     for other in args.iter().filter(|_| args.len() > 1) {
                         doubts.order(result, other);

@@ -24,6 +24,8 @@ pub enum Parameter {
     Any,
     /// A value that can be compared, in the type that it shares with all such arguments.
     Alike,
+    /// An array, whose elements take the type that is shared with the `Alike` arguments.
+    Array,
     /// A value of any type, as text.
     Printed,
     /// A constant text.
@@ -38,7 +40,7 @@ pub enum Returns {
     Type(Type),
     /// The type of the first argument.
     First,
-    /// A type of the first argument's kind, whose digits depend on the arguments.
+    /// A type that depends on the arguments, as a decimal's digits do.
     Sized(fn(&[Argument]) -> Type),
 }
 
@@ -110,6 +112,7 @@ impl std::fmt::Display for Parameter {
             Self::Of(ty) => return ty.fmt(f),
             Self::Word(words) => return write!(f, "one of '{}'", words.join("', '")),
             Self::Count => "INTEGER",
+            Self::Array => "an array",
             Self::Number => "a number",
             Self::Moment => "a date or timestamp",
             Self::Any | Self::Alike | Self::Printed => "a value",

@@ -1,6 +1,6 @@
 //! The grammar that we read.
 
-use sqlparser::ast::Expr;
+use sqlparser::ast::{ArrayElemTypeDef, DataType, Expr, StructBracketKind, StructField};
 use sqlparser::dialect::{Dialect, PostgreSqlDialect, Precedence};
 use sqlparser::keywords::{Keyword, RESERVED_FOR_COLUMN_ALIAS, RESERVED_FOR_TABLE_ALIAS};
 use sqlparser::parser::{Parser, ParserError};
@@ -69,10 +69,30 @@ impl Dialect for Sql {
         super::subquery::parse_prefix(parser, self.prec_value(Precedence::UnaryNot))
     }
 
+    /// `STRUCT(x INTEGER, y TEXT)`, which sqlparser reads for DuckDB alone.
+    fn parse_data_type(&self, parser: &mut Parser) -> Option<Result<DataType, ParserError>> {
+        let field = |parser: &mut Parser| {
+            let field_name = Some(parser.parse_identifier()?);
+            Ok(StructField { field_name, field_type: parser.parse_data_type()?, options: None })
+        };
+        parser.parse_keyword_with_tokens(Keyword::STRUCT, &[Token::LParen]).then(|| {
+            let fields = parser.parse_comma_separated(field)?;
+            parser.expect_token(&Token::RParen)?;
+            let mut ty = DataType::Struct(fields, StructBracketKind::Parentheses);
+            while parser.consume_tokens(&[Token::LBracket, Token::RBracket]) {
+                ty = DataType::Array(ArrayElemTypeDef::SquareBracket(Box::new(ty), None));
+            }
+            Ok(ty)
+        })
+    }
+
     supports!(
+        supports_array_typedef_with_brackets,
         supports_comma_separated_trim,
         supports_cte_materialization,
+        supports_dictionary_syntax,
         supports_filter_during_aggregation,
+        supports_from_first_select,
         supports_group_by_expr,
         supports_group_by_with_modifier,
         supports_in_empty_list,
@@ -82,6 +102,7 @@ impl Dialect for Sql {
         supports_nested_comments,
         supports_non_decimal_integer_literals,
         supports_numeric_literal_underscores,
+        supports_order_by_all,
         supports_parens_around_table_factor,
         supports_window_function_null_treatment_arg,
     );

@@ -117,10 +117,10 @@ fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
         let starts_row = level.has_values && next == Some(&Token::LParen);
         level.items += usize::from(*token == Token::Comma && !starts_row);
         match (token, keyword) {
-            (Token::LParen | Token::LBracket, _) | (_, Keyword::CASE) => {
+            (Token::LParen | Token::LBracket | Token::LBrace, _) | (_, Keyword::CASE) => {
                 outer.push(std::mem::take(&mut level))
             }
-            (Token::RParen | Token::RBracket, _) | (_, Keyword::END) => {
+            (Token::RParen | Token::RBracket | Token::RBrace, _) | (_, Keyword::END) => {
                 if let Some(parent) = outer.pop() {
                     let depth = std::mem::replace(&mut level, parent).depth();
                     level.inner = level.inner.max(depth + 1);

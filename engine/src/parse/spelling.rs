@@ -1,9 +1,10 @@
 //! Spellings that not every dialect has, and that sqlparser would misread as a value and its alias.
 //! Each becomes the plain tokens that mean the same.
 
+use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::{exclusion, syntax_error};
+use super::{exclusion, keyword_of, syntax_error};
 use crate::error::Result;
 
 /// The tokens in plain spelling and without whitespace, and whether they had it all along.
@@ -52,6 +53,7 @@ pub fn plain(tokens: Vec<TokenWithSpan>) -> Result<(Vec<TokenWithSpan>, bool)> {
             }
             (_, Token::RParen) => {
                 exclusion::pack(&mut plain);
+                shield_last_argument(&mut plain);
                 Token::RParen
             }
             (_, token) => token,
@@ -59,6 +61,35 @@ pub fn plain(tokens: Vec<TokenWithSpan>) -> Result<(Vec<TokenWithSpan>, bool)> {
         plain.push(TokenWithSpan::new(token, span));
     }
     Ok((plain, was_plain))
+}
+
+/// In `LAG(f(x) IGNORE NULLS)` sqlparser gives the clause to `f`, unless that is in parentheses.
+fn shield_last_argument(tokens: &mut Vec<TokenWithSpan>) {
+    let [before @ .., last, treatment, nulls] = &tokens[..] else { return };
+    let words = [treatment, nulls].map(|word| keyword_of(&word.token));
+    if last.token != Token::RParen
+        || !matches!(words, [Keyword::IGNORE | Keyword::RESPECT, Keyword::NULLS])
+    {
+        return;
+    }
+    let (mut depth, mut outside) = (1, 0);
+    let is_boundary = |token: &TokenWithSpan| {
+        outside += usize::from(depth == 0);
+        match token.token {
+            Token::LParen | Token::Comma if depth == 0 => return true,
+            Token::LParen | Token::LBracket | Token::LBrace => depth -= 1,
+            Token::RParen | Token::RBracket | Token::RBrace => depth += 1,
+            _ => {}
+        }
+        false
+    };
+    // If only the boundary is outside the parentheses, they are around the whole argument.
+    let boundary = before.iter().rposition(is_boundary);
+    if let Some(boundary) = boundary.filter(|_| outside > 1) {
+        let span = last.span;
+        tokens.insert(tokens.len() - 2, TokenWithSpan::new(Token::RParen, span));
+        tokens.insert(boundary + 1, TokenWithSpan::new(Token::LParen, span));
+    }
 }
 
 fn is_no_decimal(c: char) -> bool {
@@ -79,12 +110,12 @@ fn decimal(written: &str) -> Option<String> {
 
 /// Whether any word after this token is a name.
 fn names_next(token: &Token) -> bool {
-    *token == Token::Period || super::keyword_of(token) == sqlparser::keywords::Keyword::AS
+    *token == Token::Period || keyword_of(token) == Keyword::AS
 }
 
 /// Whether what follows this token may be an operator, and is not the start of a value.
 fn can_end_a_value(token: &Token) -> bool {
-    use sqlparser::keywords::Keyword::*;
+    use Keyword::*;
     match token {
         Token::Word(word) => !matches!(
             word.keyword,
@@ -104,6 +135,6 @@ fn can_end_a_value(token: &Token) -> bool {
                 | SET
         ),
         Token::Number(..) | Token::SingleQuotedString(_) | Token::HexStringLiteral(_) => true,
-        other => matches!(other, Token::RParen | Token::RBracket),
+        other => matches!(other, Token::RParen | Token::RBracket | Token::RBrace),
     }
 }

@@ -35,6 +35,9 @@ pub enum Op {
     GroupingSets(GroupingSets),
     /// Adds a column for each call, computed over the row's partition.
     Window { input: Plan, partition: Vec<Column>, order: Vec<SortKey>, calls: Vec<WindowCall> },
+    /// Gives each row once for each position in the longest of its arrays, as (array, element). A
+    /// shorter one gives NULL there. Positions count from 1.
+    Unnest { input: Plan, arrays: Vec<(Column, Column)>, position: Column },
     /// Orders the rows. Filters, projections and limits above it keep that order.
     Sort { input: Plan, order: Vec<SortKey> },
     /// Orders the rows if there are keys, skips `offset` of them and keeps at most `count`.

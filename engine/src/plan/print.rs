@@ -207,6 +207,11 @@ impl Printer<'_> {
                     .join(", ");
                 format!("{op:?}{} [{}] of {arms}", if *all { "All" } else { "" }, output())
             }
+            Op::Unnest { arrays, position, .. } => {
+                let mut items =
+                    arrays.iter().map(|(array, element)| self.item(*element, &(*array).into()));
+                format!("Unnest [{}] at {}", items.join(", "), names.show_column(*position))
+            }
             Op::Series(series) => names.show_series(series),
             Op::Recursive(Recursive { id, all, start, step, .. }) => {
                 let (start, step) = (names.show_columns(&start.1), names.show_columns(&step.1));

@@ -17,6 +17,10 @@ impl Op {
         match self {
             Op::Scan(scan) => scan.columns.iter().map(|(_, column)| *column).collect(),
             Op::Shared { columns, .. } => columns.iter().map(|(_, column)| *column).collect(),
+            Op::Unnest { input, arrays, position } => {
+                let added = arrays.iter().map(|(_, element)| element).chain([position]);
+                input.columns().iter().chain(added).copied().collect()
+            }
             Op::Series(series) => vec![series.column],
             Op::Values { columns, .. }
             | Op::SetOperation { columns, .. }
@@ -53,6 +57,7 @@ impl Op {
         self.for_each_expr(|expr| expr.add_columns_to(&mut used));
         used.extend(self.aggregate_calls().flat_map(AggregateCall::inputs));
         match self {
+            Op::Unnest { arrays, .. } => used.extend(arrays.iter().map(|(array, _)| *array)),
             Op::Apply(apply) => used.extend(apply.guard),
             Op::Aggregate { keys, .. } => used.extend(keys.iter().copied()),
             Op::GroupingSets(sets) => used.extend(sets.keys.iter().map(|(input, _)| *input)),

@@ -38,8 +38,8 @@ pub struct Series {
 
 impl Series {
     /// Those from `first` that do not pass `last`. The step is not zero.
-    pub fn through(column: Column, first: i64, last: i64, step: i64) -> Result<Series> {
-        let distance = (i128::from(last) - i128::from(first)) * i128::from(step.signum());
+    pub fn through(column: Column, first: i64, last: i128, step: i64) -> Result<Series> {
+        let distance = (last - i128::from(first)) * i128::from(step.signum());
         let rows = if distance < 0 { 0 } else { distance / i128::from(step).abs() + 1 };
         if rows > RECURSION_ROWS.into() {
             return Err(Error::limit(format!(

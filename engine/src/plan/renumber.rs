@@ -104,6 +104,9 @@ impl Renumbering<'_> {
                 self.columns(columns.iter_mut().map(|(_, column)| column))
             }
             Op::Values { columns, .. } | Op::LastStep { columns, .. } => self.columns(columns),
+            Op::Unnest { arrays, position, .. } => self.columns(
+                arrays.iter_mut().flat_map(|(array, element)| [array, element]).chain([position]),
+            ),
             Op::Series(series) => self.columns([&mut series.column]),
             Op::Recursive(Recursive { start, step, columns, .. }) => {
                 self.columns(start.1.iter_mut().chain(&mut step.1).chain(columns))

@@ -43,6 +43,7 @@ macro_rules! inputs {
             | Op::ScalarAggregate { input, .. }
             | Op::GroupingSets(GroupingSets { input, .. })
             | Op::Window { input, .. }
+            | Op::Unnest { input, .. }
             | Op::Sort { input, .. }
             | Op::Limit { input, .. } => $visit(input),
             Op::Join(Join { left, right, .. })

@@ -128,6 +128,7 @@ impl<'a> Interpreter<'a> {
                 }
                 computed
             }
+            Op::Unnest { input, arrays, .. } => self.unnest(input, arrays)?,
             Op::Join(join) => self.join(join)?,
             Op::Apply(apply) => self.apply(apply)?,
             Op::Aggregate { input, keys, calls } => self.aggregate(input, keys, calls)?,
@@ -157,6 +158,20 @@ impl<'a> Interpreter<'a> {
             }
         };
         Ok(Rc::new(rows))
+    }
+
+    fn unnest(&mut self, input: &'a Plan, arrays: &[(Column, Column)]) -> Result<Vec<Row>> {
+        let mut result = Vec::new();
+        for row in self.rows(input)?.iter() {
+            self.load(input, row)?;
+            let arrays = || arrays.iter().map(|(array, _)| self.get(*array).parts());
+            for at in 0..arrays().map(<[_]>::len).max().unwrap_or(0) {
+                let elements = arrays().map(|array| array.get(at).cloned().into());
+                let position = Value::Integer(at as i64 + 1);
+                push(&mut result, row.iter().cloned().chain(elements).chain([position]).collect())?;
+            }
+        }
+        Ok(result)
     }
 
     fn scan(&mut self, plan: &'a Plan, scan: &Scan) -> Result<Rows> {

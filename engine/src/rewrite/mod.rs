@@ -76,6 +76,7 @@ static STANDARD: LazyLock<Optimizer> = LazyLock::new(|| {
         // Top-down, so that the outermost subquery goes first and domains never multiply.
         stage!(TopDown:
             lift::filter_before_lateral,
+            lift::unnest_beside_each_row,
             lift::rewrite_filter_subquery_as_semi_join,
             lift::lift_subqueries,
             lift::lift_join_subqueries,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use arrow::array::*;
 use arrow::datatypes::*;
 
+use super::packed::{pack, unpack};
 use super::{Decimal, Type, Value};
 
 impl Type {
     /// The Arrow type of this type's arrays. The untyped NULL and nested columns are booleans,
-    /// of which only the validity counts.
+    /// of which only the validity counts. Arrays and structs are [packed](super::packed).
     pub(crate) fn arrow(self) -> DataType {
         match self {
             Type::Null | Type::Nested | Type::Boolean => DataType::Boolean,
@@ -17,7 +18,8 @@ impl Type {
             Type::Double => DataType::Float64,
             Type::Decimal { precision, scale } => DataType::Decimal128(precision, scale as i8),
             Type::Text => DataType::Utf8View,
-            Type::Binary => DataType::BinaryView,
+            Type::Binary | Type::Array(_) | Type::Struct(_) => DataType::BinaryView,
+            Type::Interval => DataType::Duration(TimeUnit::Microsecond),
             Type::Date => DataType::Date32,
             Type::Time => DataType::Time64(TimeUnit::Nanosecond),
             Type::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
@@ -43,6 +45,8 @@ pub fn value_at(array: &dyn Array, ty: Type, row: usize) -> Value {
         }
         Type::Text => array.as_string_view().value(row).into(),
         Type::Binary => Value::Binary(array.as_binary_view().value(row).into()),
+        Type::Array(_) | Type::Struct(_) => unpack(ty, &mut array.as_binary_view().value(row)),
+        Type::Interval => Value::Interval(at::<DurationMicrosecondType>(array, row)),
         Type::Date => Value::Date(at::<Date32Type>(array, row)),
         Type::Time => Value::Time(at::<Time64NanosecondType>(array, row)),
         Type::Timestamp => Value::Timestamp(at::<TimestampMicrosecondType>(array, row)),
@@ -70,6 +74,14 @@ pub fn array_of<'a>(ty: Type, values: impl IntoIterator<Item = &'a Value>) -> Ar
         ),
         Type::Text => Arc::new(collect!(StringViewArray, Value::Text(v) => &**v)),
         Type::Binary => Arc::new(collect!(BinaryViewArray, Value::Binary(v) => &**v)),
+        Type::Array(_) | Type::Struct(_) => {
+            Arc::new(collect!(BinaryViewArray, whole @ Value::Composite(_) => {
+                let mut bytes = Vec::new();
+                pack(whole, &mut bytes);
+                bytes
+            }))
+        }
+        Type::Interval => Arc::new(collect!(DurationMicrosecondArray, Value::Interval(v) => *v)),
         Type::Date => Arc::new(collect!(Date32Array, Value::Date(v) => *v)),
         Type::Time => Arc::new(collect!(Time64NanosecondArray, Value::Time(v) => *v)),
         Type::Timestamp => Arc::new(collect!(TimestampMicrosecondArray, Value::Timestamp(v) => *v)),
@@ -77,6 +89,15 @@ pub fn array_of<'a>(ty: Type, values: impl IntoIterator<Item = &'a Value>) -> Ar
             Arc::new(collect!(TimestampNanosecondArray, Value::TimestampNanos(v) => *v))
         }
     }
+}
+
+/// The array as it leaves the engine, where packed values would mean nothing.
+pub fn exported(array: &ArrayRef, ty: Type) -> ArrayRef {
+    if !ty.is_composite() {
+        return array.clone();
+    }
+    let text = |row| array.is_valid(row).then(|| value_at(array, ty, row).to_string());
+    Arc::new((0..array.len()).map(text).collect::<StringViewArray>())
 }
 
 /// Some rows, column by column. It can have rows and no columns, and carries no schema: the plan

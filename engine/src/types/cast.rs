@@ -2,10 +2,10 @@
 
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Timelike};
 
+use super::composite::split_array;
+use super::interval::{self, DAY as MICROS_PER_DAY};
 use super::{Decimal, Type, Value};
 use crate::error::{Error, Result};
-
-const MICROS_PER_DAY: i64 = 86_400_000_000;
 
 impl Type {
     /// Whether `CAST` can convert this type to `target`.
@@ -15,6 +15,10 @@ impl Type {
         match (self, target) {
             (Null, _) => true,
             (Nested, _) | (_, Nested | Null) => self == target,
+            (Text, Struct(_)) => false,
+            (Array(_) | Struct(_), Array(_) | Struct(_)) => self
+                .paired_parts(target)
+                .is_some_and(|mut parts| parts.all(|(from, to)| from.1.casts_to(to.1))),
             (Text, _) | (_, Text) | (Boolean, Integer) | (Integer, Boolean) => true,
             _ => {
                 self == target
@@ -33,6 +37,9 @@ impl Type {
             (Timestamp, Date) | (TimestampNanos, Date | Timestamp) => false,
             (Text | Binary, _) => true,
             (_, Text | Double) => false,
+            (Array(_) | Struct(_), _) => self
+                .paired_parts(target)
+                .is_none_or(|mut parts| parts.any(|(from, to)| from.1.cast_can_fail(to.1))),
             (Decimal { precision, scale }, Integer) => precision - scale > 18,
             _ => match (self.digits(), target.digits()) {
                 // Rounding away some of the fraction can carry into one more digit.
@@ -70,6 +77,7 @@ impl Value {
                 return Ok(str::from_utf8(bytes).map_err(invalid)?.into());
             }
             (_, Type::Text) => Some(self.to_string().into()),
+            (Composite(whole), _) => return each_cast(whole.parts(), target),
             (Boolean(value), Type::Integer) => Some(Integer((*value).into())),
             (Integer(value), Type::Boolean) => Some(Boolean(*value != 0)),
             (Integer(value), Type::Double) => Some(Double(*value as f64)),
@@ -91,6 +99,11 @@ impl Value {
         };
         converted.ok_or_else(|| Error::overflow(target))
     }
+}
+
+fn each_cast(parts: &[Value], target: Type) -> Result<Value> {
+    let parts = parts.iter().zip(target.part_types()).map(|(part, ty)| part.cast(ty));
+    Value::composite(target, parts.collect::<Result<_>>()?)
 }
 
 fn exact(number: Decimal, target: Type) -> Option<Value> {
@@ -136,7 +149,11 @@ fn parse(whole_text: &str, target: Type) -> Option<Value> {
         }
         Type::Timestamp => Value::Timestamp(date_time()?.timestamp_micros()),
         Type::TimestampNanos => Value::TimestampNanos(date_time()?.timestamp_nanos_opt()?),
-        Type::Null | Type::Text | Type::Nested => return None,
+        Type::Interval => {
+            Value::Interval(interval::parse(text).filter(|it| it.months == 0)?.micros)
+        }
+        Type::Array(_) => each_cast(&split_array(text)?, target).ok()?,
+        Type::Null | Type::Text | Type::Struct(_) | Type::Nested => return None,
     })
 }
 

@@ -3,13 +3,17 @@
 pub mod arithmetic;
 pub mod arrays;
 mod cast;
+mod composite;
 mod decimal;
+pub(crate) mod interval;
+pub(crate) mod packed;
 mod value;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use cast::hexadecimal;
+pub use composite::{Composite, Parts};
 pub use decimal::{Decimal, to_double};
 pub(crate) use decimal::{divide_rounding, power_of_ten};
 pub use value::Value;
@@ -24,6 +28,8 @@ pub struct Field {
     pub ty: Type,
     /// Whether the name was declared in quotes. A file's columns were not declared at all.
     pub(crate) quoted: Option<bool>,
+    /// The decimals of a second to which a table rounds the column's timestamps, if fewer than six.
+    pub(crate) decimals: Option<u8>,
 }
 
 /// The static type of a column or expression.
@@ -57,6 +63,12 @@ pub enum Type {
     Timestamp,
     /// An instant without a zone, to the nanosecond.
     TimestampNanos,
+    /// A length of time without months, to the microsecond.
+    Interval,
+    /// Any number of values of one type.
+    Array(Parts),
+    /// A value for each of some fields.
+    Struct(Parts),
     /// A list, map or struct of a Parquet file. It can only be counted and tested for NULL.
     Nested,
 }
@@ -90,6 +102,7 @@ impl Type {
             (Date, ty @ (Timestamp | TimestampNanos))
             | (ty @ (Timestamp | TimestampNanos), Date) => Some(ty),
             (Timestamp, TimestampNanos) | (TimestampNanos, Timestamp) => Some(TimestampNanos),
+            (Array(_) | Struct(_), _) => self.common_composite(other),
             _ => {
                 let (a, b) = (self.digits()?, other.digits()?);
                 let scale = a.1.max(b.1);
@@ -113,6 +126,9 @@ impl fmt::Display for Type {
             Type::Time => "TIME",
             Type::Timestamp => "TIMESTAMP",
             Type::TimestampNanos => "TIMESTAMP(9)",
+            Type::Interval => "INTERVAL",
+            Type::Array(element) => return write!(f, "{element}[]"),
+            Type::Struct(fields) => return write!(f, "STRUCT({fields})"),
             Type::Nested => "NESTED",
         })
     }

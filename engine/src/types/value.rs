@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, NaiveTime};
 
-use super::{Decimal, Type};
+use super::{Composite, Decimal, Type, interval};
 
 /// One SQL value.
 ///
@@ -39,6 +39,10 @@ pub enum Value {
     Timestamp(i64),
     /// Nanoseconds since 1970-01-01.
     TimestampNanos(i64),
+    /// Microseconds.
+    Interval(i64),
+    /// An array or a struct.
+    Composite(Arc<Composite>),
     /// A list, map or struct that is not NULL. Its contents are not read.
     Nested,
 }
@@ -67,6 +71,8 @@ impl Value {
             Value::Time(_) => Type::Time,
             Value::Timestamp(_) => Type::Timestamp,
             Value::TimestampNanos(_) => Type::TimestampNanos,
+            Value::Interval(_) => Type::Interval,
+            Value::Composite(composite) => composite.ty(),
             Value::Nested => Type::Nested,
         }
     }
@@ -84,7 +90,9 @@ impl Value {
             Value::Time(_) => 8,
             Value::Timestamp(_) => 9,
             Value::TimestampNanos(_) => 10,
-            Value::Nested => 11,
+            Value::Interval(_) => 11,
+            Value::Composite(_) => 12,
+            Value::Nested => 13,
         }
     }
 }
@@ -96,6 +104,7 @@ impl Ord for Value {
             (Boolean(a), Boolean(b)) => a.cmp(b),
             (Integer(a), Integer(b))
             | (Time(a), Time(b))
+            | (Interval(a), Interval(b))
             | (Timestamp(a), Timestamp(b))
             | (TimestampNanos(a), TimestampNanos(b)) => a.cmp(b),
             (Double(a), Double(b)) => {
@@ -104,6 +113,7 @@ impl Ord for Value {
             (Decimal(a), Decimal(b)) => a.cmp(b),
             (Text(a), Text(b)) => a.cmp(b),
             (Binary(a), Binary(b)) => a.cmp(b),
+            (Composite(a), Composite(b)) => a.cmp(b),
             (Date(a), Date(b)) => a.cmp(b),
             _ => self.type_rank().cmp(&other.type_rank()),
         }
@@ -130,15 +140,18 @@ impl Hash for Value {
         match self {
             Null | Nested => self.type_rank().hash(state),
             Boolean(value) => value.hash(state),
-            Integer(value) | Time(value) | Timestamp(value) | TimestampNanos(value) => {
-                value.hash(state)
-            }
+            Integer(value)
+            | Interval(value)
+            | Time(value)
+            | Timestamp(value)
+            | TimestampNanos(value) => value.hash(state),
             Double(value) if value.is_nan() => f64::NAN.to_bits().hash(state),
             // Adding zero turns -0.0 into 0.0.
             Double(value) => (value + 0.0).to_bits().hash(state),
             Decimal(value) => value.hash(state),
             Text(value) => value.hash(state),
             Binary(value) => value.hash(state),
+            Composite(value) => value.hash(state),
             Date(value) => value.hash(state),
         }
     }
@@ -179,6 +192,8 @@ impl fmt::Display for Value {
             Value::TimestampNanos(nanos) => {
                 write!(f, "{}", DateTime::from_timestamp_nanos(*nanos).naive_utc())
             }
+            Value::Interval(micros) => interval::write(*micros, f),
+            Value::Composite(composite) => composite.fmt(f),
             Value::Nested => f.write_str("(nested)"),
         }
     }

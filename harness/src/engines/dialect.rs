@@ -59,7 +59,8 @@ impl Dialect {
             Backslash | CodePoints | Collation | DivisionByZero | FinalNullOrder | HexConstant
                 | IntegerDivision | LikeEscape | NegativeRemainder | NullConcat | NullMembership
                 | NullOrder | Overflow | PlainFloat | RecursiveStep | SignedBits | SinglePrecision
-                | TrimmedSet | Constraint | RepeatedMatch | SecondConflict | TransactionError | ValuesOrder
+                | TrimmedSet | Constraint | RepeatedMatch | SecondConflict | TransactionError
+                | ValuesOrder | RowNulls
         ),
         parquet: false,
         explain: Some("EXPLAIN QUERY PLAN"),

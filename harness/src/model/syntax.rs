@@ -2,9 +2,9 @@
 
 use recount_engine::internals::functions::aggregate;
 use sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, InTarget,
-    JoinConstraint, JoinOperator, ObjectName, Query, SelectItem, TableFactor, TableWithJoins,
-    WindowType,
+    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, InTarget,
+    JoinConstraint, JoinOperator, ObjectName, Query, SelectItem, Subscript, TableFactor,
+    TableWithJoins, WindowType,
 };
 
 /// Calls `visit` on each expression directly inside this one, outside any subquery.
@@ -17,7 +17,22 @@ pub(crate) fn for_each_operand<'e>(expr: &'e Expr, visit: &mut dyn FnMut(&'e Exp
         IsUnknown(e) | IsNotUnknown(e) | Nested(e) => visit(e),
         UnaryOp { expr, .. } | Cast { expr, .. } | Extract { expr, .. } => visit(expr),
         Ceil { expr, .. } | Floor { expr, .. } | Trim { expr, .. } => visit(expr),
-        AnyOp { left, .. } | AllOp { left, .. } => visit(left),
+        AnyOp { left, right, .. } | AllOp { left, right, .. } => {
+            visit(left);
+            if subquery(expr).is_none() {
+                visit(right);
+            }
+        }
+        Array(array) => array.elem.iter().for_each(visit),
+        Dictionary(fields) => fields.iter().for_each(|field| visit(&field.value)),
+        CompoundFieldAccess { root, access_chain } => {
+            visit(root);
+            for access in access_chain {
+                if let AccessExpr::Subscript(Subscript::Index { index }) = access {
+                    visit(index);
+                }
+            }
+        }
         IsDistinctFrom(left, right)
         | IsNotDistinctFrom(left, right)
         | BinaryOp { left, right, .. }

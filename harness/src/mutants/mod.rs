@@ -9,7 +9,9 @@ mod changes;
 mod filters;
 mod membership;
 mod parquet;
+mod relations;
 mod surgery;
+mod windows;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -56,6 +58,8 @@ pub(crate) fn all() -> &'static [Mutant] {
             membership::MUTANTS,
             bindings::MUTANTS,
             filters::MUTANTS,
+            windows::MUTANTS,
+            relations::MUTANTS,
             parquet::MUTANTS,
         ]
         .concat()
@@ -75,6 +79,25 @@ impl Mutant {
         bug: fn(&mut Site) -> Option<Plan>,
     ) -> Mutant {
         Mutant { name, symptom, profile: Profile::Subquery, plant: Plant::Rule(rule, bug) }
+    }
+
+    /// One that takes the wide SQL of the query profile to show.
+    const fn of_query(
+        name: &'static str,
+        symptom: &'static str,
+        rule: &'static str,
+        bug: fn(&mut Site) -> Option<Plan>,
+    ) -> Mutant {
+        Mutant { profile: Profile::Query, ..Mutant::of_rule(name, symptom, rule, bug) }
+    }
+
+    /// As `of_query`, on each operator as it was bound. The bug must not apply to its own result.
+    const fn of_plan(
+        name: &'static str,
+        symptom: &'static str,
+        bug: fn(&mut Site) -> Option<Plan>,
+    ) -> Mutant {
+        Mutant::of_query(name, symptom, "fold_constants", bug)
     }
 
     const fn of_trust(name: &'static str, symptom: &'static str, bug: fn(&mut Trust)) -> Mutant {

@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
+use recount_engine::Type;
 use recount_engine::internals::plan::{
-    Apply, ApplyKind, Comparison, Expr, Join, JoinKind, Op, Plan,
+    Apply, ApplyKind, Column, Comparison, Expr, Join, JoinKind, Names, Op, Plan, SetOperator, pass,
 };
 use recount_engine::internals::{Context, Optimizer, Rule};
 
@@ -141,4 +142,28 @@ pub(super) fn forget_null_safety(conditions: &mut [Expr]) -> Option<()> {
 /// Gives up unless the condition holds.
 pub(super) fn require(condition: bool) -> Option<()> {
     condition.then_some(())
+}
+
+/// Has the UNION ALL beneath the plan's projections say which arm each row is from, unless it does.
+pub(super) fn numbered_arms(plan: &mut Plan, names: &mut Names) -> Option<Column> {
+    const ARM: &str = "number of the arm";
+    let mut op = plan.op().clone();
+    let arm = match &mut op {
+        Op::Project { input, items } => {
+            numbered_arms(input, names).inspect(|arm| items.push(pass(*arm)))?
+        }
+        Op::SetOperation { op: SetOperator::Union, all: true, arms, columns } => {
+            require(columns.iter().all(|column| names.name(column.id) != ARM))?;
+            for (number, (rows, own)) in (0..).zip(arms) {
+                let column = names.column(ARM, Type::Integer);
+                *rows = rows.extend(vec![(column, Expr::literal(number))]);
+                own.push(column);
+            }
+            columns.push(names.column(ARM, Type::Integer));
+            *columns.last()?
+        }
+        _ => return None,
+    };
+    *plan = Plan::new(op);
+    Some(arm)
 }

@@ -120,7 +120,7 @@ impl Context<'_> {
         let mut values = (0..target.fields().len()).map(|at| target.default(at)).collect_vec();
         for (at, (_, given)) in positions.iter().zip(&rows.columns) {
             let field = &target.fields()[*at];
-            values[*at] = coerce::assign((*given).into(), field.ty, &field.name)?;
+            values[*at] = coerce::store((*given).into(), field)?;
         }
         binder.giving(rows.plan, values.into_iter().map(unnamed).collect())
     }

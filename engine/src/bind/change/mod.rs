@@ -31,7 +31,7 @@ pub struct Change {
 pub enum Action {
     Insert(Box<Insert>),
     /// UPDATE or DELETE.
-    Modify(Modify),
+    Modify(Box<Modify>),
 }
 
 impl Action {
@@ -190,6 +190,7 @@ impl Binder<'_> {
             name: self.names.name(column.id).into(),
             ty: column.ty,
             quoted: None,
+            decimals: None,
         };
         let table = target.table();
         let (fields, rows) =
@@ -226,7 +227,7 @@ impl Binder<'_> {
             {
                 Ok(target.default(at))
             }
-            _ => coerce::assign(self.expr(expr)?, field.ty, &field.name)
+            _ => coerce::store(self.expr(expr)?, field)
                 .map_err(|error| error.at(super::expr::start(expr))),
         }
     }

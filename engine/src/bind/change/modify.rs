@@ -139,7 +139,7 @@ fn bind(catalog: &Catalog, clauses: Clauses) -> Result<Change> {
     let returns_all_joined = !clauses.others.is_empty()
         && clauses.returning.iter().any(|item| matches!(item, SelectItem::Wildcard(_)));
     let modify = Modify { rows, assigned, pinned, returning_reads_target, returns_all_joined };
-    Ok(Change { target, action: Action::Modify(modify) })
+    Ok(Change { target, action: Action::Modify(Box::new(modify)) })
 }
 
 /// The position among `own` of a column that the condition equates with constants, and those.

@@ -11,6 +11,7 @@ use hashbrown::HashTable;
 use crate::exec::batch::canonical;
 use crate::types::Type;
 use crate::types::arrays::Batch;
+use crate::types::packed::in_order;
 
 /// The longest text that an Arrow view holds in itself.
 const INLINE_BYTES: u32 = 12;
@@ -19,6 +20,7 @@ const INLINE_BYTES: u32 = 12;
 pub fn width(ty: Type) -> usize {
     match ty {
         Type::Text | Type::Binary | Type::Decimal { precision: 19.., .. } => 2,
+        Type::Array(_) | Type::Struct(_) => 2,
         _ => 1,
     }
 }
@@ -44,13 +46,12 @@ pub fn words_of(array: &ArrayRef, ty: Type) -> Cow<'_, [i64]> {
         Type::Time => same::<Time64NanosecondType>(array),
         Type::Timestamp => same::<TimestampMicrosecondType>(array),
         Type::TimestampNanos => same::<TimestampNanosecondType>(array),
+        Type::Interval => same::<DurationMicrosecondType>(array),
         Type::Date => mapped::<Date32Type>(array, i64::from),
         Type::Decimal { .. } => mapped::<Decimal128Type>(array, |mantissa| mantissa as i64),
-        Type::Double => mapped::<Float64Type>(array, |value| {
-            // Flipping the magnitude of a negative double puts the bits in the order of the values.
-            let bits = canonical(value).to_bits() as i64;
-            if bits < 0 { bits ^ i64::MAX } else { bits }
-        }),
+        Type::Double => {
+            mapped::<Float64Type>(array, |value| in_order(canonical(value).to_bits() as i64))
+        }
         _ => array.as_boolean().values().iter().map(i64::from).collect(),
     }
 }
@@ -65,7 +66,9 @@ pub fn encode(keys: &Batch, types: &[Type], mut long: impl FnMut(&[u8]) -> u64) 
         let slots = words.chunks_exact_mut(stride).map(|row| &mut row[at..end]);
         match ty {
             Type::Text => write_views(array.as_string_view(), slots, &mut long),
-            Type::Binary => write_views(array.as_binary_view(), slots, &mut long),
+            Type::Binary | Type::Array(_) | Type::Struct(_) => {
+                write_views(array.as_binary_view(), slots, &mut long)
+            }
             Type::Decimal { .. } if width(*ty) == 2 => {
                 for (slot, value) in slots.zip(array.as_primitive::<Decimal128Type>().values()) {
                     slot.copy_from_slice(&[*value as u64, (*value >> 64) as u64]);

@@ -27,9 +27,9 @@ pub(super) fn by_row(
             *value = arg.value(*ty, row);
         }
         results[row] = call(&values)?;
-        if let Value::Text(text) = &results[row] {
+        if let bytes @ 1.. = results[row].heap_bytes() {
             // It is held here and in the array, and other threads hold as much.
-            memory.grow(4 * text.len())?;
+            memory.grow(4 * bytes)?;
         }
     }
     Ok(array_of(ty, &results))

@@ -9,7 +9,7 @@ use super::accumulator::{Function, accumulate};
 use super::{Accumulator, Aggregate, Group, OnNoRows, Order, Shape};
 use crate::doubt::{Doubt, Doubts, Hazard};
 use crate::error::{Error, Result};
-use crate::functions::Exception::{Chooses, Holds};
+use crate::functions::Exception::{Chooses, Holds, If};
 use crate::functions::Parameter::{self, Alike, Number, Separator, Share};
 use crate::functions::scalar::text::joined;
 use crate::functions::{Fails, Portable, Returns, Signature};
@@ -34,6 +34,26 @@ pub static ALL: &[&Aggregate] = &[
         rows: |group, _| {
             joined(&group.values().cloned().collect_vec(), &group.rows[0][1].to_string())
         },
+        batch: gather,
+    },
+    &Aggregate {
+        names: &["ARRAY_AGG"],
+        summary: "An array of the values, NULL or not",
+        signatures: &[Signature::returning(
+            &[Alike],
+            Returns::Sized(|args| Type::array_of(args[0].ty)),
+        )],
+        skips_nulls: false,
+        on_no_rows: OnNoRows::Null,
+        counts_duplicates: true,
+        order: Order::Heeded,
+        can_fail: Fails::Never,
+        portable: Portable::Except(&[If(
+            |values| values.iter().any(Value::is_null),
+            Doubt::NullArgument,
+        )]),
+        statistic: None,
+        rows: |group, _| Value::composite(group.ty, group.values().cloned().collect()),
         batch: gather,
     },
     &Aggregate {

@@ -226,11 +226,7 @@ impl Pick {
 }
 
 fn heap_bytes(value: &Option<Value>) -> usize {
-    match value {
-        Some(Value::Text(text)) => 32 + text.len(),
-        Some(Value::Binary(bytes)) => 32 + bytes.len(),
-        _ => 0,
-    }
+    value.as_ref().map_or(0, Value::heap_bytes)
 }
 
 impl Function for Pick {

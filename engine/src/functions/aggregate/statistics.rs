@@ -28,6 +28,9 @@ pub static ALL: &[&Aggregate] = &[
 
 /// A result, from the moments of the first and the last argument.
 trait Formula {
+    /// Whether it divides by the spread, so that without any an engine may give NaN for our NULL.
+    const IS_RATIO: bool = false;
+
     fn of(moments: &Moments) -> Option<f64>;
 }
 
@@ -49,6 +52,8 @@ impl Formula for OfSample {
 }
 
 impl Formula for Correlation {
+    const IS_RATIO: bool = true;
+
     fn of(moments: &Moments) -> Option<f64> {
         moments.over((moments.squares[0] * moments.squares[1]).sqrt())
     }
@@ -80,7 +85,13 @@ const fn spread<F: Formula>(
             If(|values| values.len() == 1, Doubt::LoneSample),
         ]),
         statistic: None,
-        rows: |group, doubts| Ok(F::of(&two_passes(group, doubts)).into()),
+        rows: |group, doubts| {
+            let result = F::of(&two_passes(group, doubts));
+            if F::IS_RATIO && result.is_none() {
+                doubts.blame(Doubt::PostgresWay, "the correlation of a constant");
+            }
+            Ok(result.into())
+        },
         batch: |_| accumulate(OnePass(F::of)),
     }
 }

@@ -1,6 +1,8 @@
 //! The scalar functions. To add one, put its definition in the `ALL` of the file that fits.
 
+pub mod composite;
 mod floats;
+pub mod intervals;
 pub mod like;
 pub mod numbers;
 pub mod text;
@@ -58,7 +60,7 @@ pub struct Row<'a> {
 
 /// The functions that are called by name. Operators are definitions too, but are not listed.
 pub fn all() -> impl Iterator<Item = &'static Scalar> + Clone {
-    [numbers::ALL, floats::ALL, text::ALL, time::ALL].into_iter().flatten().copied()
+    [numbers::ALL, floats::ALL, text::ALL, time::ALL, composite::ALL].into_iter().flatten().copied()
 }
 
 pub fn find(name: &str) -> Option<&'static Scalar> {

@@ -126,14 +126,17 @@ pub static DAYS_BETWEEN: Scalar = Scalar {
     batch: Batch::ByRow,
 };
 
-pub static ADD_SECONDS: Scalar = Scalar {
-    names: &["an interval of seconds"],
-    summary: "That many seconds later",
-    signatures: SHIFTED,
+pub static ADD_INTERVAL: Scalar = Scalar {
+    names: &["a moment plus an interval"],
+    summary: "That much later",
+    signatures: &[Signature::returning(&[Moment, Parameter::Of(Type::Interval)], Returns::First)],
     on_null: OnNull::Null,
     can_fail: Fails::Sometimes,
     portable: BY_INTERVAL,
-    row: |row| later(row, TimeDelta::try_seconds(row.integer(1)?)),
+    row: |row| match row.args[1] {
+        Value::Interval(micros) => later(row, Some(TimeDelta::microseconds(micros))),
+        _ => Err(row.misfit()),
+    },
     batch: Batch::ByRow,
 };
 
@@ -162,12 +165,13 @@ pub static ROUND_SECONDS: Scalar = Scalar {
     signatures: SHIFTED,
     on_null: OnNull::Null,
     can_fail: Fails::Sometimes,
-    // Some engines cut the rest off, and before 1970 some do that towards 1970.
+    // Some engines cut the rest off, and before 1970 some do that towards 1970. Some have
+    // only seconds and milliseconds.
     portable: Portable::Except(&[If(
         |args| {
             rounding_step(args).is_none_or(|(micros, step)| match micros.rem_euclid(step) {
                 0 => false,
-                rest => 2 * rest >= step || micros < 0,
+                rest => 2 * rest >= step || micros < 0 || !matches!(step, 1_000 | 1_000_000),
             })
         },
         Doubt::CastRounding,

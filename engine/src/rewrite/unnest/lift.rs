@@ -28,6 +28,26 @@ pub fn filter_before_lateral(plan: &Plan, _: &mut Context) -> Option<Plan> {
     Some(Plan::new(Op::Apply(Apply { left: left.filter(early), ..apply.clone() })).filter(late))
 }
 
+/// UNNEST in FROM needs no join: it can read its arrays from each row to its left.
+///
+/// ```text
+/// Apply Inner                     Unnest [a]
+/// :- left                  =>     +- Project [f(left) AS a]
+/// +- Unnest [f(left)]                +- left
+/// ```
+pub fn unnest_beside_each_row(plan: &Plan, _: &mut Context) -> Option<Plan> {
+    let Op::Apply(Apply { kind: ApplyKind::Join(JoinKind::Inner), left, right, on, guard: None }) =
+        plan.op()
+    else {
+        return None;
+    };
+    let Op::Unnest { input, .. } = right.op() else { return None };
+    let Op::Project { input: below, items } = input.op() else { return None };
+    let is_one_row =
+        matches!(below.op(), Op::Values { columns, rows } if columns.is_empty() && rows.len() == 1);
+    is_one_row.then(|| right.with_children([left.extend(items.clone())]).filter(on.clone()))
+}
+
 /// A subquery that only decides whether a row stays needs no mark.
 ///
 /// ```text

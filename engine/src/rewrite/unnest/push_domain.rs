@@ -23,8 +23,8 @@ pub fn push_domain_through_row_operator(plan: &Plan, _: &mut Context) -> Option<
         Op::Project { input, items } => domain.push(input).project(
             domain.columns().iter().copied().map(pass).chain(items.iter().cloned()).collect(),
         ),
-        Op::Sort { input, order } => {
-            Plan::new(Op::Sort { input: domain.push(input), order: order.clone() })
+        Op::Sort { input, .. } | Op::Unnest { input, .. } => {
+            subquery.with_children([domain.push(input)])
         }
         Op::Apply(apply) => {
             Plan::new(Op::Apply(Apply { left: domain.push(&apply.left), ..apply.clone() }))

@@ -80,11 +80,5 @@ impl Key {
 }
 
 fn text_bytes(values: &[Value]) -> usize {
-    const HEADER_BYTES: usize = 24;
-    let bytes = |value: &Value| match value {
-        Value::Text(text) => HEADER_BYTES + text.len(),
-        Value::Binary(bytes) => HEADER_BYTES + bytes.len(),
-        _ => 0,
-    };
-    values.iter().map(bytes).sum()
+    values.iter().map(Value::heap_bytes).sum()
 }

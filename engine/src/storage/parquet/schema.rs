@@ -128,7 +128,12 @@ impl Merger {
             self.exact(name, &is_free).or_else(|| self.namesakes(name).find(|&at| is_free(at)));
         found.unwrap_or_else(|| {
             let position = self.fields.len();
-            self.fields.push(Field { name: name.into(), ty: Type::Null, quoted: None });
+            self.fields.push(Field {
+                name: name.into(),
+                ty: Type::Null,
+                quoted: None,
+                decimals: None,
+            });
             self.caveats.push(None);
             self.by_lowercase_name.entry(name.to_lowercase()).or_default().push(position);
             position

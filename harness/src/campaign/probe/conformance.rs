@@ -52,9 +52,18 @@ pub(super) fn of(doubt: Doubt) -> Conformance {
         DateArithmetic => "SELECT DATE '2020-02-28' + a + 1, DATE '2020-03-01' - DATE '2020-02-01' FROM r",
         Weeks => "SELECT EXTRACT(WEEK FROM DATE '2021-01-03'), EXTRACT(DOW FROM DATE '2021-01-03') FROM r",
         Nanoseconds => "SELECT CAST('2020-01-01 00:00:00.000000001' AS TIMESTAMP(9)) FROM r",
+        Intervals => "SELECT a FROM r WHERE TIMESTAMP '2020-01-02 01:00:00' - TIMESTAMP '2020-01-01 00:00:00' = INTERVAL '25 hours' AND INTERVAL '1 day' * a = INTERVAL '24 hours'",
+        IntervalLength => "SELECT EXTRACT(EPOCH FROM TIMESTAMP '2020-01-01 00:00:00' - TIMESTAMP '2021-03-02 01:00:00') FROM r",
+
+        Arrays => "SELECT (SELECT COUNT(*) FROM (SELECT ARRAY_AGG(b) AS x FROM t WHERE b > 9) AS d WHERE x IS NULL) FROM r WHERE ARRAY[a, 2] < ARRAY[a, 2, 0] AND ARRAY[a, 2] > ARRAY[0, 3, 3]",
+        Structs => "SELECT COUNT(*) FROM (SELECT ROW(a, 2) AS x, ROW(a, 3) AS y FROM r) AS d WHERE x < y",
+        Subscript => "SELECT (ARRAY[a, 7])[1], (ARRAY[a, 7])[3] FROM r",
+        EmptyArray => "SELECT CARDINALITY(CAST(ARRAY[] AS INTEGER[])) FROM r",
 
         InventedName => "SELECT d.count, v.column1 FROM (SELECT COUNT(*) FROM r) AS d, (VALUES (1)) AS v",
         Precedence => "SELECT a = 1 IS NULL, 'a' || 1 + 2 FROM r",
+        BareSemiJoin => "SELECT COUNT(*) FROM r SEMI JOIN t USING (a)",
+        RowNulls => "SELECT a FROM r WHERE (a, 1) <> (NULL, 1)",
         NullArgument => "SELECT GREATEST(a, NULL), LEAST(NULL, a) FROM r",
         NullConcat => "SELECT CONCAT('a', NULL), CONCAT_WS('-', 'a', NULL, 'b') FROM r",
         NullOrder | FinalNullOrder => "SELECT (SELECT b FROM t ORDER BY NULLIF(b, 2) LIMIT 1), (SELECT b FROM t ORDER BY NULLIF(b, 1) DESC LIMIT 1) FROM r",

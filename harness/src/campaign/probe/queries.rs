@@ -29,7 +29,7 @@ pub(super) const DEFINITIONS: [(Feature, &str); 15] = [
 ];
 
 #[rustfmt::skip]
-pub(super) const CONSTRUCTS: [(Feature, &str); 67] = [
+pub(super) const CONSTRUCTS: [(Feature, &str); 72] = [
     (RowIn, "SELECT r.a FROM r WHERE (r.a, r.b) IN (SELECT s.a, s.b FROM s)"),
     (Join, "SELECT r.a FROM r JOIN s ON r.a = s.a"),
     (LeftJoin, "SELECT r.a FROM r LEFT JOIN s ON r.a = s.a"),
@@ -96,6 +96,11 @@ pub(super) const CONSTRUCTS: [(Feature, &str); 67] = [
     (Minus, "SELECT - r.a FROM r"),
     (BitOperator, "SELECT r.a & 1 FROM r"),
     (Ilike, "SELECT r.a FROM r WHERE 'a' ILIKE 'A%'"),
+    (Arrays, "SELECT (ARRAY[r.a, r.b])[1] FROM r"),
+    (AnyElement, "SELECT r.a FROM r WHERE r.a < ALL (ARRAY[r.b, 1])"),
+    (NamedStruct, "SELECT ({'x': r.a, 'y': r.b}).y FROM r"),
+    (Unnest, "SELECT UNNEST(ARRAY[r.a, r.b]) FROM r"),
+    (LateralUnnest, "SELECT u.e FROM (SELECT ARRAY[r.a] AS p FROM r) AS d CROSS JOIN UNNEST(d.p) AS u (e)"),
     (Interval, "SELECT DATE '2020-01-01' + INTERVAL '1' DAY FROM r"),
 ];
 
@@ -151,6 +156,7 @@ pub(super) fn call(function: Callable, signature: &Signature) -> String {
         }
         Parameter::Of(_) | Parameter::Printed | Parameter::Separator => "'a'".to_owned(),
         Parameter::Count | Parameter::Share => "1".to_owned(),
+        Parameter::Array => "ARRAY[r.a]".to_owned(),
         Parameter::Moment => "DATE '2020-01-01'".to_owned(),
         Parameter::Word(words) => format!("'{}'", words[0]),
     };

@@ -18,7 +18,15 @@ pub const DATAFUSION: Description = Description {
     })],
     // It has no `optimizer_off`, since it runs a subquery only once a rule has made it a join.
     dialect: Dialect {
-        settles: Dialect::usual_and(enum_set!(Doubt::IntegerDivision | Doubt::NegativeCount)),
+        settles: Dialect::usual_and(enum_set!(
+            Doubt::Arrays
+                | Doubt::BareSemiJoin
+                | Doubt::Intervals
+                | Doubt::Structs
+                | Doubt::Subscript
+                | Doubt::IntegerDivision
+                | Doubt::NegativeCount
+        )),
         explain: Some("EXPLAIN"),
         settings: &[
             "SET datafusion.execution.target_partitions = 1",

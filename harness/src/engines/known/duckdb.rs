@@ -20,6 +20,12 @@ pub const DUCKDB: Description = Description {
         settles: Dialect::usual_and(enum_set!(
             Doubt::Constraint
                 | Doubt::ReadsChangedTable
+                | Doubt::Arrays
+                | Doubt::BareSemiJoin
+                | Doubt::IntervalLength
+                | Doubt::Intervals
+                | Doubt::Structs
+                | Doubt::Subscript
                 | Doubt::DateArithmetic
                 | Doubt::ExactFraction
                 | Doubt::LikeEscape

@@ -28,7 +28,8 @@ pub const MYSQL: Description = Description {
         // Bits are unsigned ("Bit Functions and Operators"), and CONCAT, GREATEST and LEAST are
         // NULL if any argument is.
         settles: enum_set!(
-            Doubt::Backslash
+            Doubt::RowNulls
+                | Doubt::Backslash
                 | Doubt::CaseMapping
                 | Doubt::CodePoints
                 | Doubt::Collation

@@ -22,6 +22,13 @@ pub const POSTGRES: Description = Description {
                 | Doubt::RepeatedMatch
                 | Doubt::SecondConflict
                 | Doubt::ValuesOrder
+                | Doubt::Arrays
+                | Doubt::EmptyArray
+                | Doubt::IntervalLength
+                | Doubt::Intervals
+                | Doubt::RowNulls
+                | Doubt::Structs
+                | Doubt::Subscript
                 | Doubt::DateArithmetic
                 | Doubt::ExactFraction
                 | Doubt::IntegerDivision

@@ -23,7 +23,8 @@ pub const SPARK: Description = Description {
     time_limit: Duration::from_secs(120),
     dialect: Dialect {
         settles: Dialect::common_and(enum_set!(
-            Doubt::Collation
+            Doubt::BareSemiJoin
+                | Doubt::Collation
                 | Doubt::ExactFraction
                 | Doubt::FinalNullOrder
                 | Doubt::LikeCase

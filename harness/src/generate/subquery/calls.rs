@@ -29,6 +29,9 @@ impl Writer {
             });
             let per_mille = match function {
                 _ if signature.parameters.contains(&Parameter::Of(Type::Binary)) => 0,
+                // These take or give arrays, which have forms of their own.
+                _ if signature.parameters.contains(&Parameter::Array) => 0,
+                _ if function.name() == "ARRAY_AGG" => 0,
                 _ if !has_input => 4,
                 Callable::Scalar(_) if signature.parameters == [Parameter::DOUBLE] => 12,
                 Callable::Scalar(_) if signature.parameters.contains(&Parameter::Moment) => 200,

@@ -157,6 +157,11 @@ impl Writer {
     }
 
     pub(super) fn source(&mut self, outer: Option<&Scope>) -> Source {
+        if self.wide
+            && let Some(source) = self.unpacked_source(outer)
+        {
+            return source;
+        }
         let room = usize::from(self.has_room());
         let filtered = if outer.is_some() { 25 } else { 0 };
         let kinds = [

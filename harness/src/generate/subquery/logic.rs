@@ -10,6 +10,9 @@ use crate::model::features::Feature::*;
 impl Writer {
     /// A predicate in one of the forms that only the wide profile has.
     pub(super) fn wide_predicate(&mut self, scope: &Scope) -> Option<String> {
+        if let Some(predicate) = self.packed_predicate(scope) {
+            return Some(predicate);
+        }
         let text = usize::from(self.types.contains(&Type::Text));
         let forms =
             [(40, Logic), (12, RowComparison), (30, Function), (10 * text, Ilike), (15, OtherCast)];

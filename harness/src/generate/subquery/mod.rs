@@ -9,6 +9,7 @@ mod data;
 mod from;
 mod grouping;
 mod logic;
+mod nested;
 mod pieces;
 mod predicate;
 mod query;

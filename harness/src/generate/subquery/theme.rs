@@ -105,8 +105,15 @@ const LOGIC: EnumSet<Feature> = enum_set!(
         | LeftJoin | OtherCast | Like
 );
 
+#[rustfmt::skip]
+const NESTED: EnumSet<Feature> = enum_set!(
+    Arrays | AnyElement | NamedStruct | Unnest | LateralUnnest | Interval | GroupBy | LeftJoin
+        | Distinct | Limit | UnionAll
+);
+
 /// The themes of the query profile. Most real bugs need two or three features.
-pub(super) const WIDE_THEMES: [(usize, Theme); 11] = [
+pub(super) const WIDE_THEMES: [(usize, Theme); 12] = [
+    (7, theme(NESTED, 28, enum_set!())),
     (16, theme(WINDOWS, 27, enum_set!(Window))),
     (14, theme(JOINS, 22, enum_set!())),
     (12, theme(ORDERS_AND_GROUPS, 28, enum_set!())),

@@ -52,6 +52,11 @@ impl Writer {
         {
             return call;
         }
+        if self.wide
+            && let Some(value) = self.unpacked_value(scope, ty)
+        {
+            return value;
+        }
         let local = self.local(scope, ty);
         if self.wide
             && let Some(form) = self.wide_form(scope, &local, ty)

@@ -37,6 +37,12 @@ pub(super) fn of_node(expr: &Expr) -> Set {
         Expr::ILike { .. } => Ilike.into(),
         Expr::IsUnknown(_) | Expr::IsNotUnknown(_) => Logic.into(),
         Expr::Case { operand, .. } => Case | when(operand.is_some(), SimpleCase),
+        Expr::Array(_) => Arrays.into(),
+        Expr::Dictionary(_) => NamedStruct.into(),
+        Expr::AnyOp { right, .. } | Expr::AllOp { right, .. } => {
+            when(!matches!(**right, Expr::Subquery(_) | Expr::Nested(_)), AnyElement)
+        }
+        Expr::Function(f) if syntax::is_named(f, &["UNNEST"]) => Unnest.into(),
         Expr::Interval(_) => Interval.into(),
         Expr::UnaryOp { op: UnaryOperator::Minus, expr } => when(!constant(expr), Minus),
         Expr::BinaryOp { op: Op::BitwiseAnd | Op::BitwiseOr, .. } => BitOperator.into(),

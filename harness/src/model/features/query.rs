@@ -213,6 +213,11 @@ impl<'q> Scan<'q> {
                 self.note(NestedJoin);
                 self.joins(table_with_joins);
             }
+            TableFactor::Table { name, args: Some(_), .. } | TableFactor::Function { name, .. }
+                if name.to_string().eq_ignore_ascii_case("UNNEST") =>
+            {
+                self.note(LateralUnnest)
+            }
             TableFactor::Table { args: Some(_), .. } => self.note(Series),
             _ => {}
         }
