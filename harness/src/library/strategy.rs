@@ -22,6 +22,10 @@ use crate::shrink::{Extent, Shrinker};
 ///     for statement in case.setup() {
 ///         prop_assert!(database.execute(&statement).is_ok());
 ///     }
+///     // Only the data can make the query fail.
+///     if let Err(error) = database.execute(case.query()) {
+///         prop_assert_eq!(error.kind(), recount_engine::ErrorKind::Data);
+///     }
 /// });
 /// ```
 pub fn cases() -> impl Strategy<Value = Case> {
