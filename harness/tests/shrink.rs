@@ -93,7 +93,7 @@ fn another_engine_owes_an_error_only_for_a_subquery_that_it_cannot_skip() {
         (
             "SELECT 1 FROM r WHERE (SELECT 1 FROM r AS s WHERE s.a = r.a) <> 1",
             2,
-            "more than one answer",
+            "a failing subquery that an engine may find it need not run",
         ),
     ] {
         let dir = Workspace::new();

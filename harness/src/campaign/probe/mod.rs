@@ -178,6 +178,8 @@ impl<'t> Prober<'t> {
                     let expected =
                         oracle.decide(&case).with_context(|| format!("no answer to {sql}"))?;
                     match self.ask(sql)? {
+                        // One of a subquery's rows is a dialect, but all of them are a bug.
+                        Ok(answer) if expected.rows.is_none() => answer.rows.len() != 1,
                         Ok(mut answer) => {
                             answer.read_as(&expected.types);
                             expected.accepts(&answer)
