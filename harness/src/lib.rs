@@ -1,4 +1,4 @@
-//! Finds wrong answers in SQL engines: correlated subqueries and counts from Parquet footers.
+//! Finds wrong answers in SQL engines, and gives a minimal test file for each bug.
 //!
 //! Add it as a dev-dependency, wrap your engine in a [`Target`], and [fuzz](Target::fuzz) it or
 //! [run](Target::run) sqllogictest files on it. An implementation of [`sqllogictest::DB`] or

@@ -43,7 +43,7 @@ Exit status:
   1  a test failed, a new finding was made, or a query gave an error
   2  bad usage, unreadable input, or an engine that would not start";
 
-/// Finds wrong answers in SQL engines: correlated subqueries and counts from Parquet footers
+/// Finds wrong answers in SQL engines, and gives a minimal test file for each bug
 #[derive(Parser)]
 #[command(name = "recount", version, after_help = EXAMPLES, max_term_width = 100)]
 struct Cli {
