@@ -2,7 +2,7 @@
 
 mod change;
 mod parquet;
-mod subquery;
+mod queries;
 
 use std::fmt;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use sqlparser::ast::Statement;
 use crate::model::case::{Case, Setup};
 use crate::support::Dice;
 
-pub(crate) use subquery::{nudge, vary};
+pub(crate) use queries::{nudge, vary};
 
 /// How many neighbouring cases share a database.
 pub(crate) const STRETCH: u64 = 25;
@@ -48,8 +48,8 @@ impl Profile {
     pub(crate) fn stretch(self, seed: u64, index: u64) -> Stretch {
         let dice = Dice::new(seed, "cases", index);
         match self {
-            Self::Subquery => subquery::stretch(dice, false),
-            Self::Query => subquery::stretch(dice, true),
+            Self::Subquery => queries::stretch(dice, false),
+            Self::Query => queries::stretch(dice, true),
             Self::Parquet => parquet::stretch(dice),
             Self::Change => change::stretch(dice),
             Self::All => self.part(seed, index).stretch(seed, index),

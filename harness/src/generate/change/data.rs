@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use recount_engine::{Type, Value, internals};
 
-use crate::generate::subquery::{Visible, value};
+use crate::generate::queries::{Visible, value};
 use crate::model::case::{Column, Constraint, Setup, Table, literal};
 use crate::support::Dice;
 

@@ -15,7 +15,7 @@ use recount_engine::{Database, ErrorKind};
 use sqlparser::ast::Statement;
 
 use self::data::{Index, Indexing, Schema};
-use super::subquery::Pieces;
+use super::queries::Pieces;
 use super::{STRETCH, Stretch};
 use crate::model::case::{Setup, Storage};
 use crate::model::change;

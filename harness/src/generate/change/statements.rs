@@ -6,7 +6,7 @@ use recount_engine::Type;
 
 use super::Writer;
 use super::data::{Schema, cell};
-use crate::generate::subquery::Visible;
+use crate::generate::queries::Visible;
 use crate::model::case::literal;
 use crate::model::features::Feature::{self, *};
 
