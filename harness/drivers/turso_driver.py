@@ -30,8 +30,9 @@ class Turso(Driver):
         names = [column[0] for column in cursor.description or ()]
         if names:
             return Result(names, fetch(cursor))
-        cursor.fetchall()
-        return Result(changed=max(cursor.rowcount, 0))
+        # Releases before 0.4 describe no columns, and count no changes.
+        rows = cursor.fetchall()
+        return Result(rows=rows, changed=None if cursor.rowcount < 0 else cursor.rowcount)
 
 
 if __name__ == "__main__":
