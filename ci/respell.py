@@ -155,7 +155,7 @@ class Writer:
 
         def token(found: re.Match[str]) -> str:
             text = found.group()
-            if text.startswith("'") or text[0].isdigit():
+            if text.startswith("'") or text[0].isdigit() or text in ("true", "false"):
                 return text
             if text.isupper():
                 return self.dice.choice([text, text.lower()])

@@ -15,7 +15,7 @@ fn a_right_engine_that_gives_only_strings_has_no_findings() {
     let dir = Workspace::new();
     let ended =
         fuzz(&dir, &format!("external:'{RECOUNT}' serve -e sqlite"), "--seed 1 --cases 600");
-    ended.expect(0, "No findings").expect(0, "LIKE ignores case").expect(0, "LATERAL");
+    ended.expect(0, "No findings").expect(0, "whether LIKE heeds letter case").expect(0, "LATERAL");
     assert!(summary(&dir, OUT)["cases"].as_u64() > Some(300));
 }
 

@@ -55,15 +55,12 @@ fn bad_sql_is_told_with_its_place_and_cause() {
 #[test]
 fn a_clause_that_we_lack_is_named_and_never_ignored() {
     for (sql, construct) in [
-        ("SELECT DISTINCT ON (a) a FROM t", "DISTINCT ON"),
-        ("SELECT a FROM t QUALIFY a = 1", "QUALIFY"),
+        ("SELECT a FROM t UNION BY NAME SELECT a FROM t", "BY NAME"),
         ("SELECT a FROM t FOR UPDATE", "FOR UPDATE"),
         ("SELECT a FROM t ORDER BY a FETCH FIRST 1 ROW WITH TIES", "WITH TIES"),
         ("SELECT a FROM t TABLESAMPLE BERNOULLI (10)", "TABLESAMPLE"),
-        ("SELECT SUM(a ORDER BY a) FROM t", "ORDER BY"),
-        ("SELECT SUM(a) OVER (ORDER BY a ROWS 1 PRECEDING) FROM t", "frame"),
+        ("SELECT SUM(a LIMIT 1) FROM t", "LIMIT"),
         ("SELECT 'a' COLLATE nocase", "COLLATE"),
-        ("WITH RECURSIVE r AS (SELECT 1) SELECT * FROM r", "RECURSIVE"),
         ("CREATE TABLE u (a INTEGER CHECK (a > 0))", "CHECK"),
         ("CREATE TABLE u (a INTEGER REFERENCES t (a))", "REFERENCES"),
         ("INSERT OR REPLACE INTO t VALUES (1)", "conflict clauses"),
@@ -153,7 +150,7 @@ fn mangled_sql_breaks_nothing() {
             for _ in 0..rounds {
                 let mut mangled = tokens(sql);
                 for _ in 0..=below(2) {
-                    let (at, from) = (below(mangled.len()), below(pool.len()));
+                    let (at, from) = (below(mangled.len().max(1)), below(pool.len()));
                     let removed = at..mangled.len().min(at + below(3));
                     mangled.splice(removed, pool[from..].iter().take(below(4)).cloned());
                 }

@@ -115,7 +115,12 @@ impl Ord for Value {
             (Binary(a), Binary(b)) => a.cmp(b),
             (Composite(a), Composite(b)) => a.cmp(b),
             (Date(a), Date(b)) => a.cmp(b),
-            _ => self.type_rank().cmp(&other.type_rank()),
+            (
+                Null | Boolean(_) | Integer(_) | Double(_) | Decimal(_) | Text(_) | Binary(_)
+                | Date(_) | Time(_) | Timestamp(_) | TimestampNanos(_) | Interval(_) | Composite(_)
+                | Nested,
+                _,
+            ) => self.type_rank().cmp(&other.type_rank()),
         }
     }
 }

@@ -25,7 +25,7 @@ pub struct Args {
     seed: Option<u64>,
 
     /// How many cases a mutant has to get right to survive
-    #[arg(long, value_name = "N", default_value = "5000")]
+    #[arg(long, value_name = "N", default_value = "20000")]
     cases: NonZero<u64>,
 
     /// Where to write the case that catches each

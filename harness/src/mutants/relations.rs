@@ -29,6 +29,28 @@ pub(super) const MUTANTS: &[Mutant] = &[
         },
     ),
     Mutant::of_plan(
+        "except-nothing-keeps-duplicates",
+        "EXCEPT with an empty side kept duplicates",
+        |site| {
+            edited(site.plan, |op| {
+                let Op::SetOperation { op: SetOperator::Except, all: all @ false, arms, .. } = op
+                else {
+                    return None;
+                };
+                let is_false =
+                    |it: &Expr| it.clone().folded().as_value().is_some_and(|it| *it != true.into());
+                under_projections(&arms[1].0, |part| match part.op() {
+                    Op::Filter { conditions, .. } if conditions.iter().any(is_false) => {
+                        Some(part.clone())
+                    }
+                    _ => None,
+                })?;
+                *all = true;
+                Some(())
+            })
+        },
+    ),
+    Mutant::of_plan(
         "top-k-distinct-drops-null",
         "DISTINCT under ORDER BY and LIMIT dropped NULL",
         |site| {
@@ -110,4 +132,22 @@ pub(super) const MUTANTS: &[Mutant] = &[
             require(std::mem::take(&mut recursive.all))
         })
     }),
+    Mutant::of_query(
+        "recursion-for-first-rows-of-all",
+        "a correlated recursive CTE started from the first rows of all outer rows",
+        "push_domain_through_recursion",
+        |site| {
+            let Op::Apply(Apply { left: domain, .. }) = site.plan.op() else { return None };
+            let names = &mut site.context.names;
+            let (others, bindings) = domain.with_new_ids(domain.columns(), names);
+            edited(&site.correct()?, |op| {
+                let Op::Recursive(Recursive { start: (rows, columns), .. }) = op else {
+                    return None;
+                };
+                *rows = rows.join(JoinKind::Inner, &others, Vec::new());
+                columns.splice(columns.len() - bindings.len().., bindings);
+                Some(())
+            })
+        },
+    ),
 ];

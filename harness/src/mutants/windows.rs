@@ -5,9 +5,24 @@ use recount_engine::internals::plan::*;
 use recount_engine::{Type, Value};
 
 use super::Mutant;
-use super::surgery::{Site, edited, require};
+use super::surgery::{Site, edited, numbered_arms, require};
 
 pub(super) const MUTANTS: &[Mutant] = &[
+    Mutant::of_plan("frame-offset-wraps", "a huge offset of a frame wrapped round", |site| {
+        spoil_call(site, |call| {
+            require(matches!(call.frame.start, Bound::Rows(offset) if offset > i64::MAX / 2))?;
+            call.frame.start = Bound::Unbounded;
+            Some(())
+        })
+    }),
+    Mutant::of_plan("inverted-frame-has-rows", "a frame could not end before it starts", |site| {
+        spoil_call(site, |WindowCall { frame, .. }| {
+            let (Bound::Rows(start), Bound::Rows(end)) = (frame.start, frame.end) else {
+                return None;
+            };
+            (start > end).then(|| (frame.start, frame.end) = (frame.end, frame.start))
+        })
+    }),
     Mutant::of_plan("groups-frame-counts-rows", "a GROUPS frame counted rows", |site| {
         spoil_call(site, |WindowCall { frame, .. }| {
             let Bound::Groups(offset @ (..=-1 | 1..)) = frame.start else { return None };
@@ -51,6 +66,14 @@ pub(super) const MUTANTS: &[Mutant] = &[
             })
         },
     ),
+    Mutant::of_plan("lead-per-union-arm", "LAG and LEAD saw each arm of UNION ALL alone", |site| {
+        edited(site.plan, |op| {
+            let Op::Window { input, partition, calls, .. } = op else { return None };
+            require(calls.iter().any(is_shift))?;
+            partition.push(numbered_arms(input, &mut site.context.names)?);
+            Some(())
+        })
+    }),
     Mutant::of_plan("sliding-total-of-nulls", "a sliding aggregate of only NULLs were 0", |site| {
         let Op::Window { calls, .. } = site.plan.op() else { return None };
         let names = &site.context.names;

@@ -52,7 +52,12 @@ pub fn words_of(array: &ArrayRef, ty: Type) -> Cow<'_, [i64]> {
         Type::Double => {
             mapped::<Float64Type>(array, |value| in_order(canonical(value).to_bits() as i64))
         }
-        _ => array.as_boolean().values().iter().map(i64::from).collect(),
+        Type::Null | Type::Boolean | Type::Nested => {
+            array.as_boolean().values().iter().map(i64::from).collect()
+        }
+        Type::Text | Type::Binary | Type::Array(_) | Type::Struct(_) => {
+            unreachable!("{ty} takes two words")
+        }
     }
 }
 

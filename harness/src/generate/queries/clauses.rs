@@ -1,4 +1,4 @@
-//! The clauses that only the wide profile has.
+//! The clauses that only the query profile has.
 
 use itertools::Itertools;
 use recount_engine::Type;

@@ -8,7 +8,7 @@ use super::scope::{Column, Scope, is_number};
 use crate::model::features::Feature::*;
 
 impl Writer {
-    /// A predicate in one of the forms that only the wide profile has.
+    /// A predicate in one of the forms that only the query profile has.
     pub(super) fn wide_predicate(&mut self, scope: &Scope) -> Option<String> {
         if let Some(predicate) = self.packed_predicate(scope) {
             return Some(predicate);

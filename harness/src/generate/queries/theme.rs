@@ -112,11 +112,15 @@ const NESTED: EnumSet<Feature> = enum_set!(
 );
 
 /// The themes of the query profile. Most real bugs need two or three features.
-pub(super) const WIDE_THEMES: [(usize, Theme); 12] = [
+pub(super) const WIDE_THEMES: [(usize, Theme); 16] = [
     (7, theme(NESTED, 28, enum_set!())),
-    (16, theme(WINDOWS, 27, enum_set!(Window))),
+    (14, theme(WINDOWS, 27, enum_set!(Window))),
+    (8, theme(WINDOWS, 8, enum_set!(Window | RowsFrame))),
+    (3, theme(WINDOWS, 8, enum_set!(Window | Derived | UnionAll))),
+    (3, theme(SETS, 10, enum_set!(ConstantFilter | Except))),
     (14, theme(JOINS, 22, enum_set!())),
     (12, theme(ORDERS_AND_GROUPS, 28, enum_set!())),
+    (5, theme(ORDERS_AND_GROUPS, 8, enum_set!(OrderBy))),
     (10, theme(TOTALS, 28, enum_set!(GroupBy))),
     (10, theme(SETS, 22, enum_set!())),
     (9, theme(VALUES, 15, enum_set!(Function))),

@@ -1,4 +1,4 @@
-//! Tables for the wide profile: types of every width, with their edges among the values.
+//! Tables for the query profile: types of every width, with their edges among the values.
 
 use recount_engine::{Decimal, Type, Value};
 

@@ -87,11 +87,11 @@ impl Writer {
     fn frame(&mut self, unit: &str) -> String {
         const BOUNDS: [&str; 5] =
             ["UNBOUNDED PRECEDING", "PRECEDING", "CURRENT ROW", "FOLLOWING", "UNBOUNDED FOLLOWING"];
-        let start = self.dice.weighted(&[(3, 0), (6, 1), (3, 2), (3, 3)]);
+        let start = self.dice.weighted(&[(3, 0), (6, 1), (3, 2), (4, 3)]);
         let end = start.max(self.dice.weighted(&[(3, 1), (4, 2), (5, 3), (3, 4)]));
         let [start, end] = [start, end].map(|at| match at {
             1 | 3 => {
-                let huge = if unit == "RANGE" { 0 } else { 2 };
+                let huge = if unit == "RANGE" { 0 } else { 4 };
                 let offsets = [(3, 0), (10, 1), (7, 2), (2, 3), (1, 20), (huge, i64::MAX)];
                 format!("{} {}", self.dice.weighted(&offsets), BOUNDS[at])
             }
