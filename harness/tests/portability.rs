@@ -22,6 +22,8 @@ fn doubts(script: &str) -> EnumSet<Doubt> {
 fn what_engines_read_differently_raises_its_doubt() {
     for (script, doubt) in [
         ("SELECT SUBSTR('abc', -1)", PostgresWay),
+        ("SELECT CHR(NULL)", PostgresWay),
+        ("SELECT LAG(1, 1, 1.5) OVER ()", PostgresWay),
         ("SELECT GREATEST(NULL, 1)", NullArgument),
         (r"SELECT 'a_' LIKE 'a\_'", LikeEscape),
         ("SELECT 0.1 + 0.2 = 0.3", ExactFraction),

@@ -8,6 +8,7 @@ use super::function::Call;
 use super::order::Direction;
 use super::scope::Scope;
 use super::{Binder, Computed, Label, coerce, name, signature};
+use crate::doubt::Doubt;
 use crate::error::{Error, Result};
 use crate::functions::window::{self, Reads, Window};
 use crate::parse::unpack_window;
@@ -130,7 +131,12 @@ impl Binder<'_> {
     ) -> Result<(PendingFunction, Column)> {
         call.expect_plain()?;
         let given = self.exprs(call.args.iter().copied())?;
+        let first = given.first().map(Expr::ty);
         let (arguments, ty) = signature::fit(&call.name, function.signatures, given)?;
+        // Other engines cast the default of LAG to the type of its first argument instead.
+        if arguments.len() == 3 && first != Some(ty) {
+            self.doubts.blame(Doubt::PostgresWay, "a default of a wider type in LAG or LEAD");
+        }
         let output = self.names.column(call.name.as_str(), ty);
         let ignore_nulls = call.ignores_nulls == Some(true);
         Ok((PendingFunction::Own { function, arguments, ignore_nulls }, output))

@@ -18,6 +18,10 @@ use crate::slt::Writer;
 const SQLITE_DEVIATES: EnumSet<Feature> =
     enum_set!(Feature::IntersectPrecedence | Feature::SpecialFloat | Feature::Parquet);
 
+/// SQLite 3.55 is wrong where these meet, and PostgreSQL agrees with us: see docs/bugs-found.md.
+const SQLITE_MISTAKES: EnumSet<Feature> =
+    enum_set!(Feature::FilteredAggregate | Feature::RowsFrame);
+
 /// Constructs that SQLite lacks. Not asking saves time; it may refuse others too.
 const SQLITE_LACKS: EnumSet<Feature> = enum_set!(
     Feature::Quantified
@@ -210,8 +214,10 @@ impl Oracle {
 
     /// SQLite's answer, unless it abstains.
     fn ask_sqlite(&mut self, case: &Case, expected: &Expected) -> Option<Answer> {
+        let features = case.features().all;
         let deviates = !expected.doubts.is_subset(self.sqlite.spec().dialect().settles)
-            || !case.features().all.is_disjoint(SQLITE_DEVIATES | SQLITE_LACKS);
+            || !features.is_disjoint(SQLITE_DEVIATES | SQLITE_LACKS)
+            || features.is_superset(SQLITE_MISTAKES);
         if self.latitude.is_sqlite || deviates || expected.rows.is_none() {
             return None;
         }

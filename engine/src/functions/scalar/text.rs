@@ -317,10 +317,14 @@ pub static ALL: &[&Scalar] = &[
         names: &["CHR"],
         summary: "The character with that code point",
         signatures: &[Signature::new(&[Parameter::INTEGER], Text)],
-        on_null: OnNull::Null,
+        // So that a NULL is doubted too: SQLite takes it for 0.
+        on_null: OnNull::Called,
         can_fail: Fails::Sometimes,
         portable: Portable::Except(&[If(|args| !is_below(args, 0, 128), Doubt::PostgresWay)]),
         row: |row| {
+            if has_null(row.args) {
+                return Ok(Value::Null);
+            }
             let code = u32::try_from(row.integer(0)?).ok().filter(|code| *code > 0);
             let character = code.and_then(char::from_u32).map(|c| c.to_string().into());
             character.ok_or_else(|| Error::data("no character has that code"))

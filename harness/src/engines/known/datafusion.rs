@@ -20,8 +20,6 @@ pub const DATAFUSION: Description = Description {
     dialect: Dialect {
         settles: Dialect::usual_and(enum_set!(
             Doubt::Arrays
-                | Doubt::BareSemiJoin
-                | Doubt::Intervals
                 | Doubt::Structs
                 | Doubt::Subscript
                 | Doubt::IntegerDivision

@@ -22,9 +22,11 @@ impl Writer {
         let scope = Scope::new(&columns, outer);
         let seed = format!("CAST({} AS BIGINT)", self.value(&scope, Type::Integer));
         let mut sql = format!("SELECT {} FROM {table}", named(vec![seed, "0".to_owned()], &names));
-        sql.extend(
-            self.dice.chance(50).then(|| format!(" WHERE {}", self.plain_predicate(&scope))),
-        );
+        let filter = match self.dice.chance(70).then(|| self.correlation(&scope)).flatten() {
+            None if self.dice.chance(50) => Some(self.plain_predicate(&scope)),
+            correlation => correlation,
+        };
+        sql.extend(filter.map(|filter| format!(" WHERE {filter}")));
 
         let own = relation.columns_as(name);
         let (mut from, mut visible) = (name.to_owned(), own[..1].to_vec());

@@ -163,6 +163,7 @@ impl Writer {
     fn places(&mut self, role: Role) -> Places {
         let mut places = Places::empty();
         let mut due = match self.wide {
+            true if self.theme.always.contains(Correlated) => role == Role::Statement,
             true => self.has_room() && self.dice.chance(14),
             false => role == Role::Statement || (self.has_room() && self.dice.chance(45)),
         };

@@ -112,12 +112,13 @@ const NESTED: EnumSet<Feature> = enum_set!(
 );
 
 /// The themes of the query profile. Most real bugs need two or three features.
-pub(super) const WIDE_THEMES: [(usize, Theme); 16] = [
+pub(super) const WIDE_THEMES: [(usize, Theme); 17] = [
     (7, theme(NESTED, 28, enum_set!())),
     (14, theme(WINDOWS, 27, enum_set!(Window))),
     (8, theme(WINDOWS, 8, enum_set!(Window | RowsFrame))),
     (3, theme(WINDOWS, 8, enum_set!(Window | Derived | UnionAll))),
     (3, theme(SETS, 10, enum_set!(ConstantFilter | Except))),
+    (4, theme(SETS, 10, enum_set!(Recursive | Correlated))),
     (14, theme(JOINS, 22, enum_set!())),
     (12, theme(ORDERS_AND_GROUPS, 28, enum_set!())),
     (5, theme(ORDERS_AND_GROUPS, 8, enum_set!(OrderBy))),
