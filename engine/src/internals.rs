@@ -9,7 +9,7 @@ pub use crate::doubt::{Doubt, Doubts};
 pub use crate::limits::with_stack_for;
 pub use crate::parse::{Backslash, is_plainly_spelt, parse, statements, unpack_window};
 pub use crate::plan::Analyzed;
-pub use crate::reference::Interpretation;
+pub use crate::reference::{Interpretation, largest_table};
 pub use crate::rewrite::{Context, Optimized, Optimizer, Rule};
 pub use crate::storage::parquet::{Listing, Stored, parquet_files, trust};
 

@@ -69,7 +69,23 @@ impl<'a> Interpreter<'a> {
     }
 
     fn totals(&mut self, input: &Plan, rows: &[&Row], calls: &[AggregateCall]) -> Result<Row> {
-        calls.iter().map(|call| self.total(input, rows, call)).collect()
+        let total = |call: &AggregateCall| {
+            let was_open = self.doubts.noticed.contains(Doubt::RowOrder);
+            let total = self.total(input, rows, call);
+            // Only here is the function named, since a window may take the doubt back.
+            if !was_open && self.doubts.noticed.remove(Doubt::RowOrder) {
+                self.doubts.blame(Doubt::RowOrder, call.function.names[0]);
+            }
+            total
+        };
+        calls.iter().map(total).collect()
+    }
+
+    /// Whether the call takes in the row at hand.
+    pub(super) fn counts(&self, call: &AggregateCall) -> bool {
+        let passes = call.filter.is_none_or(|filter| truth(self.get(filter)) == Some(true));
+        let has_null = call.arguments.iter().any(|argument| self.get(*argument).is_null());
+        passes && !(has_null && call.function.skips_nulls)
     }
 
     /// The result of one call over some of the input's rows.
@@ -82,9 +98,7 @@ impl<'a> Interpreter<'a> {
         let mut counted = Vec::new();
         for row in rows {
             self.load(input, row)?;
-            let passes = call.filter.is_none_or(|filter| truth(self.get(filter)) == Some(true));
-            let has_null = call.arguments.iter().any(|argument| self.get(*argument).is_null());
-            if passes && !(has_null && call.function.skips_nulls) {
+            if self.counts(call) {
                 counted.push(*row);
             }
         }

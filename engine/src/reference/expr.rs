@@ -101,7 +101,9 @@ impl<'a> Interpreter<'a> {
                 self.value(body)?
             }
             Expr::Subquery(kind, plan) => {
-                let result = limits::with_stack(0, || self.subquery(kind, plan));
+                let result = self.remembered((expr, plan), |this| {
+                    limits::with_stack(0, || this.subquery(kind, plan))
+                });
                 self.doubts
                     .note(Doubt::SkippedSubquery, result.is_err() && !self.demand.binds_all(expr));
                 result?
@@ -212,9 +214,14 @@ impl<'a> Interpreter<'a> {
             Subquery::Any(test) => {
                 let mut found = Some(false);
                 let rows = self.rows(plan)?;
-                for row in rows.iter() {
-                    self.load(plan, row)?;
+                let index = self.index((plan, &rows), std::iter::once(&**test), 1);
+                let unknowns = index.iter().flat_map(|index| index.unknowns());
+                for at in self.candidates(index.as_deref(), rows.len()).chain(unknowns) {
+                    self.load(plan, &rows[at])?;
                     found = or(found, truth(&self.avoidable(test)?));
+                    if index.is_some() && found == Some(true) {
+                        break;
+                    }
                 }
                 let tests_null = rows.is_empty() && self.reads_null(test, plan);
                 self.doubts.note(Doubt::NullMembership, found.is_none() || tests_null);

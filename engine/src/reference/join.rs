@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::expr::{or, truth};
+use super::index::Index;
 use super::{Interpreter, Row, check_size_within, push};
 use crate::doubt::is_data_error;
 use crate::error::Result;
@@ -10,8 +11,9 @@ use crate::plan::{Apply, ApplyKind, Expr, Join, JoinKind, Plan};
 use crate::types::Value;
 
 impl<'a> Interpreter<'a> {
-    pub(super) fn join(&mut self, join: &'a Join) -> Result<Vec<Row>> {
-        let (left, right) = (self.rows(&join.left), self.rows(&join.right));
+    pub(super) fn join(&mut self, join: &'a Join, filter: &'a [Expr]) -> Result<Vec<Row>> {
+        let filter = if join.kind == JoinKind::Inner { filter } else { &[] };
+        let (left, right) = (self.rows_for(&join.left, filter), self.rows_for(&join.right, filter));
         let is_empty = |rows: &Result<Rc<Vec<Row>>>| rows.as_ref().is_ok_and(|r| r.is_empty());
         if is_empty(&left) && is_data_error(&right) && join.kind != JoinKind::Full
             || is_empty(&right) && is_data_error(&left) && join.kind == JoinKind::Inner
@@ -19,11 +21,19 @@ impl<'a> Interpreter<'a> {
             return Ok(Vec::new());
         }
         let (left, right) = (left?, right?);
+        // `FROM a, b WHERE a.k = b.k` has its equality in the filter.
+        let is_decided_here = |condition: &&Expr| {
+            let mut others = condition.columns();
+            [&join.left, &join.right].iter().for_each(|side| others.remove_all(side.produced()));
+            others.is_empty()
+        };
+        let conditions = join.on.iter().chain(filter.iter().filter(is_decided_here));
+        let index = self.index((&join.right, &right), conditions, left.len());
         let mut joined = Vec::new();
         let mut matched = vec![false; right.len()];
         for row in left.iter() {
             self.load(&join.left, row)?;
-            let matches = self.matches(&join.right, &right, &join.on)?;
+            let matches = self.matches((&join.right, &right), &join.on, index.as_deref())?;
             matches.iter().for_each(|(at, _)| matched[*at] = true);
             self.combine(&join.kind, row, &join.right, &matches, &mut joined)?;
         }
@@ -41,7 +51,8 @@ impl<'a> Interpreter<'a> {
             self.load(&apply.left, row)?;
             let evaluated = apply.guard.is_none_or(|guard| truth(self.get(guard)) == Some(true));
             let right = if evaluated { self.rows(&apply.right)? } else { Rc::default() };
-            let matches = self.matches(&apply.right, &right, &apply.on)?;
+            let index = self.index((&apply.right, &right), apply.on.iter(), 1);
+            let matches = self.matches((&apply.right, &right), &apply.on, index.as_deref())?;
             match &apply.kind {
                 ApplyKind::Join(kind) => {
                     self.combine(kind, row, &apply.right, &matches, &mut joined)?
@@ -66,18 +77,18 @@ impl<'a> Interpreter<'a> {
         Ok(joined)
     }
 
-    /// The right rows, with their positions, that match the left row at hand.
-    fn matches<'r>(
+    /// Those of the plan's rows, with their positions, that meet the conditions.
+    pub(super) fn matches<'r>(
         &mut self,
-        right: &Plan,
-        rows: &'r [Row],
-        on: &'a [Expr],
+        (plan, rows): (&Plan, &'r [Row]),
+        conditions: &'a [Expr],
+        index: Option<&Index<'a>>,
     ) -> Result<Vec<(usize, &'r Row)>> {
         let mut matches = Vec::new();
-        for (at, row) in rows.iter().enumerate() {
-            self.load(right, row)?;
-            if self.passes(on)? {
-                matches.push((at, row));
+        for at in self.candidates(index, rows.len()) {
+            self.load(plan, &rows[at])?;
+            if self.passes(conditions)? {
+                matches.push((at, &rows[at]));
             }
         }
         Ok(matches)

@@ -3,12 +3,19 @@
 //! It runs any logical plan row by row with nested loops, and uses no rewrite, no Arrow kernel
 //! and no statistic. As it goes it notes each [`Doubt`]: a reason why another engine may rightly
 //! answer otherwise.
+//!
+//! Where a table has more than [`FEW_ROWS`] it takes four shortcuts, each in a file of its own:
+//! [`narrow`], [`index`], [`memo`] and [`blocks`]. A small case is judged without them.
 
 mod aggregate;
 mod arithmetic;
+mod blocks;
 mod expr;
+mod index;
 mod inherited;
 mod join;
+mod memo;
+mod narrow;
 mod order;
 mod recursion;
 mod sets;
@@ -21,8 +28,10 @@ use crate::catalog::Source;
 use crate::doubt::{Doubt, Doubts};
 use crate::error::{Error, Result};
 use crate::limits::{self, REFERENCE_STEPS, REFERENCE_VALUES};
-use crate::plan::{Analyzed, Column, ColumnSet, Demand, Op, Plan, Scan};
+use crate::plan::{Analyzed, Column, ColumnSet, Demand, Expr, Op, Plan, Scan, Series};
 use crate::types::Value;
+
+const FEW_ROWS: u64 = 100;
 
 /// Values in the order of their plan's columns.
 type Row = Vec<Value>;
@@ -55,11 +64,19 @@ pub fn interpret(
     mut doubts: Doubts,
 ) -> Interpretation {
     let used = inherited::note_plan(plan, output, &mut doubts);
+    let takes_shortcuts = largest_table(plan) > FEW_ROWS;
+    let narrowed =
+        takes_shortcuts.then(|| narrow::narrowed(plan, &order::heeded_columns(plan, output)));
+    let plan = narrowed.as_ref().unwrap_or(plan);
     let mut interpreter = Interpreter {
         current: vec![Value::Null; last_id + 1],
         scanned: Vec::new(),
         shared: Vec::new(),
         last_steps: Vec::new(),
+        passing: Vec::new(),
+        takes_shortcuts,
+        memo: memo::Memo::default(),
+        indexes: index::Indexes::default(),
         query: (plan, output),
         heeded: OnceCell::new(),
         steps: 0,
@@ -75,6 +92,17 @@ pub fn interpret(
     Interpretation { rows, ordered: interpreter.ordered, doubts: interpreter.doubts }
 }
 
+/// The rows of the largest table or series that the plan reads.
+pub fn largest_table(plan: &Plan) -> u64 {
+    let mut most = 0;
+    plan.for_each_operator(|part| match part.op() {
+        Op::Scan(scan) => most = scan.rows().max(most),
+        Op::Series(Series { rows, .. }) => most = most.max(*rows as u64),
+        _ => {}
+    });
+    most
+}
+
 struct Interpreter<'a> {
     /// By id, each column's value in the row at hand, for this query and those around it.
     current: Vec<Value>,
@@ -84,6 +112,11 @@ struct Interpreter<'a> {
     shared: Vec<(u32, &'a Plan, Result<Rows>)>,
     /// The latest rows of each enclosing [`Op::Recursive`].
     last_steps: Vec<(u32, Rows)>,
+    /// The ids of those of the two whose rows may be others the next time.
+    passing: Vec<u32>,
+    takes_shortcuts: bool,
+    memo: memo::Memo,
+    indexes: index::Indexes<'a>,
     /// The whole plan with its result's columns, and all the columns that bear on that result.
     query: (&'a Plan, &'a [Column]),
     heeded: OnceCell<ColumnSet>,
@@ -100,6 +133,11 @@ struct Interpreter<'a> {
 
 impl<'a> Interpreter<'a> {
     fn rows(&mut self, plan: &'a Plan) -> Result<Rows> {
+        self.rows_for(plan, &[])
+    }
+
+    /// An inner join may leave out rows that the `filter` above it would drop.
+    fn compute(&mut self, plan: &'a Plan, filter: &'a [Expr]) -> Result<Rows> {
         let rows = match plan.op() {
             Op::Scan(scan) => return self.scan(plan, scan),
             Op::Values { rows, .. } => rows.to_vec(),
@@ -110,14 +148,10 @@ impl<'a> Interpreter<'a> {
             Op::Recursive(recursive) => self.recursive(recursive)?,
             Op::LastStep { id, columns } => self.last_step(*id, columns.len())?,
             Op::Filter { input, conditions } => {
-                let mut kept = Vec::new();
-                for row in self.rows(input)?.iter() {
-                    self.load(input, row)?;
-                    if self.passes(conditions)? {
-                        kept.push(row.clone());
-                    }
-                }
-                kept
+                let rows = self.rows_for(input, conditions)?;
+                let index = self.index((input, &rows), conditions.iter(), 1);
+                let kept = self.matches((input, &rows), conditions, index.as_deref())?;
+                kept.into_iter().map(|(_, row)| row.clone()).collect()
             }
             Op::Project { input, items } => {
                 let mut computed = Vec::new();
@@ -129,7 +163,7 @@ impl<'a> Interpreter<'a> {
                 computed
             }
             Op::Unnest { input, arrays, .. } => self.unnest(input, arrays)?,
-            Op::Join(join) => self.join(join)?,
+            Op::Join(join) => self.join(join, filter)?,
             Op::Apply(apply) => self.apply(apply)?,
             Op::Aggregate { input, keys, calls } => self.aggregate(input, keys, calls)?,
             Op::ScalarAggregate { input, calls } => self.scalar_aggregate(input, calls)?,
@@ -145,7 +179,9 @@ impl<'a> Interpreter<'a> {
             Op::With { id, definition, body } => {
                 let rows = self.rows(definition);
                 self.shared.push((*id, definition, rows));
+                self.passing.extend((!self.is_fixed(definition)).then_some(id));
                 let result = self.rows(body);
+                self.passing.retain(|other| other != id);
                 self.shared.pop();
                 return result;
             }
@@ -200,15 +236,21 @@ impl<'a> Interpreter<'a> {
         Ok(rows)
     }
 
-    /// Makes one of the plan's rows the row at hand.
-    fn load(&mut self, plan: &Plan, row: &[Value]) -> Result<()> {
-        self.steps += 1;
+    /// Counts so many rows as looked at.
+    fn spend(&mut self, rows: usize) -> Result<()> {
+        self.steps += rows as u64;
         if self.steps > self.budget {
             return Err(Error::limit(format!(
                 "the reference interpreter looks at no more than {} rows in a query",
                 self.budget
             )));
         }
+        Ok(())
+    }
+
+    /// Makes one of the plan's rows the row at hand.
+    fn load(&mut self, plan: &Plan, row: &[Value]) -> Result<()> {
+        self.spend(1)?;
         for (column, value) in plan.columns().iter().zip(row) {
             self.current[column.id as usize].clone_from(value);
         }

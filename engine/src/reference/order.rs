@@ -47,7 +47,9 @@ impl<'a> Interpreter<'a> {
             let range = passed..passed + group.len();
             passed = range.end;
             if range.start < end && start < range.end && !are_alike(group) {
-                self.doubts.note(Doubt::Ties, range.start < start || end < range.end);
+                if range.start < start || end < range.end {
+                    self.doubts.blame(Doubt::Ties, "LIMIT");
+                }
                 ordered = false;
             }
         }
@@ -106,7 +108,7 @@ impl<'a> Interpreter<'a> {
 }
 
 /// The columns that are in the result, or that an operator does more with than pass them on.
-fn heeded_columns(root: &Plan, output: &[Column]) -> ColumnSet {
+pub(super) fn heeded_columns(root: &Plan, output: &[Column]) -> ColumnSet {
     let mut heeded: ColumnSet = output.iter().copied().collect();
     root.for_each_operator(|plan| match plan.op() {
         Op::Project { items, .. } => {

@@ -21,7 +21,9 @@ impl<'a> Interpreter<'a> {
             }
             allow_recursion(steps, self.steps - looked_at)?;
             self.last_steps.push((*id, Rc::new(latest)));
+            self.passing.push(*id);
             let next = self.select(&step.0, &step.1);
+            self.passing.pop();
             self.last_steps.pop();
             latest = next?;
         }

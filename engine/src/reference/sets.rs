@@ -1,10 +1,11 @@
 //! Groups of equal rows, and the set operations.
 
-use std::collections::BTreeMap;
+use hashbrown::HashMap;
 
 use super::{Interpreter, Row, check_size};
 use crate::error::Result;
 use crate::plan::{Column, Plan, SetOperator};
+use crate::types::Value;
 
 /// How many groups are compared in pairs, in case another engine would merge two.
 const GROUPS_COMPARED: usize = 64;
@@ -12,12 +13,13 @@ const GROUPS_COMPARED: usize = 64;
 impl<'a> Interpreter<'a> {
     /// The positions of the rows in each group of equal ones, NULLs being equal.
     pub(super) fn groups(&mut self, rows: &[Row]) -> Vec<Vec<usize>> {
-        let mut numbers = BTreeMap::new();
+        let mut numbers = HashMap::new();
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for (at, row) in rows.iter().enumerate() {
             let number = *numbers.entry(row).or_insert(groups.len());
             let alike = match groups.get(number) {
                 Some(group) => std::slice::from_ref(group),
+                None if row.iter().all(|value| matches!(value, Value::Integer(_))) => &[],
                 None => &groups[..groups.len().min(GROUPS_COMPARED)],
             };
             for (a, b) in alike.iter().flat_map(|group| rows[group[0]].iter().zip(row)) {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::blocks::Blocks;
 use super::order::are_alike;
 use super::{Doubt, Interpreter, Row};
 use crate::error::Result;
@@ -12,6 +13,9 @@ use crate::plan::{
     Bound, Column, Exclude, Frame, OwnCall, Plan, SortKey, WindowCall, WindowFunction,
 };
 use crate::types::{Type, Value};
+
+/// Up to this mean length, each frame is gone through anew.
+const SHORT_FRAME: usize = 8;
 
 /// The rows of one partition, in order.
 struct Partition<'r> {
@@ -79,11 +83,20 @@ impl<'a> Interpreter<'a> {
         // The window states the order of the rows, and its ties are judged on their own.
         let keeps_open =
             !aggregate.order.is_empty() || self.doubts.noticed.contains(Doubt::RowOrder);
+        let runs = || frames.chunk_by(|a, b| a == b);
+        let framed_rows: usize = runs().flat_map(|alike| &alike[0]).map(Range::len).sum();
+        let are_long = self.takes_shortcuts && framed_rows > SHORT_FRAME * frames.len();
+        let blocks = (are_long && Blocks::suit(aggregate))
+            .then(|| self.blocks(partition.input, &partition.rows, aggregate))
+            .transpose()?;
         let mut values = Vec::new();
-        for alike in frames.chunk_by(|a, b| a == b) {
-            let rows: Vec<&Row> =
-                alike[0].iter().cloned().flatten().map(|at| partition.rows[at]).collect();
-            values.extend(vec![self.total(partition.input, &rows, aggregate)?; alike.len()]);
+        for alike in runs() {
+            let rows = alike[0].iter().cloned().flatten().map(|at| partition.rows[at]);
+            let total = match &blocks {
+                Some(blocks) => self.total_of_blocks(blocks, &alike[0])?,
+                None => self.total(partition.input, &rows.collect::<Vec<_>>(), aggregate)?,
+            };
+            values.extend(vec![total; alike.len()]);
         }
         if !keeps_open {
             self.doubts.noticed.remove(Doubt::RowOrder);
@@ -105,6 +118,11 @@ impl<'a> Interpreter<'a> {
             let varies = arguments.iter().any(|row| row[at] != arguments[0][at]);
             let stays = ignore_nulls && arguments[0][at] == Value::Integer(0);
             self.doubts.note(Doubt::WindowOffset, varies || stays);
+        }
+        // Each row may skip the whole stretch of NULLs that it stands in, at little cost a row.
+        if ignore_nulls {
+            let stretches = arguments.chunk_by(|a, b| a[0].is_null() && b[0].is_null());
+            self.spend(stretches.map(|nulls| nulls.len().pow(2) / 32).sum())?;
         }
         let mut values = Vec::new();
         for ((at, set), frame) in partition.seats().zip(frames) {
@@ -175,10 +193,11 @@ impl<'a> Interpreter<'a> {
     /// Peers may come in any order. That changes nothing if they are alike, or if they have the
     /// same arguments and get the same results.
     fn note_ties(&mut self, partition: &Partition, call: &WindowCall, values: &[Value]) {
-        let heeds_order = match &call.function {
-            WindowFunction::Own(own) => own.function.reads != Reads::Peers,
+        let (name, heeds_order) = match &call.function {
+            WindowFunction::Own(own) => (own.function.names[0], own.function.reads != Reads::Peers),
             WindowFunction::Aggregate(total) => {
-                call.frame.counts_rows() || total.function.order == Order::Heeded
+                let heeds = call.frame.counts_rows() || total.function.order == Order::Heeded;
+                (total.function.names[0], heeds)
             }
         };
         if !heeds_order || partition.sets.len() == values.len() {
@@ -189,7 +208,9 @@ impl<'a> Interpreter<'a> {
             let is_open = !are_alike(&arguments[peers.clone()])
                 || !are_alike(&values[peers.clone()])
                     && !self.look_alike(partition.input, &partition.rows[peers]);
-            self.doubts.note(Doubt::Ties, is_open);
+            if is_open {
+                self.doubts.blame(Doubt::Ties, name);
+            }
         }
     }
 }

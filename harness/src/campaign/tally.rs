@@ -36,7 +36,7 @@ impl Tally {
                 one.sqlite_votes = expected.seconded.into();
             }
             Fate::Failed(_) => one.errors = 1,
-            Fate::Unconfirmed => one.unconfirmed = 1,
+            Fate::Unconfirmed | Fate::Unproven => one.unconfirmed = 1,
             Fate::Refused(message) => {
                 one.unsupported = 1;
                 self.refusals.count(message, case.query());

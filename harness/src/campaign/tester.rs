@@ -9,8 +9,12 @@ use super::target::{Grade, Reply, Target};
 use crate::engines::{EngineSpec, Failure, FailureKind};
 use crate::judge::oracle::{Expected, Latitude, Oracle, Verdict};
 use crate::model::case::Case;
+use crate::shrink::{Extent, Shrinker};
 use crate::summary::{Cause, Kind};
 use crate::support::interrupt;
+
+/// How many smaller databases are tried, to bring a case within the reference interpreter's reach.
+const MOST_CUTS: usize = 60;
 
 /// One job's oracle and target.
 pub(super) struct Tester {
@@ -39,6 +43,8 @@ pub(super) enum Fate {
     Invalid(String),
     /// The reference interpreter gave up on it.
     TooHeavy,
+    /// The same, and the target differs from the vote, but on no smaller case that was found.
+    Unproven,
 }
 
 /// A case, and the wrong reply that the target gave.
@@ -83,7 +89,7 @@ impl Tester {
         let expected = match verdict {
             Verdict::Decided(expected) => expected,
             Verdict::Ambiguous(reason) => return Ok(Fate::Ambiguous(reason)),
-            Verdict::TooHeavy => return Ok(Fate::TooHeavy),
+            Verdict::TooHeavy => return self.test_by_vote(case),
             Verdict::Disputed(..) => return Ok(Fate::Disputed),
             Verdict::Invalid(cause) => return Ok(Fate::Invalid(cause)),
         };
@@ -101,6 +107,34 @@ impl Tester {
             (Grade::Refused, Err(failure)) => Fate::Refused(failure.message),
             _ => Fate::Passed(expected),
         })
+    }
+
+    /// Tests a case that is too heavy for the reference interpreter. If the target differs from the
+    /// vote, rows are cut until the reference can judge, and it is that case which may fail.
+    fn test_by_vote(&mut self, case: &Case) -> Result<Fate> {
+        let counts = |vote: &Expected| vote.seconded || !self.target.spec().is_ours();
+        let Some(vote) = self.oracle.vote(case).filter(|vote| counts(vote)) else {
+            return Ok(Fate::TooHeavy);
+        };
+        let reply = self.target.ask(case, &vote)?;
+        match (self.target.grade(&reply, &vote), reply) {
+            (Grade::Right, _) => return Ok(Fate::Passed(vote)),
+            (Grade::Refused, Err(failure)) => return Ok(Fate::Refused(failure.message)),
+            (_, Err(failure)) if failure.kind == FailureKind::Hang => return Ok(Fate::TooHeavy),
+            _ => {}
+        }
+        let mut shrinker = Shrinker::new(case.clone(), Extent::Rows);
+        for _ in 0..MOST_CUTS {
+            let Some(smaller) = shrinker.propose().filter(|_| !self.must_stop()) else { break };
+            let Verdict::Decided(expected) = self.oracle.judge_or_vote(&smaller) else { continue };
+            match self.confirm(&smaller, expected)? {
+                Some(failing) if failing.kind() == Kind::Hang => break,
+                Some(failing) if failing.expected.is_provisional => shrinker.accept(smaller),
+                Some(failing) => return Ok(Fate::Failed(failing)),
+                None => {}
+            }
+        }
+        Ok(Fate::Unproven)
     }
 
     /// The case's failure on a fresh database, if it fails there.
@@ -156,6 +190,9 @@ impl Fate {
             Self::Refused(message) => format!("the engine refuses it: {message}"),
             Self::Ambiguous(reason) => format!("its answer depends on {reason}"),
             Self::TooHeavy => "it is too much work for the reference interpreter".to_owned(),
+            Self::Unproven => "the engine and recount's optimizing engine differ on it, but only \
+                on more rows than the reference interpreter can judge"
+                .to_owned(),
             Self::Disputed => "SQLite and the reference interpreter disagree on it".to_owned(),
             Self::Invalid(message) => format!("recount cannot work out the answer: {message}"),
         })
@@ -178,3 +215,6 @@ impl Failing {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

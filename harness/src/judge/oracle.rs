@@ -1,10 +1,13 @@
 //! The right answer to a case, by a vote of the reference interpreter and SQLite.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use enumset::{EnumSet, enum_set};
-use recount_engine::internals::{self, Analyzed, Doubt, Doubts, Executor};
+use recount_engine::internals::{
+    self, Analyzed, Doubt, Doubts, Executor, Interpretation, Optimizer,
+};
 use recount_engine::{Database, Error, ErrorKind, Type};
 
 use crate::engines::{Answer, EngineOptions, EngineSpec, Failure, Session, guarded};
@@ -34,6 +37,9 @@ const SQLITE_LACKS: EnumSet<Feature> = enum_set!(
         | Feature::GroupingFunction
 );
 
+/// SQLite abstains after this long. On large tables it runs some subqueries as nested loops.
+const SQLITE_PATIENCE: Duration = Duration::from_secs(3);
+
 pub(crate) enum Verdict {
     Decided(Box<Expected>),
     /// SQL, or the target's dialect, allows more than one answer, which depends on this.
@@ -61,6 +67,8 @@ pub(crate) struct Expected {
     pub doubts: EnumSet<Doubt>,
     /// Whether SQLite was asked and agreed.
     pub seconded: bool,
+    /// Whether this is [the vote](Oracle::vote) on a case that is too heavy for the reference.
+    pub is_provisional: bool,
     pub analyzed: Analyzed,
 }
 
@@ -123,7 +131,8 @@ struct Loaded {
 
 impl Oracle {
     pub fn new(latitude: Latitude) -> Result<Self> {
-        let sqlite = EngineSpec::parse("sqlite", EngineOptions::default())?.connect()?;
+        let options = EngineOptions { time_limit: Some(SQLITE_PATIENCE), ..Default::default() };
+        let sqlite = EngineSpec::parse("sqlite", options)?.connect()?;
         Ok(Self { latitude, sqlite, loaded: None, most_rows: u64::MAX })
     }
 
@@ -166,19 +175,55 @@ impl Oracle {
         }
     }
 
+    /// Our optimizing engine's answer to a query, unless SQLite gives another. Neither knows
+    /// whether other answers are right too, so this may clear a target and never convict one.
+    pub fn vote(&mut self, case: &Case) -> Option<Box<Expected>> {
+        if case.is_change() {
+            return None;
+        }
+        let opinion = self.opinion(case, true, |query, _| {
+            let output = internals::run(query, &Optimizer::default());
+            let rows = output.and_then(|output| internals::rows(&output));
+            Interpretation { rows, ordered: false, doubts: query.doubts.clone() }
+        });
+        match self.put_to_the_vote(case, opinion) {
+            Verdict::Decided(expected) if expected.rows.is_some() => Some(expected),
+            _ => None,
+        }
+    }
+
+    /// The verdict, or [the vote](Self::vote) where the reference cannot finish.
+    pub fn judge_or_vote(&mut self, case: &Case) -> Verdict {
+        match self.judge(case) {
+            Verdict::TooHeavy => self.vote(case).map_or(Verdict::TooHeavy, Verdict::Decided),
+            verdict => verdict,
+        }
+    }
+
     /// The reference interpreter's opinion alone.
     fn interpret(&mut self, case: &Case) -> Verdict {
+        self.opinion(case, false, internals::interpret)
+    }
+
+    /// The opinion of one of our engines, which `answer`s a query within a budget of rows.
+    fn opinion(
+        &mut self,
+        case: &Case,
+        is_provisional: bool,
+        answer: fn(&Analyzed, u64) -> Interpretation,
+    ) -> Verdict {
         self.loaded.take_if(|loaded| !Arc::ptr_eq(&loaded.setup, &case.setup));
         let loaded = self.loaded.get_or_insert_with(|| Loaded::new(&case.setup));
-        let budget = row_budget(&case.setup).min(self.most_rows);
+        let budget = |largest_table| row_budget(&case.setup, largest_table).min(self.most_rows);
         let interpreted = loaded.database.as_ref().map_err(Failure::clone).and_then(|database| {
             guarded(|| {
                 if case.is_change() {
-                    return change::interpret(database, case, budget);
+                    return change::interpret(database, case, budget(0));
                 }
                 let analyzed = internals::analyze(database, &case.tree)?;
                 let types = analyzed.fields.iter().map(|field| field.ty).collect();
-                Ok((internals::interpret(&analyzed, budget), analyzed, types))
+                let budget = budget(internals::largest_table(&analyzed.plan));
+                Ok((answer(&analyzed, budget), analyzed, types))
             })
         });
         let (interpretation, analyzed, types) = match interpreted {
@@ -208,6 +253,7 @@ impl Oracle {
             ordered: interpretation.ordered,
             doubts: doubts.noticed,
             seconded: false,
+            is_provisional,
             analyzed,
         }))
     }
@@ -228,19 +274,21 @@ impl Oracle {
                     .steps(case, Storage::Memory)
                     .all(|(sql, succeeds)| sqlite.run(&sql).is_ok() == succeeds)
         });
-        let answer = ready.then(|| sqlite.run(case.query()).ok())?;
-        if case.is_change() {
+        let answer = ready.then(|| sqlite.run(case.query()))?;
+        if case.is_change() || answer.as_ref().is_err_and(Failure::is_fatal) {
             self.loaded.as_mut()?.in_sqlite = None;
         }
-        change::as_compared(answer?, expected)
+        change::as_compared(answer.ok()?, expected)
     }
 }
 
 /// How many rows the reference interpreter may look at. Joins of CTEs that are joins themselves
 /// can make billions out of six, and one such case would hold up a run for minutes.
-fn row_budget(setup: &Setup) -> u64 {
+fn row_budget(setup: &Setup, largest_table: u64) -> u64 {
     let rows: u64 = setup.tables.iter().map(|table| table.rows.len() as u64).sum();
-    rows.saturating_pow(2).saturating_mul(1000).saturating_add(1_000_000)
+    let rows = rows.max(largest_table);
+    let for_loops = rows.saturating_pow(2).saturating_mul(1000).min(20_000_000);
+    rows.saturating_mul(100).saturating_add(1_000_000 + for_loops)
 }
 
 impl Latitude {
@@ -300,3 +348,6 @@ impl Loaded {
         Self { setup: setup.clone(), database, violation, in_sqlite: None }
     }
 }
+
+#[cfg(test)]
+mod tests;
