@@ -28,6 +28,9 @@ fn what_engines_read_differently_raises_its_doubt() {
         (r"SELECT 'a_' LIKE 'a\_'", LikeEscape),
         ("SELECT 0.1 + 0.2 = 0.3", ExactFraction),
         ("SELECT 0.1 + 0.2 - 0.3", ExactFraction),
+        ("SELECT ROUND(0.1e0 + 0.15e0, 1)", FloatRounding),
+        ("SELECT FLOOR(0.1e0 * 30e0)", FloatRounding),
+        ("SELECT GREATEST(0.1e0 + 0.2e0, 0.3e0) = 0.3e0", FloatRounding),
         ("SELECT (a, 1) <> (1, 1) FROM (SELECT NULLIF(1, 1) AS a) AS d", RowNulls),
         ("SELECT (1, 1) IN ((2, 2), (NULL, 1))", RowNulls),
         ("SELECT 1 FROM (SELECT 1 AS a) SEMI JOIN (SELECT 1 AS a) AS e USING (a)", BareSemiJoin),
@@ -76,6 +79,7 @@ fn a_doubt_carries_from_what_is_folded_and_from_the_set_up() {
 fn the_same_constructs_raise_none_on_other_values() {
     for script in [
         "SELECT SUBSTR('abc', 2), GREATEST(2, 1), 'ab' LIKE 'a_', 6 / 2, 0.5 + 0.25 = 0.75",
+        "SELECT ROUND(0.1e0 + 0.13e0, 1), FLOOR(0.1e0 * 33e0), GREATEST(0.1e0 + 0.2e0, 0.3e0)",
         "SELECT '2024-02' < '2024-10', CAST(0.5 AS REAL), 3000000000 + 1",
         "CREATE TABLE t (k INTEGER, x CHAR(3)); INSERT INTO t VALUES (1, 'a'); SELECT k FROM t",
         "CREATE TABLE t (x REAL); INSERT INTO t VALUES (19.99); SELECT 1 FROM t WHERE x > 1",

@@ -3,6 +3,7 @@
 use enumset::{EnumSet, EnumSetType};
 
 use super::Doubt;
+use super::numbers::are_near;
 use crate::error::{ErrorKind, Result};
 use crate::types::Value;
 
@@ -69,6 +70,16 @@ impl Doubts {
         self.hazards.contains(hazard)
     }
 
+    /// Whether some float was computed from rounded ones, so that its last digits are open.
+    pub fn has_rounded_floats(&self) -> bool {
+        self.has(Hazard::RoundedTwice)
+    }
+
+    /// The first construct that was blamed for a doubt.
+    pub fn construct(&self, doubt: Doubt) -> Option<&'static str> {
+        self.constructs.iter().find(|(own, _)| *own == doubt).map(|(_, construct)| *construct)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.noticed.is_empty() && self.hazards.is_empty()
     }
@@ -88,8 +99,8 @@ impl Doubts {
     /// Says what the answer depends on, if that is among these doubts.
     pub fn explain(&self, among: EnumSet<Doubt>) -> Option<String> {
         let doubt = (self.noticed & among).iter().next()?;
-        Some(match self.constructs.iter().find(|(own, _)| *own == doubt) {
-            Some((_, construct)) => format!("{}, in {construct}", doubt.reason()),
+        Some(match self.construct(doubt) {
+            Some(construct) => format!("{}, in {construct}", doubt.reason()),
             None => doubt.reason().to_owned(),
         })
     }
@@ -125,6 +136,18 @@ impl Doubts {
             (Value::Text(a), Value::Text(b)) => self.note(Doubt::Collation, !sort_alike(a, b)),
             (Value::Composite(_), Value::Composite(_)) => self.part_by_part(a, b, Self::order),
             _ => {}
+        }
+    }
+
+    /// The first of these two is the answer, as the greater or the lesser. If they are floats that
+    /// nearly tie, either will do.
+    pub fn extreme(&mut self, chosen: &Value, other: &Value) {
+        let was_open = self.noticed.contains(Doubt::FloatRounding);
+        self.order(chosen, other);
+        self.choice(chosen, other);
+        if let (Value::Double(a), Value::Double(b), false) = (chosen, other, was_open) {
+            self.noticed.remove(Doubt::FloatRounding);
+            self.beware(Hazard::RoundedTwice, a != b && are_near(*a, *b));
         }
     }
 

@@ -8,6 +8,8 @@ use crate::types::{Decimal, Value};
 const FLOAT_DIGITS: u8 = 15;
 /// The unit of the last decimal that every engine keeps of a quotient.
 const QUOTIENT_UNIT: f64 = 1e-4;
+/// How far rounding errors are taken to move a float, as a share of it.
+const ROUNDING_ERROR: f64 = 1e-9;
 
 impl Doubts {
     /// `left op right` gave `result`.
@@ -103,6 +105,20 @@ impl Doubts {
         }
     }
 
+    /// The first argument goes into a function that is flat between its jumps. Those lie that
+    /// `share` of the way from one multiple of its unit to the next. A second argument gives the
+    /// unit, as a number of decimals.
+    pub fn step_at(&mut self, function: &'static str, args: &[Value], share: f64) {
+        let Value::Double(number) = args[0] else { return self.step(&args[0]) };
+        let decimals = args.get(1).and_then(as_float).unwrap_or(0.0);
+        let units = number.abs() * 10f64.powf(decimals);
+        let distance = (units - share - (units - share).round()).abs();
+        let is_clear = distance > ROUNDING_ERROR * units.max(1.0);
+        if !is_clear && self.has(Hazard::RoundedTwice) {
+            self.blame(Doubt::FloatRounding, function);
+        }
+    }
+
     /// Exact numbers were divided, and we took floats for it.
     pub fn quotient(&mut self, quotient: f64) {
         self.beware(Hazard::Quotient, has_long_fraction(quotient));
@@ -175,7 +191,7 @@ fn as_float(number: &Value) -> Option<f64> {
 
 /// Whether rounding errors could account for the difference.
 pub fn are_near(a: f64, b: f64) -> bool {
-    (a - b).is_finite() && (a - b).abs() <= 1e-9 * a.abs().max(b.abs())
+    (a - b).is_finite() && (a - b).abs() <= ROUNDING_ERROR * a.abs().max(b.abs())
 }
 
 /// Whether a float has so many bits that it was probably rounded, as 0.1 and 1/3 are.

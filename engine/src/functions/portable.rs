@@ -22,6 +22,8 @@ pub enum Exception {
     Holds(Hazard),
     /// A small error in the first argument can make a large one in the result.
     Jumps,
+    /// The same, but only near a whole number of the second argument's decimals, plus this share.
+    JumpsAt(f64),
     /// The result is one of the arguments, chosen by their order.
     Chooses,
     /// It compares the second argument with the elements of the first.
@@ -42,13 +44,13 @@ impl Portable {
                 Exception::If(..) | Exception::Under(..) => {}
                 Exception::Holds(hazard) => doubts.beware(*hazard, true),
                 Exception::Jumps => args.iter().take(1).for_each(|first| doubts.step(first)),
+                Exception::JumpsAt(share) => doubts.step_at(name, args, *share),
                 Exception::Searches => {
                     args[0].parts().iter().for_each(|it| doubts.order(it, &args[1]))
                 }
                 Exception::Chooses => {
                     for other in args.iter().filter(|_| args.len() > 1) {
-                        doubts.order(result, other);
-                        doubts.choice(result, other);
+                        doubts.extreme(result, other);
                     }
                 }
             }

@@ -269,7 +269,9 @@ fn float_sum(group: Group, doubts: &mut Doubts) -> f64 {
     doubts.beware(Hazard::RoundedTwice, rounds);
     // Then another order gives quite another sum.
     let unstable = sum.abs() < 1e-6 * size || size.is_infinite();
-    doubts.note(Doubt::FloatRounding, rounds && unstable && floats().all(f64::is_finite));
+    if rounds && unstable && floats().all(f64::is_finite) {
+        doubts.blame(Doubt::FloatRounding, "a sum whose terms cancel");
+    }
     doubts.computed(group.values(), &sum.into());
     sum
 }

@@ -124,7 +124,9 @@ fn two_passes(group: Group, doubts: &mut Doubts) -> Moments {
     let is_stable = products.abs() > 1e-5 * (sizes[0] * sizes[1]).sqrt()
         && (0..2).all(|side| squares[side] > 1e-5 * sizes[side]);
     let is_finite = products.is_finite();
-    doubts.note(Doubt::FloatRounding, !is_finite || count > 1.0 && !is_stable);
+    if !is_finite || count > 1.0 && !is_stable {
+        doubts.blame(Doubt::FloatRounding, "the spread of values that are nearly equal");
+    }
     doubts.computed(group.rows.iter().flatten(), &Value::Double(products));
     Moments { count, means, squares, products }
 }

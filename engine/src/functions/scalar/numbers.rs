@@ -3,7 +3,7 @@
 use super::{Batch, OnNull, Row, Scalar, has_null, is_below};
 use crate::doubt::{Doubt, Hazard, looks_rounded};
 use crate::error::{Error, Result};
-use crate::functions::Exception::{Chooses, Holds, If, Jumps};
+use crate::functions::Exception::{Chooses, Holds, If, Jumps, JumpsAt};
 use crate::functions::Parameter::{self, Alike, Count, Number};
 use crate::functions::{Argument, Exception, Fails, Portable, Returns, Signature};
 use crate::types::{Decimal, Type, Value, divide_rounding, power_of_ten};
@@ -23,7 +23,8 @@ const ON_EXACT_NUMBERS: Fails = Fails::If(|_, ty| ty != Type::Double);
 /// PostgreSQL takes an integer as a float here.
 const THROUGH_FLOAT: Exception =
     If(|args| matches!(args[0], Value::Integer(n) if n.unsigned_abs() > 1 << 53), Doubt::OwnWay);
-const TO_WHOLE: Portable = Portable::Except(&[Jumps, Holds(Hazard::LooseInteger), THROUGH_FLOAT]);
+const TO_WHOLE: Portable =
+    Portable::Except(&[JumpsAt(0.0), Holds(Hazard::LooseInteger), THROUGH_FLOAT]);
 const OF_SEVERAL: Portable = Portable::Except(&[Chooses, If(has_null, Doubt::NullArgument)]);
 
 pub static ALL: &[&Scalar] = &[
@@ -81,7 +82,7 @@ pub static ALL: &[&Scalar] = &[
         on_null: OnNull::Null,
         can_fail: ON_EXACT_NUMBERS,
         portable: Portable::Except(&[
-            Jumps,
+            JumpsAt(0.5),
             Holds(Hazard::LooseInteger),
             If(|args| is_half_way(args) && is_float(args), Doubt::CastRounding),
             If(|args| is_half_way(args) && is_inexact_as_float(args), Doubt::ExactFraction),
@@ -103,7 +104,7 @@ pub static ALL: &[&Scalar] = &[
         on_null: OnNull::Null,
         can_fail: ON_EXACT_NUMBERS,
         portable: Portable::Except(&[
-            Jumps,
+            JumpsAt(0.0),
             Holds(Hazard::LooseInteger),
             THROUGH_FLOAT,
             If(|args| args.len() > 1 && is_inexact_as_float(args), Doubt::PostgresWay),
