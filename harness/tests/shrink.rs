@@ -1,5 +1,7 @@
 //! `recount shrink`, on users' own files.
 
+mod files;
+
 use crate::external::stand_in;
 use crate::fuzz::{findings, row_count, summary};
 use crate::workspace::{RECOUNT, Workspace};
@@ -162,6 +164,39 @@ fn only_the_queries_that_were_judged_count_as_cases() {
     dir.run(&["shrink", "a.sql", "-e", engine]).expect(0, "No findings");
     let summary = summary(&dir, "recount-out");
     assert_eq!((summary["generated"].as_u64(), summary["cases"].as_u64()), (Some(4), Some(1)));
+}
+
+#[test]
+fn an_engine_is_read_with_its_own_habits() {
+    let script = "CREATE TABLE t (a INTEGER, b INTEGER); INSERT INTO t VALUES (7, NULL), (9, 1);
+        SELECT a AS trouble FROM t ORDER BY b LIMIT 1";
+    // It puts NULLs last, which the probe finds out too.
+    for (row, status, words) in
+        [(9, 0, "Right: a.sql:2"), (7, 1, "The right answer: 1 row\n    (9)")]
+    {
+        let dir = Workspace::new();
+        let reply = format!(
+            r#"case $request in *trouble*) n={row} ;; *) n=1 ;; esac; echo '{{"result": [["'$n'"]]}}' >&3"#
+        );
+        let engine = stand_in(&dir, "*ORDER?BY*", &reply);
+        dir.write("a.sql", script).run(&["shrink", "a.sql", "-e", engine]).expect(status, words);
+    }
+}
+
+#[test]
+fn rows_that_tie_are_still_held_to_their_order() {
+    let script =
+        "CREATE TABLE t (a INTEGER, b INTEGER); INSERT INTO t VALUES (1, 1), (1, 2), (2, 3);
+        SELECT a, b AS trouble FROM t ORDER BY a";
+    for (rows, status) in
+        [(r#"["1","2"],["1","1"],["2","3"]"#, 0), (r#"["1","2"],["2","3"],["1","1"]"#, 2)]
+    {
+        let dir = Workspace::new();
+        let engine = stand_in(&dir, "*trouble*", &format!(r#"echo '{{"result": [{rows}]}}' >&3"#));
+        dir.write("a.sql", script)
+            .run(&["shrink", "a.sql", "-e", engine])
+            .expect(status, "a.sql:2");
+    }
 }
 
 #[test]

@@ -134,7 +134,7 @@ impl File {
         let case = self.tables.case(&self.settings.spelled_out(sql)?)?;
         let expected = match self.oracle.judge(&case) {
             Verdict::Decided(expected) => expected,
-            Verdict::Ambiguous(what) => return Err(format!("the answer depends on {what}")),
+            Verdict::Ambiguous(what, _) => return Err(format!("the answer depends on {what}")),
             Verdict::Disputed(..) => {
                 return Err("SQLite and the reference interpreter disagree".into());
             }

@@ -35,7 +35,7 @@ pub(crate) fn bisect(
     mut tell: impl FnMut(&EngineSpec, &Standing),
 ) -> Result<Option<Lifetime>> {
     let Some(newest) = releases.last() else { return Ok(None) };
-    Script::read(file, &newest.labels())?.check()?;
+    Script::read(file, &newest.labels())?.check(None)?;
     // A finding begins with the release that it was found on.
     let text = files::read_text(file)?;
     let found_on = releases.iter().position(|spec| {

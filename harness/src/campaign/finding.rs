@@ -106,7 +106,7 @@ impl Draft {
 
         let mut file = Writer::new();
         file.comment(&header(finding, spec, run)?);
-        if case.setup.has_files() {
+        if case.setup.has_files() && case.setup.tables.iter().all(|it| it.unlisted_rows() == 0) {
             finding.rows_in_files = case.setup();
             let rows = finding.rows_in_files.join(";\n");
             file.comment(&format!("\nThe Parquet files hold these rows:\n{rows};"));

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::finding::Draft;
 use super::inquiry::Inquiry;
@@ -12,12 +13,14 @@ use super::known::Known;
 use super::ledger::Ledger;
 use super::probe::Probe;
 use super::schedule::Schedule;
+use super::script::Examiner;
 use super::tally::Tally;
 use super::tester::{Failing, Fate};
 use super::{Campaign, disputes};
 use crate::generate::STRETCH;
 use crate::judge::oracle::Verdict;
 use crate::model::case::{Case, Setup};
+use crate::shrink::{adds_no_word, constructs};
 use crate::summary::{Counts, TimeSpent};
 use crate::support::interrupt;
 
@@ -33,6 +36,8 @@ pub(super) struct Job<'a> {
     reported: Instant,
     /// Up to when the job's time is accounted for.
     booked: Instant,
+    /// Whether the case at hand has been cut from a user's files, and is to keep their constructs.
+    keeps_words: bool,
 }
 
 impl<'a> Job<'a> {
@@ -40,7 +45,15 @@ impl<'a> Job<'a> {
         // The probe is not part of the run's time.
         inquiry.tester.target.diary.starting = Duration::ZERO;
         let now = Instant::now();
-        Self { inquiry, ledger, known, tally: Tally::default(), reported: now, booked: now }
+        Self {
+            inquiry,
+            ledger,
+            known,
+            tally: Tally::default(),
+            reported: now,
+            booked: now,
+            keeps_words: false,
+        }
     }
 
     /// Tests generated cases until the schedule has no more.
@@ -52,14 +65,13 @@ impl<'a> Job<'a> {
     }
 
     pub fn test_users_case(&mut self, number: u64, place: &str, case: Case) -> Result<()> {
-        self.inquiry.tester.target.recycles = false;
-        let fate = self.inquiry.tester.test(&case)?;
-        if interrupt::requested() {
+        let (tester, observer) = (&mut self.inquiry.tester, self.ledger.observer);
+        let fate = Examiner { tester, observer, place }.examine(&case)?;
+        // A failure that was being cut is kept as far as it got.
+        if interrupt::requested() && !matches!(fate, Fate::Failed(_)) {
             return Ok(());
         }
-        if let Some(reason) = fate.why_not_compared() {
-            self.ledger.note(&format!("{place}: {reason}"));
-        }
+        self.keeps_words = case.setup.reads_parquet();
         // What is a to-do of ours in a generated case is, in a user's, just beyond our SQL.
         let fate = if let Fate::Invalid(_) = fate { Fate::LeftOut } else { fate };
         self.follow_up(number, case, fate)?;
@@ -161,10 +173,24 @@ impl<'a> Job<'a> {
         for triaged in self.inquiry.triage(original, &self.known.causes())? {
             let rank = triaged.failing.rank(number);
             if self.ledger.count_failure(&triaged.cause, rank)? {
-                let triaged = self.inquiry.minimize(triaged, original)?;
+                let mut triaged = self.inquiry.minimize(triaged, original)?;
+                let is_reworded = self.keeps_words
+                    && !adds_no_word(
+                        &constructs(&original.case),
+                        &constructs(&triaged.failing.case),
+                    );
+                let plainer =
+                    is_reworded.then(|| std::mem::replace(&mut triaged.failing, original.clone()));
                 let known_as = self.known.file_of(&triaged.cause, &triaged.failing.case);
                 let mut draft = Draft::new(&mut self.inquiry, triaged, rank)?;
                 (draft.finding.known, draft.finding.known_as) = (known_as.is_some(), known_as);
+                if let Some(plainer) = plainer {
+                    let query = plainer.case.query();
+                    let remark =
+                        format!("What it needs is stated for a relative that fails too: {query}");
+                    let mut diagnosis = draft.finding.diagnosis.take().into_iter().chain([remark]);
+                    draft.finding.diagnosis = Some(diagnosis.join(" "));
+                }
                 self.ledger.enter(draft)?;
             }
         }

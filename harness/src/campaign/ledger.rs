@@ -20,7 +20,7 @@ const SAVE_EVERY: Duration = Duration::from_secs(1);
 pub(super) struct Ledger<'a> {
     /// Says which run this is, and has no counts or findings.
     blank: Summary,
-    observer: Observer<'a>,
+    pub observer: Observer<'a>,
     began: Instant,
     state: Mutex<State>,
 }
@@ -163,7 +163,8 @@ impl<'a> Ledger<'a> {
             findings: state.groups.findings(),
             ..self.blank.clone()
         };
-        summary.time_spent = summary.compared_little().then_some(state.tally.time);
+        let is_slow = summary.compared_little() && summary.profile != "script";
+        summary.time_spent = is_slow.then_some(state.tally.time);
         summary
     }
 

@@ -19,7 +19,7 @@ mod tally;
 mod target;
 mod tester;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
@@ -40,8 +40,8 @@ use known::Known;
 use ledger::Ledger;
 use probe::Probe;
 use schedule::Schedule;
-pub(crate) use script::Builder;
 use script::Script;
+pub(crate) use script::{Builder, Input};
 use target::{Diary, Target};
 use tester::{Fate, Tester};
 
@@ -83,6 +83,10 @@ pub(crate) enum Event<'a> {
     Found(&'a Finding),
     /// Why a query was not compared, where that is unusual.
     Note(&'a str),
+    /// What is being done with a user's query, if that may take a while.
+    Doing(&'a str),
+    /// Whether the engine is right on a user's query.
+    Verdict(&'a str),
 }
 
 pub(crate) type Observer<'a> = &'a (dyn Fn(Event) + Sync);
@@ -167,13 +171,14 @@ impl Campaign {
     }
 
     /// Tests the queries of a `.sql` script or `.slt` file in place of generated ones.
-    pub fn run_script(&self, path: &Path, observer: Observer) -> Result<Outcome> {
+    pub fn run_script(&self, input: &Input, observer: Observer) -> Result<Outcome> {
         // A fault in the file should not have to wait for a slow engine to start.
-        Script::read(path, &self.spec.labels())?.check()?;
+        let script = Script::of(input, &self.spec.labels())?;
+        script.check(self.out.as_deref())?;
         let known_files = known::files(self.known.as_deref())?;
-        let mut target = Target::connect(&self.spec)?;
+        let mut target = Target::connect(&script.fitted(&self.spec))?;
         // An engine may have told its name only now.
-        let script = Script::read(path, &self.spec.labels())?;
+        let script = Script::of(input, &self.spec.labels())?;
         let folder = self.out.as_deref().map(Folder::claim).transpose()?;
         let probe = Probe::of_dialect(&mut target)?;
         let mut inquiry = Inquiry::new(Tester::new(target, probe.latitude)?);

@@ -18,6 +18,11 @@ pub(super) struct Pace {
 }
 
 impl Pace {
+    /// Waits no longer than after a hang, for cases that are no harder than those so far.
+    pub fn hurry(&mut self) {
+        self.has_seen_a_hang = true;
+    }
+
     pub fn run(&mut self, session: &mut Session, sql: &str) -> Result<Answer, Failure> {
         if self.has_seen_a_hang {
             let full = session.spec().time_limit();

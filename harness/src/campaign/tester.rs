@@ -88,7 +88,7 @@ impl Tester {
     pub fn test_against(&mut self, case: &Case, verdict: Verdict) -> Result<Fate> {
         let expected = match verdict {
             Verdict::Decided(expected) => expected,
-            Verdict::Ambiguous(reason) => return Ok(Fate::Ambiguous(reason)),
+            Verdict::Ambiguous(reason, _) => return Ok(Fate::Ambiguous(reason)),
             Verdict::TooHeavy => return self.test_by_vote(case),
             Verdict::Disputed(..) => return Ok(Fate::Disputed),
             Verdict::Invalid(cause) => return Ok(Fate::Invalid(cause)),

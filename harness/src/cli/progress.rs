@@ -1,7 +1,8 @@
 //! What a campaign shows on stderr while it runs. The bar appears only on a terminal.
 
 use std::io::{self, Write};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
@@ -46,11 +47,53 @@ impl Progress {
             Event::Found(finding) if finding.known => {}
             Event::Found(finding) => self.say(&format!("{}: {}", finding.kind, finding.query)),
             Event::Note(note) => self.say(note),
+            Event::Doing(_) | Event::Verdict(_) => {}
         }
     }
 
     fn say(&self, line: &str) {
         self.bar.suspend(|| _ = writeln!(io::stderr(), "{line}"));
+    }
+}
+
+/// What `shrink` says: each verdict on stdout, and on stderr what it is doing.
+pub(super) struct Commentary {
+    spinner: ProgressBar,
+    /// Without a terminal, when it may next print what it is doing.
+    next_line: Mutex<Instant>,
+}
+
+impl Default for Commentary {
+    fn default() -> Self {
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}");
+        let spinner = ProgressBar::new_spinner()
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+            .with_message("starting")
+            .with_finish(ProgressFinish::AndClear);
+        Self { spinner, next_line: Instant::now().into() }
+    }
+}
+
+impl Commentary {
+    const BETWEEN_LINES: Duration = Duration::from_secs(2);
+
+    pub fn show(&self, event: Event) {
+        match event {
+            Event::Doing(text) if self.spinner.is_hidden() => {
+                let mut next_line = self.next_line.lock().unwrap_or_else(PoisonError::into_inner);
+                if Instant::now() >= *next_line {
+                    _ = writeln!(io::stderr(), "{text}");
+                    *next_line = Instant::now() + Self::BETWEEN_LINES;
+                }
+            }
+            Event::Doing(text) => {
+                self.spinner.set_message(text.to_owned());
+                self.spinner.enable_steady_tick(Duration::from_millis(200));
+            }
+            Event::Verdict(text) => self.spinner.suspend(|| _ = writeln!(io::stdout(), "{text}")),
+            Event::Note(text) => self.spinner.suspend(|| _ = writeln!(io::stderr(), "{text}")),
+            Event::Probed(_) | Event::Progress(_) | Event::Found(_) => {}
+        }
     }
 }
 

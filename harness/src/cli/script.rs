@@ -1,4 +1,4 @@
-//! The input of `sql` and `explain`.
+//! The input of `sql`, `explain` and `shrink`.
 
 use std::path::{Path, PathBuf};
 
@@ -35,7 +35,7 @@ fn parse_table(text: &str) -> Result<ParquetTable, String> {
 }
 
 impl ScriptArgs {
-    fn file(&self) -> Option<&Path> {
+    pub fn file(&self) -> Option<&Path> {
         self.file.as_deref().filter(|path| *path != Path::new("-"))
     }
 

@@ -1,25 +1,29 @@
 //! `recount shrink`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::progress::Commentary;
+use super::script::ScriptArgs;
 use super::{EngineArgs, Status, fuzz};
-use crate::campaign::{Campaign, Event};
+use crate::campaign::{Campaign, Input};
 use crate::support::interrupt;
 
 const EXAMPLES: &str = "\
+FILE is a .sql script (statements, then a query) or a .slt file.
+
 Examples:
   recount shrink suspicious.sql --engine duckdb
+  recount shrink --table t=data/ -c 'SELECT MAX(a) FROM t' --engine datafusion
   recount shrink regression.slt --engine turso@0.8.4 --out small";
 
-/// Check the queries of your own file, and shrink those that an engine gets wrong
+/// Check your own queries, and shrink those that an engine gets wrong
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A .sql script (statements, then a query) or a .slt file
-    file: PathBuf,
+    #[command(flatten)]
+    script: ScriptArgs,
 
     /// A folder of .slt files with bugs that are not to fail the run
     #[arg(long, value_name = "DIR")]
@@ -36,11 +40,12 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     let campaign =
         Campaign { known: args.known, out: Some(args.out), ..Campaign::new(args.engine.spec()?) };
+    let file = args.script.file();
+    let sql = if file.is_some() { String::new() } else { args.script.read()? };
     interrupt::defer();
-    let outcome = campaign.run_script(&args.file, &|event| {
-        if let Event::Note(note) = event {
-            _ = writeln!(io::stderr(), "{note}");
-        }
-    })?;
-    fuzz::finish(&outcome)
+    let commentary = Commentary::default();
+    let input = Input { file, sql: &sql, tables: &args.script.tables };
+    let outcome = campaign.run_script(&input, &|event| commentary.show(event));
+    drop(commentary);
+    fuzz::finish(&outcome?)
 }

@@ -29,7 +29,7 @@ impl ParquetTable {
     }
 
     /// The table that a statement declares, with its location as it is written.
-    pub(super) fn written_in(sql: &str) -> Option<Self> {
+    pub(crate) fn written_in(sql: &str) -> Option<Self> {
         with_definition(sql, |table| {
             let parquet = table.external && table.file_format == Some(FileFormat::PARQUET);
             let location = table.location.filter(|_| parquet && table.columns.is_empty())?;
@@ -38,7 +38,7 @@ impl ParquetTable {
     }
 
     /// The same, with its location made absolute.
-    pub(super) fn declared_by(sql: &str, base_dir: &Path) -> Option<Self> {
+    pub(crate) fn declared_by(sql: &str, base_dir: &Path) -> Option<Self> {
         let Self { name, location } = Self::written_in(sql)?;
         Some(Self { name, location: std::path::absolute(base_dir.join(location)).ok()? })
     }
@@ -69,7 +69,7 @@ impl ParquetTable {
     }
 }
 
-fn is_key(name: &OsStr) -> bool {
+pub(crate) fn is_key(name: &OsStr) -> bool {
     name.as_encoded_bytes().iter().skip(1).any(|byte| *byte == b'=')
 }
 

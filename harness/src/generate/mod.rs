@@ -13,6 +13,7 @@ use sqlparser::ast::Statement;
 use crate::model::case::{Case, Setup};
 use crate::support::Dice;
 
+pub(crate) use parquet::{Nature, Quirk, mistrusts_page_bounds, restate, restate_orders};
 pub(crate) use queries::{nudge, vary};
 
 /// How many neighbouring cases share a database.

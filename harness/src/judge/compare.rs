@@ -5,6 +5,7 @@
 
 use std::cmp::Ordering;
 
+use itertools::{EitherOrBoth, Itertools};
 use recount_engine::{Decimal, Value};
 
 use crate::engines::Answer;
@@ -19,13 +20,16 @@ const QUOTIENT_SCALE: u8 = 4;
 pub(crate) type Rows = Vec<Vec<Value>>;
 
 pub(crate) fn same_answer(expected: &Rows, got: &Answer, ordered: bool) -> bool {
+    same_within(expected, got, ordered, &[])
+}
+
+/// The same, where the floats of each column may also be off by its `noise`.
+pub(crate) fn same_within(expected: &Rows, got: &Answer, ordered: bool, noise: &[f64]) -> bool {
     let printed = |row: &Vec<Value>| row.iter().map(Answer::as_if_printed).collect();
     let printed: Option<Rows> = got.untyped.then(|| expected.iter().map(printed).collect());
     let expected = printed.as_ref().unwrap_or(expected);
     let slack = if got.untyped { PRINTED_TOLERANCE } else { 0.0 };
-    let same_row = |a: &[Value], b: &[Value]| {
-        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_value(a, b, slack))
-    };
+    let same_row = |a: &[Value], b: &[Value]| same_row(a, b, slack, noise);
     if expected.len() != got.rows.len() {
         return false;
     }
@@ -44,19 +48,46 @@ pub(crate) fn same_answer(expected: &Rows, got: &Answer, ordered: bool) -> bool 
     })
 }
 
+pub(crate) fn same_row(expected: &[Value], got: &[Value], slack: f64, noise: &[f64]) -> bool {
+    let slacks = noise.iter().map(|noise| noise.max(slack)).chain(std::iter::repeat(slack));
+    expected.len() == got.len()
+        && expected.iter().zip(got).zip(slacks).all(|((a, b), slack)| same_value(a, b, slack))
+}
+
+/// The rows of each side that the other lacks, for showing. Rounding may add a few that it has.
+pub(crate) fn unmatched<'r>(
+    expected: &'r Rows,
+    got: &'r Rows,
+    noise: &[f64],
+) -> [Vec<&'r [Value]>; 2] {
+    let order = |a: &&[Value], b: &&[Value]| match same_row(a, b, 0.0, noise) {
+        true => Ordering::Equal,
+        false => row_order(a, b),
+    };
+    let mut sides = [Vec::new(), Vec::new()];
+    for pair in sorted(expected).into_iter().merge_join_by(sorted(got), order) {
+        match pair {
+            EitherOrBoth::Left(row) => sides[0].push(row),
+            EitherOrBoth::Right(row) => sides[1].push(row),
+            EitherOrBoth::Both(..) => {}
+        }
+    }
+    sides
+}
+
 /// The rows in an order that does not depend on the types of their numbers.
 pub(crate) fn sorted(rows: &Rows) -> Vec<&[Value]> {
+    rows.iter().map(Vec::as_slice).sorted_by(|a, b| row_order(a, b)).collect()
+}
+
+fn row_order(a: &[Value], b: &[Value]) -> Ordering {
     let order = |(a, b): (&Value, &Value)| match (float(a), float(b)) {
         (Some(x), Some(y)) => Value::Double(x).cmp(&Value::Double(y)),
         (None, None) => a.cmp(b),
         (x, y) => (!a.is_null(), x.is_none()).cmp(&(!b.is_null(), y.is_none())),
     };
-    let mut rows: Vec<&[Value]> = rows.iter().map(Vec::as_slice).collect();
-    rows.sort_by(|a, b| {
-        let first_difference = a.iter().zip(*b).map(order).find(|order| *order != Ordering::Equal);
-        first_difference.unwrap_or(a.len().cmp(&b.len()))
-    });
-    rows
+    let first_difference = a.iter().zip(b).map(order).find(|order| *order != Ordering::Equal);
+    first_difference.unwrap_or(a.len().cmp(&b.len()))
 }
 
 fn same_value(expected: &Value, got: &Value, slack: f64) -> bool {

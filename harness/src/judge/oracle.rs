@@ -42,8 +42,8 @@ const SQLITE_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) enum Verdict {
     Decided(Box<Expected>),
-    /// SQL, or the target's dialect, allows more than one answer, which depends on this.
-    Ambiguous(String),
+    /// SQL, or the target's dialect, allows more than one answer, which depends on this. Ours follows.
+    Ambiguous(String, Box<Expected>),
     /// SQLite gave these rows, and the reference others.
     Disputed(Box<Expected>, Rows),
     /// Our engine cannot make sense of the case, and says why.
@@ -53,6 +53,7 @@ pub(crate) enum Verdict {
 }
 
 /// The answer that a target has to give.
+#[derive(Clone)]
 pub(crate) struct Expected {
     /// `None` where an error is due.
     pub rows: Option<Rows>,
@@ -65,6 +66,8 @@ pub(crate) struct Expected {
     pub ordered: bool,
     /// What another dialect might answer otherwise.
     pub doubts: EnumSet<Doubt>,
+    /// The same, with the constructs and hazards behind them.
+    pub grounds: Doubts,
     /// Whether SQLite was asked and agreed.
     pub seconded: bool,
     /// Whether this is [the vote](Oracle::vote) on a case that is too heavy for the reference.
@@ -181,15 +184,24 @@ impl Oracle {
         if case.is_change() {
             return None;
         }
-        let opinion = self.opinion(case, true, |query, _| {
-            let output = internals::run(query, &Optimizer::default());
-            let rows = output.and_then(|output| internals::rows(&output));
-            Interpretation { rows, ordered: false, doubts: query.doubts.clone() }
-        });
+        let opinion = self.glance(case);
         match self.put_to_the_vote(case, opinion) {
             Verdict::Decided(expected) if expected.rows.is_some() => Some(expected),
             _ => None,
         }
+    }
+
+    /// Our optimizing engine's opinion of a query, alone.
+    pub fn glance(&mut self, case: &Case) -> Verdict {
+        self.opinion(case, true, |query, _| {
+            let output = internals::run(query, &Optimizer::default());
+            let rows = output.and_then(|output| internals::rows(&output));
+            Interpretation { rows, ordered: false, doubts: query.doubts.clone() }
+        })
+    }
+
+    pub fn latitude(&self) -> Latitude {
+        self.latitude
     }
 
     /// The verdict, or [the vote](Self::vote) where the reference cannot finish.
@@ -242,20 +254,23 @@ impl Oracle {
         if loaded.violation.is_some() && case.is_change() {
             return Verdict::Invalid("a change follows one that fails".to_owned());
         }
-        if let Some(reason) = self.latitude.open_point(case, &doubts, rows.as_ref().err()) {
-            return Verdict::Ambiguous(reason);
-        }
-        Verdict::Decided(Box::new(Expected {
+        let open_point = self.latitude.open_point(case, &doubts, rows.as_ref().err());
+        let expected = Box::new(Expected {
             rows: rows.ok(),
             types,
             is_count: case.is_counted(),
             follows_a_violation: loaded.violation.is_some(),
             ordered: interpretation.ordered,
             doubts: doubts.noticed,
+            grounds: doubts,
             seconded: false,
             is_provisional,
             analyzed,
-        }))
+        });
+        match open_point {
+            Some(reason) => Verdict::Ambiguous(reason, expected),
+            None => Verdict::Decided(expected),
+        }
     }
 
     /// SQLite's answer, unless it abstains.
@@ -331,7 +346,7 @@ impl Loaded {
         let mut violation = None;
         let database = guarded(|| {
             let mut database = Database::new();
-            let mut statements = setup.sql(Storage::Memory).into_iter().peekable();
+            let mut statements = setup.sql(Storage::Oracle).into_iter().peekable();
             while let Some(sql) = statements.next() {
                 if let Err(error) = internals::execute(&mut database, &sql, Executor::Reference) {
                     let is_last = statements.peek().is_none();
@@ -340,7 +355,11 @@ impl Loaded {
                 }
             }
             // The target reads these from files, and never sees the statements that fill them.
-            for table in setup.tables.iter().filter(|table| table.files.is_some()) {
+            for table in setup
+                .tables
+                .iter()
+                .filter(|table| table.files.is_some() && table.location().is_none())
+            {
                 internals::forget_doubts(&mut database, &table.name);
             }
             Ok(database)

@@ -1,17 +1,44 @@
-//! Cases from a user's `.sql` script or `.slt` file.
+//! Cases from a user's `.sql` script or `.slt` file, and the verdict on each.
 
+mod answers;
 mod builder;
+mod closeness;
+mod cut;
+mod examine;
+mod excerpt;
+mod files;
+mod misread;
+mod opinion;
+mod restate;
 mod steps;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use recount_engine::internals;
 
+use crate::engines::EngineSpec;
+use crate::engines::tables::ParquetTable;
 use crate::model::case::Case;
-use crate::support::files;
+use crate::slt;
+use crate::support::files::{folder_of, read_text};
 pub(crate) use builder::Builder;
+pub(super) use examine::Examiner;
 use steps::{Role, Step};
+
+/// What a statement may take on a user's Parquet files, unless they say otherwise.
+const TIME_ON_FILES: Duration = Duration::from_secs(60);
+
+/// What a user hands to `shrink`.
+#[derive(Default)]
+pub(crate) struct Input<'a> {
+    pub file: Option<&'a Path>,
+    /// The statements, if they come from no file.
+    pub sql: &'a str,
+    /// Their locations are taken from the current folder.
+    pub tables: &'a [ParquetTable],
+}
 
 pub(crate) struct Script {
     steps: Vec<Step>,
@@ -22,17 +49,49 @@ pub(crate) struct Script {
 impl Script {
     /// `labels` decide `skipif` and `onlyif`.
     pub fn read(path: &Path, labels: &[String]) -> Result<Self> {
-        let steps = steps::read(path, labels)?;
+        Self::of(&Input { file: Some(path), ..Input::default() }, labels)
+    }
+
+    pub fn of(input: &Input, labels: &[String]) -> Result<Self> {
+        let mut steps = Vec::new();
+        for table in input.tables {
+            let table =
+                ParquetTable { location: std::path::absolute(&table.location)?, ..table.clone() };
+            steps.push(Step::declaring(&table, format!("--table {}", table.name)));
+        }
+        steps.extend(match input.file {
+            Some(path) if slt::is_test_file(path) => steps::of_test_file(path, labels)?,
+            Some(path) => steps::of_script(&read_text(path)?, &format!("{}:", path.display()))
+                .with_context(|| path.display().to_string())?,
+            None => steps::of_script(input.sql, "line ")?,
+        });
         ensure!(
             steps.iter().any(|step| matches!(step.role, Role::Query | Role::Change)),
             "{} has no query",
-            path.display()
+            input.file.unwrap_or("the script".as_ref()).display()
         );
-        Ok(Self { steps, folder: std::path::absolute(files::folder_of(path))? })
+        Ok(Self { steps, folder: std::path::absolute(input.file.map_or(".".as_ref(), folder_of))? })
     }
 
-    /// Fails on the first statement that cannot be parsed.
-    pub fn check(&self) -> Result<()> {
+    /// The tables that are the user's Parquet files.
+    fn tables(&self) -> impl Iterator<Item = ParquetTable> {
+        self.steps.iter().filter_map(|step| ParquetTable::declared_by(&step.sql, &self.folder))
+    }
+
+    /// The engine, with time enough for this script's data.
+    pub fn fitted(&self, spec: &EngineSpec) -> EngineSpec {
+        match self.tables().next() {
+            Some(_) => spec.clone().allowing(TIME_ON_FILES.max(spec.time_limit())),
+            None => spec.clone(),
+        }
+    }
+
+    /// Fails on the first statement that cannot be parsed, or if what is written to `out` would lie
+    /// among the files of a table.
+    pub fn check(&self, out: Option<&Path>) -> Result<()> {
+        if let Some(out) = out {
+            self.tables().try_for_each(|table| files::keep_out(&table, out))?;
+        }
         self.for_each_step(|step| match step.role {
             Role::Setting => Ok(()),
             _ => internals::parse(&step.sql).map(drop).with_context(|| step.place.clone()),

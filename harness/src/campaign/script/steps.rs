@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use recount_engine::{internals, split_statements};
+use anyhow::Result;
+use recount_engine::{ScriptStatement, internals, split_statements};
 
+use super::files;
+use crate::engines::tables::ParquetTable;
 use crate::judge::change::VIOLATION;
 use crate::model::change;
 use crate::slt::{self, Action, ExpectedError, QueryExpect, StatementExpect};
-use crate::support::files;
 
 /// A statement or query of a file, and where it stands.
 pub(super) struct Step {
@@ -28,22 +29,32 @@ pub(super) enum Role {
     Setting,
 }
 
-/// `labels` decide `skipif` and `onlyif`.
-pub(super) fn read(path: &Path, labels: &[String]) -> Result<Vec<Step>> {
-    if !slt::is_test_file(path) {
-        let statements = split_statements(&files::read_text(path)?);
-        let statements = statements.with_context(|| path.display().to_string())?;
-        let step = |statement: recount_engine::ScriptStatement| Step {
-            place: format!("{}:{}", path.display(), statement.line),
-            role: match statement.is_query {
-                true => Role::Query,
-                false if as_change(&statement.sql).is_some_and(|returns| returns) => Role::Change,
-                false => role_of(&statement.sql),
-            },
-            sql: statement.sql,
-        };
-        return Ok(statements.into_iter().map(step).collect());
+impl Step {
+    pub fn declaring(table: &ParquetTable, place: String) -> Self {
+        Self { sql: table.to_sql(), place, role: Role::Statement }
     }
+}
+
+/// A step's place is the number of its line, after `prefix`.
+pub(super) fn of_script(text: &str, prefix: &str) -> Result<Vec<Step>> {
+    let (mut steps, mut tables) = (Vec::new(), Vec::new());
+    for ScriptStatement { sql, line, is_query, .. } in split_statements(text)? {
+        let (place, known) = (format!("{prefix}{line}"), tables.len());
+        let sql = internals::with_stack_for(&sql, || files::name_tables(&sql, &mut tables))
+            .unwrap_or(sql);
+        steps.extend(tables[known..].iter().map(|table| Step::declaring(table, place.clone())));
+        let role = match is_query {
+            true => Role::Query,
+            false if as_change(&sql).is_some_and(|returns| returns) => Role::Change,
+            false => role_of(&sql),
+        };
+        steps.push(Step { sql, place, role });
+    }
+    Ok(steps)
+}
+
+/// `labels` decide `skipif` and `onlyif`.
+pub(super) fn of_test_file(path: &Path, labels: &[String]) -> Result<Vec<Step>> {
     let ours = ["recount".to_owned(), "reference".to_owned()];
     let mut steps: Vec<Step> = Vec::new();
     let mut follows_one_for_the_target = false;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use enumset::{EnumSet, EnumSetType};
 use itertools::Itertools;
+use parquet::file::properties::EnabledStatistics;
 use recount_engine::Value;
 
 use super::kind::{Digits, Kind};
@@ -76,7 +77,15 @@ pub enum Quirk {
 }
 
 impl Quirk {
-    fn name(self) -> &'static str {
+    pub fn statistics(quirks: EnumSet<Self>) -> EnabledStatistics {
+        match () {
+            _ if quirks.contains(Quirk::NoStatistics) => EnabledStatistics::None,
+            _ if quirks.contains(Quirk::PageIndex) => EnabledStatistics::Page,
+            _ => EnabledStatistics::Chunk,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
         match self {
             Quirk::NanCounts => "NaN counts",
             Quirk::DeprecatedBounds => "deprecated bounds",

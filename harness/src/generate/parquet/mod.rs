@@ -14,6 +14,9 @@ mod write;
 use super::{STRETCH, Stretch};
 use crate::model::case::Setup;
 use crate::support::Dice;
+pub(crate) use layout::Quirk;
+pub(crate) use statistics::{Nature, mistrusts_page_bounds, restate};
+pub(crate) use write::restate_orders;
 
 pub(super) fn stretch(mut dice: Dice) -> Stretch {
     let sheet = data::sheet(&mut dice);

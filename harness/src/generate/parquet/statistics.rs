@@ -55,7 +55,17 @@ pub fn restate<T: AsBytes + Clone + PartialOrd>(
         .with_nan_count(written.nan_count_opt().filter(|_| quirks.contains(Quirk::NanCounts)))
 }
 
-pub fn is_nan<T: PartialOrd>(value: &T) -> bool {
+/// The crate's page bounds for NaN and the zeros are valid only in the total order.
+pub fn mistrusts_page_bounds<T: PartialOrd>(
+    values: &[T],
+    nature: &Nature<T>,
+    quirks: EnumSet<Quirk>,
+) -> bool {
+    let Nature::Float([zero, _]) = nature else { return false };
+    !quirks.contains(Quirk::NanCounts) && values.iter().any(|value| is_nan(value) || value == zero)
+}
+
+fn is_nan<T: PartialOrd>(value: &T) -> bool {
     value.partial_cmp(value).is_none()
 }
 

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
 use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
 use parquet::data_type::{ByteArray, FixedLenByteArray};
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterVersion};
+use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, Type as Node, TypePtr};
@@ -19,7 +19,7 @@ use recount_engine::Value;
 
 use super::kind::{BOUND_BYTES, Digits, Kind};
 use super::layout::{File, Leaf, Place, Quirk, Sheet};
-use super::statistics::{Nature, is_nan, restate};
+use super::statistics::{Nature, mistrusts_page_bounds, restate};
 
 /// In the form that parquet-mr has to parse before it believes a text bound.
 const CREATED_BY: &str = "recount version 1.0.0 (build 0)";
@@ -136,15 +136,10 @@ fn width(number: i128) -> usize {
 
 fn properties(quirks: EnumSet<Quirk>) -> Arc<WriterProperties> {
     let has = |quirk| quirks.contains(quirk);
-    let statistics = match () {
-        _ if has(Quirk::NoStatistics) => EnabledStatistics::None,
-        _ if has(Quirk::PageIndex) => EnabledStatistics::Page,
-        _ => EnabledStatistics::Chunk,
-    };
     let bound_bytes = has(Quirk::TruncatedBounds).then_some(BOUND_BYTES);
     let mut builder = WriterProperties::builder()
         .set_created_by(CREATED_BY.to_owned())
-        .set_statistics_enabled(statistics)
+        .set_statistics_enabled(Quirk::statistics(quirks))
         .set_statistics_truncate_length(bound_bytes)
         .set_column_index_truncate_length(bound_bytes)
         .set_offset_index_disabled(!has(Quirk::PageIndex))
@@ -198,13 +193,7 @@ fn chunk(
                 closed.metadata =
                     closed.metadata.into_builder().set_statistics(restated).build()?;
             }
-            // The crate's page bounds for these are valid only in the total order.
-            if let Nature::Float([zero, _]) = &nature
-                && !leaf.quirks.contains(Quirk::NanCounts)
-                && values.iter().any(|value| is_nan(value) || value == zero)
-            {
-                closed.column_index = None;
-            }
+            closed.column_index.take_if(|_| mistrusts_page_bounds(&values, &nature, leaf.quirks));
             closed
         }};
     }
@@ -238,7 +227,7 @@ fn chunk(
 
 /// The crate always ends a footer with its own column orders, which have floats in total order.
 /// This puts those of the types in their place, or none.
-fn restate_orders(file: &mut Vec<u8>, leaves: usize, quirks: EnumSet<Quirk>) -> Result<()> {
+pub fn restate_orders(file: &mut Vec<u8>, leaves: usize, quirks: EnumSet<Quirk>) -> Result<()> {
     // In Thrift's compact protocol: the next field is a list; a list of structs; a union that
     // has its first member; the end of a struct.
     const LIST_FIELD: u8 = 0x19;
@@ -248,7 +237,12 @@ fn restate_orders(file: &mut Vec<u8>, leaves: usize, quirks: EnumSet<Quirk>) -> 
     if quirks.contains(Quirk::NanCounts) {
         return Ok(());
     }
-    let head = [LIST_FIELD, (leaves as u8) << 4 | STRUCTS];
+    // From 15 on, the length follows in groups of seven bits.
+    let mut head = vec![LIST_FIELD, (leaves.min(15) as u8) << 4 | STRUCTS];
+    let rests = std::iter::successors(Some(leaves).filter(|all| *all >= 15), |rest| {
+        Some(rest >> 7).filter(|rest| *rest > 0)
+    });
+    head.extend(rests.map(|rest| rest as u8 & 0x7f | u8::from(rest > 0x7f) << 7));
     let end = file.len() - 8;
     let start = end - head.len() - TYPE_ORDER.len() * leaves - 1;
     ensure!(file[start..].starts_with(&head), "the footer does not end in its column orders");

@@ -46,8 +46,10 @@ pub(crate) struct Setup {
 /// Where the rows of a Parquet table are to be found.
 #[derive(Clone, Copy)]
 pub(crate) enum Storage<'a> {
-    /// In an ordinary table, as the oracle has them.
+    /// In an ordinary table.
     Memory,
+    /// The same, unless the files were cut from a user's, which the oracle then reads too.
+    Oracle,
     /// In files, in a folder named after the table inside this one.
     Folder(&'a str),
 }

@@ -88,6 +88,16 @@ pub(crate) trait ParquetFiles: fmt::Debug + Send + Sync {
     /// Writes the table's rows into an empty folder.
     fn write(&self, folder: &Path) -> Result<()>;
 
+    /// Where the files lie, if they were cut from a user's. Their types may be none of a table's.
+    fn location(&self) -> Option<&Path> {
+        None
+    }
+
+    /// How many rows the files hold that are too many for [`Table::rows`].
+    fn unlisted_rows(&self) -> usize {
+        0
+    }
+
     /// Tables with fewer rows, columns or oddities of layout, the boldest step first.
     fn simpler(&self) -> Vec<Table>;
 
@@ -139,10 +149,23 @@ impl Table {
         Self { name: name.to_owned(), columns, constraints: Vec::new(), rows, files: None }
     }
 
+    pub fn location(&self) -> Option<&Path> {
+        self.files.as_ref()?.location()
+    }
+
+    pub fn unlisted_rows(&self) -> usize {
+        self.files.as_ref().map_or(0, |files| files.unlisted_rows())
+    }
+
     pub fn sql(&self, storage: Storage) -> Vec<String> {
         let name = &self.name;
-        if let (Some(_), Storage::Folder(folder)) = (&self.files, storage) {
-            let location = literal(&format!("{folder}/{name}").into());
+        let location = match storage {
+            Storage::Folder(folder) => self.files.as_ref().map(|_| format!("{folder}/{name}")),
+            Storage::Oracle => self.location().map(|folder| folder.display().to_string()),
+            Storage::Memory => None,
+        };
+        if let Some(location) = location {
+            let location = literal(&location.into());
             return vec![format!(
                 "CREATE EXTERNAL TABLE {name} STORED AS PARQUET LOCATION {location}"
             )];

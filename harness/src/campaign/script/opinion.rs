@@ -1,0 +1,57 @@
+//! Our answer to a case, with what speaks against holding an engine to it.
+
+use enumset::{EnumSet, enum_set};
+use recount_engine::internals::Doubt;
+
+use super::closeness::{self, Closeness};
+use crate::campaign::target::{Grade, Reply, Target};
+use crate::campaign::tester::Fate;
+use crate::judge::oracle::{Expected, Verdict};
+
+/// Under these the query has no one answer, which its author should hear of.
+const ARBITRARY: EnumSet<Doubt> =
+    enum_set!(Doubt::RowOrder | Doubt::EvaluationOrder | Doubt::OpenOutcome);
+
+pub(super) struct Opinion {
+    pub expected: Box<Expected>,
+    /// What the answer depends on, if another may be right too.
+    pub doubt: Option<String>,
+}
+
+impl Opinion {
+    pub fn of(verdict: Verdict) -> Result<Self, Box<Fate>> {
+        match verdict {
+            Verdict::Decided(expected) => Ok(Self { expected, doubt: None }),
+            Verdict::Ambiguous(reason, expected) => Ok(Self { expected, doubt: Some(reason) }),
+            Verdict::Disputed(..) => Err(Fate::Disputed.into()),
+            Verdict::Invalid(cause) => Err(Fate::Invalid(cause).into()),
+            Verdict::TooHeavy => Err(Fate::TooHeavy.into()),
+        }
+    }
+
+    /// Whether an engine that answers otherwise is wrong.
+    pub fn is_binding(&self) -> bool {
+        self.doubt.is_none() && !self.expected.is_provisional
+    }
+
+    /// Whether an engine that answers alike is right. Most doubts are about how another engine
+    /// might differ, and it has then shown that it does not. So is a tie in a window's order, which
+    /// is noted even among rows that are later filtered out.
+    pub fn can_clear(&self) -> bool {
+        let Expected { rows, doubts, grounds, .. } = &*self.expected;
+        let cuts_a_tie = grounds.construct(Doubt::Ties) == Some("LIMIT");
+        self.doubt.is_none() || rows.is_some() && doubts.is_disjoint(ARBITRARY) && !cuts_a_tie
+    }
+
+    /// `None` if the engine refuses the case.
+    pub fn closeness(&self, target: &Target, reply: &Reply) -> Option<Closeness> {
+        match reply {
+            Ok(answer) => Some(closeness::of(&self.expected, answer)),
+            Err(_) => match target.grade(reply, &self.expected) {
+                Grade::Right => Some(Closeness::Same),
+                Grade::Refused => None,
+                Grade::Wrong => Some(Closeness::Apart),
+            },
+        }
+    }
+}
