@@ -13,7 +13,7 @@ use super::tester::Failing;
 use crate::engines::EngineSpec;
 use crate::judge::change::VIOLATION;
 use crate::judge::compare::{self, Rows};
-use crate::model::case::{Setup, Storage};
+use crate::model::case::{DATABASE_FILE, Setup, Storage};
 use crate::slt::{self, Writer};
 use crate::summary::{ClientScript, Finding, Kind, Summary, Switches};
 
@@ -95,10 +95,12 @@ impl Draft {
         let Self { finding, failing, spec } = self;
         let Failing { case, expected, .. } = &**failing;
         let settings = spec.init().iter().chain(&case.setup.settings).cloned().collect_vec();
-        let statements = case.setup.sql(Storage::Folder(stem));
+        let statements = case.setup.script(Storage::Folder(stem));
         finding.file = format!("{stem}.slt");
         finding.folder = case.setup.has_files().then(|| stem.to_owned());
-        let sent = statements.iter().map(|sql| spec.respell(sql).into_owned());
+        let sent = statements
+            .iter()
+            .map(|(sql, _)| spec.respell(sql).replace(DATABASE_FILE, &format!("'{stem}.db'")));
         finding.setup = settings.iter().cloned().chain(sent).collect();
         let script = [&finding.setup[..], std::slice::from_ref(&finding.query)].concat();
         finding.client = (spec.client_script(&script))
@@ -122,8 +124,10 @@ impl Draft {
             }
             file.statement(sql);
         }
-        let beyond_sqlite = !expected.seconded && !spec.is_sqlite();
-        let only_tables = !case.setup.has_files() && case.setup.statements.is_empty();
+        let beyond_sqlite = !(expected.seconded && case.setup.suits_sqlite() || spec.is_sqlite());
+        let only_tables = !case.setup.has_files()
+            && case.setup.statements.is_empty()
+            && case.setup.suits_sqlite();
         let around = |file: &mut Writer, sql: &String, succeeds: bool| {
             if beyond_sqlite && !only_tables {
                 file.skip_if("sqlite");
@@ -136,8 +140,11 @@ impl Draft {
                 }
             });
         };
-        for (sql, succeeds) in expected.steps(case, Storage::Folder(stem)) {
-            around(&mut file, &sql, succeeds);
+        for ((sql, is_its_own), succeeds) in expected.steps(statements) {
+            match is_its_own {
+                true => _ = file.only_if(spec.name()).statement(&sql),
+                false => around(&mut file, &sql, succeeds),
+            }
         }
         if beyond_sqlite {
             file.skip_if("sqlite");

@@ -115,7 +115,9 @@ impl<'a> Job<'a> {
                 }
             }
         }
-        let admitted: Vec<_> = cases.iter().filter(|(_, sent, _)| *sent).map(|(.., c)| c).collect();
+        // A large case is judged when its turn comes, since the run may be over by then.
+        let is_ready = |(_, sent, case): &&(_, bool, Case)| *sent && !case.setup.has_recipes();
+        let admitted: Vec<_> = cases.iter().filter(is_ready).map(|(.., case)| case).collect();
         let mut verdicts = self.inquiry.tester.oracle.judge_all(&admitted).into_iter();
         self.book(|time| &mut time.oracle);
         // What builds on a wrong step would only show its bug again.
@@ -123,7 +125,11 @@ impl<'a> Job<'a> {
         for (number, sent, case) in cases.into_iter().take_while(|_| !schedule.is_over()) {
             let is_sound =
                 spoiled.as_ref().is_none_or(|spoiled| case.setup.after(spoiled).is_none());
-            let fate = match sent.then(|| verdicts.next()).flatten().filter(|_| is_sound) {
+            let verdict = match sent && case.setup.has_recipes() {
+                true => is_sound.then(|| self.judge(&case)),
+                false => sent.then(|| verdicts.next()).flatten().filter(|_| is_sound),
+            };
+            let fate = match verdict {
                 Some(verdict) => self.inquiry.tester.test_against(&case, verdict)?,
                 None => Fate::LeftOut,
             };
@@ -137,6 +143,12 @@ impl<'a> Job<'a> {
             self.follow_up(number, case, fate)?;
         }
         Ok(())
+    }
+
+    fn judge(&mut self, case: &Case) -> Verdict {
+        let verdict = self.inquiry.tester.oracle.judge(case);
+        self.book(|time| &mut time.oracle);
+        verdict
     }
 
     /// Counts a case, and shrinks and files it if its fate calls for that.

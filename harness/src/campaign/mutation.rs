@@ -38,6 +38,9 @@ pub(crate) fn hunt(
     let mut fired = false;
     for (number, case) in (0..cases).zip(stretches.flat_map(|stretch| stretch.cases())) {
         let case = case?;
+        if !case.is_quick() {
+            continue;
+        }
         match inquiry.tester.test(&case)? {
             Fate::Passed(expected) => fired = fired || mutant.fired(&case, &expected.analyzed)?,
             Fate::Failed(failing) if is_catch(&mut inquiry, &failing)? => {

@@ -19,6 +19,8 @@ use crate::support::{interrupt, scratch};
 const SLOW_COST: u64 = 40;
 const CRASH_COST: u64 = 300;
 const HANG_COST: u64 = 2000;
+/// A statement costs one more for so many rows that recipes make.
+const ROWS_FOR_A_COST: usize = 500;
 
 /// The pauses after which an engine that has started before is given another chance to.
 const PAUSES: [Duration; 3] =
@@ -41,6 +43,8 @@ pub(super) struct Target {
     loaded: Option<Loaded>,
     switches: Option<Vec<String>>,
     pub pace: Pace,
+    /// How many rows the recipes of the current database make.
+    recipe_rows: usize,
     /// Whether a database may be made out of the last by dropping its tables. That spares an
     /// engine without a reset a new process for each step of shrinking.
     pub recycles: bool,
@@ -73,6 +77,7 @@ impl Target {
             loaded: None,
             switches: None,
             pace: Pace::default(),
+            recipe_rows: 0,
             recycles: false,
             cost: 0,
             diary: Diary::default(),
@@ -91,7 +96,7 @@ impl Target {
     pub fn ask(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
         match &self.optimizer {
             Some(optimizer) if !case.setup.reads_parquet() && !case.has_changes() => {
-                self.cost += 1;
+                self.cost += 1 + (case.setup.recipe_rows() / ROWS_FOR_A_COST) as u64;
                 let output = guarded(|| internals::run(&expected.analyzed, optimizer));
                 Ok(output.map(|output| Answer::from_rows(output.rows().collect())))
             }
@@ -172,6 +177,7 @@ impl Target {
     pub fn run_on(&mut self, setup: &Arc<Setup>, sql: &str) -> Result<Reply> {
         // What a load costs depends on what came before, which a budget must not.
         let cost = self.cost;
+        self.recipe_rows = setup.recipe_rows();
         let loaded = self.load(setup);
         if matches!(loaded, Ok(None)) {
             self.cost = cost;
@@ -189,6 +195,7 @@ impl Target {
         if reply.as_ref().is_err_and(|failure| failure.kind != FailureKind::Refused) {
             self.loaded = None;
         }
+        let reply = reply.map_err(|failure| excused(setup, failure));
         Ok(if interrupt::requested() { Err(Failure::refused("interrupted")) } else { reply })
     }
 
@@ -226,7 +233,15 @@ impl Target {
     }
 
     fn run(&mut self, sql: &str) -> Reply {
-        let reply = self.pace.run(&mut self.session, sql);
+        // The time that large tables take says nothing of how long to wait for small ones.
+        let reply = match self.recipe_rows {
+            0 => self.pace.run(&mut self.session, sql),
+            rows => {
+                self.cost += (rows / ROWS_FOR_A_COST) as u64;
+                self.session.set_time_limit(self.spec().time_limit());
+                self.session.run(sql)
+            }
+        };
         self.cost += match reply.as_ref().map_err(|failure| failure.kind) {
             Err(FailureKind::Hang) => HANG_COST,
             Err(FailureKind::Crash) => CRASH_COST,
@@ -238,7 +253,8 @@ impl Target {
 
     /// Turns one database into another, and returns whether the engine went along.
     fn recycle(&mut self, old: &Setup, new: &Setup) -> bool {
-        if old.settings != new.settings || old.reads_parquet() || new.reads_parquet() {
+        let has_files = |setup: &Setup| setup.reads_parquet() || setup.file.is_some();
+        if old.settings != new.settings || has_files(old) || has_files(new) {
             return false;
         }
         let (mut old, mut new) = (old.clone(), new.clone());
@@ -278,10 +294,10 @@ impl Target {
             setup.write_files(files.insert(scratch::folder()?).path())?;
         }
         let folder = files.as_ref().map(|folder| folder.path().to_string_lossy());
-        let statements = setup.sql(folder.as_deref().map_or(Storage::Memory, Storage::Folder));
+        let statements = setup.script(folder.as_deref().map_or(Storage::Memory, Storage::Folder));
         let failure = setup.settings.iter().find_map(|sql| self.run(sql).err());
-        let failure =
-            failure.or_else(|| statements.iter().find_map(|sql| self.run_respelled(sql).err()));
+        let failure = failure
+            .or_else(|| statements.iter().find_map(|(sql, _)| self.run_respelled(sql).err()));
         Ok(self.keep(setup, failure, files))
     }
 
@@ -292,9 +308,18 @@ impl Target {
         failure: Option<Failure>,
         files: Option<TempDir>,
     ) -> Option<Failure> {
+        let failure = failure.map(|failure| excused(setup, failure));
         self.loaded =
             Some(Loaded { setup: setup.clone(), failure: failure.clone(), _parquet_files: files });
         failure
+    }
+}
+
+/// On large tables, nothing tells a hang from a slow plan.
+fn excused(setup: &Setup, failure: Failure) -> Failure {
+    match failure.kind == FailureKind::Hang && setup.has_recipes() {
+        true => Failure::refused("the engine takes longer than --timeout on large tables"),
+        false => failure,
     }
 }
 

@@ -3,6 +3,8 @@
 use enumset::{EnumSet, enum_set, enum_set_union};
 use recount_engine::internals::Doubt::{self, *};
 
+use super::tables::AtSize;
+
 /// An engine's documented ways, kept with its adapter.
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
@@ -24,6 +26,7 @@ pub struct Dialect {
     pub settings: &'static [&'static str],
     /// Like `settings`, for the paths that read Parquet.
     pub parquet_settings: &'static [&'static str],
+    pub(crate) at_size: AtSize,
 }
 
 impl Dialect {
@@ -50,6 +53,7 @@ impl Dialect {
         optimizer_off: &[],
         settings: &[],
         parquet_settings: &[],
+        at_size: AtSize::UNKNOWN,
     };
 
     /// SQLite and those that follow it.

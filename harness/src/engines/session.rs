@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::description::Off;
 use super::error_classes::Classifier;
-use super::tables::ParquetTable;
+use super::tables::{ParquetTable, with_database_file};
 use super::{Answer, Arrangement, Engine, EngineSpec, Failure};
 
 /// One thread's connection to an engine.
@@ -22,6 +22,8 @@ pub struct Session {
     base_dir: Option<PathBuf>,
     /// The folders that stand for this database's Parquet locations.
     links: Vec<TempDir>,
+    /// The folder of the file that this database is kept in, if it is.
+    on_disk: Option<TempDir>,
     version: Option<String>,
     classifier: Option<Classifier>,
     /// `None` until they are first asked for.
@@ -39,6 +41,7 @@ impl Session {
             used: true,
             base_dir: None,
             links: Vec::new(),
+            on_disk: None,
             version: None,
             classifier: spec.description().errors.as_ref().map(Classifier::new),
             switches: None,
@@ -78,6 +81,7 @@ impl Session {
             engine.run(sql).with_context(|| format!("{} failed on --init {sql}", self.spec))?;
         }
         self.links.clear();
+        self.on_disk = None;
         self.classifier.iter_mut().for_each(Classifier::forget_sent);
         self.switch_failure = self.apply_switches(&mut *engine).err().map(|failure| {
             Failure::refused(format!("cannot turn off {}: {failure}", self.switched_off.join(", ")))
@@ -118,6 +122,7 @@ impl Session {
             let message = "the database was lost in an earlier crash or hang";
             return Err(Failure::crash(message));
         };
+        let sql = &*with_database_file(sql, &mut self.on_disk).map_err(Failure::refused)?;
         let base_dir = self.base_dir.as_deref().unwrap_or(Path::new("."));
         let table = (!self.spec.is_ours()).then(|| ParquetTable::declared_by(sql, base_dir));
         let mut outcome = match (table.flatten(), &self.spec.description().spelling) {

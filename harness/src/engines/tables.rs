@@ -1,5 +1,6 @@
-//! Tables that are Parquet files, which each engine declares in its own way.
+//! Tables that are Parquet files or large, which each engine takes in its own way.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,38 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use super::spelling::with_definition;
+use crate::model::case::{DATABASE_FILE, FileStatements};
 use crate::support::scratch;
+
+/// What the large profile knows of an engine. The probe keeps what the release takes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AtSize {
+    /// Settings that make a difference only on many rows, or that are to be drawn more often there.
+    pub settings: &'static [&'static str],
+    /// Those of its other settings under which many rows take too long, or do not fit.
+    pub too_slow: &'static [&'static str],
+    pub file: Option<FileStatements>,
+}
+
+impl AtSize {
+    pub const UNKNOWN: Self = Self { settings: &[], too_slow: &[], file: None };
+}
+
+/// The statement with a file in that folder, which is made if need be, for [`DATABASE_FILE`].
+pub(super) fn with_database_file<'s>(
+    sql: &'s str,
+    folder: &mut Option<TempDir>,
+) -> std::io::Result<Cow<'s, str>> {
+    let names_a_file = sql.starts_with("ATTACH ") || sql.starts_with("VACUUM INTO ");
+    if !names_a_file || !sql.contains(DATABASE_FILE) {
+        return Ok(sql.into());
+    }
+    let folder = match folder {
+        Some(folder) => folder,
+        None => folder.insert(scratch::folder()?),
+    };
+    Ok(sql.replace(DATABASE_FILE, &quoted(&folder.path().join("recount.db"))).into())
+}
 
 /// `CREATE EXTERNAL TABLE name STORED AS PARQUET LOCATION 'location'`.
 #[derive(Clone)]

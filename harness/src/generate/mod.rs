@@ -1,6 +1,7 @@
 //! The case generator. Case k depends on the profile, the seed and k alone.
 
 mod change;
+pub(crate) mod large;
 mod parquet;
 mod queries;
 
@@ -32,6 +33,8 @@ pub enum Profile {
     Query,
     /// INSERT, UPDATE, DELETE and transactions, on tables with keys and indexes.
     Change,
+    /// Tables of 1,000 to 300,000 rows, for the ends of batches, pages and row groups.
+    Large,
     /// A mix of every profile that the engine can take.
     All,
 }
@@ -53,11 +56,13 @@ impl Profile {
             Self::Query => queries::stretch(dice, true),
             Self::Parquet => parquet::stretch(dice),
             Self::Change => change::stretch(dice),
+            Self::Large => large::stretch(dice, large::MOST_ROWS),
             Self::All => self.part(seed, index).stretch(seed, index),
         }
     }
 
-    /// The profile that one stretch of this one is drawn from.
+    /// The profile that one stretch of this one is drawn from. How many of them give way to large
+    /// tables depends on the engine, and is for the probe to say.
     pub(crate) fn part(self, seed: u64, index: u64) -> Self {
         let mix = [(60, Self::Query), (18, Self::Change), (15, Self::Subquery), (7, Self::Parquet)];
         if self == Self::All { Dice::new(seed, "part", index).weighted(&mix) } else { self }

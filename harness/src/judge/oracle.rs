@@ -8,12 +8,12 @@ use enumset::{EnumSet, enum_set};
 use recount_engine::internals::{
     self, Analyzed, Doubt, Doubts, Executor, Interpretation, Optimizer,
 };
-use recount_engine::{Database, Error, ErrorKind, Type};
+use recount_engine::{Database, Error, ErrorKind, Type, Value};
 
 use crate::engines::{Answer, EngineOptions, EngineSpec, Failure, Session, guarded};
 use crate::judge::change;
 use crate::judge::compare::{Rows, same_answer};
-use crate::model::case::{Case, Setup, Storage};
+use crate::model::case::{Case, Series, Setup, Storage};
 use crate::model::features::Feature;
 use crate::slt::Writer;
 
@@ -39,6 +39,11 @@ const SQLITE_LACKS: EnumSet<Feature> = enum_set!(
 
 /// SQLite abstains after this long. On large tables it runs some subqueries as nested loops.
 const SQLITE_PATIENCE: Duration = Duration::from_secs(3);
+
+/// A longer answer from a recipe is written as its hash.
+const MOST_ROWS_WRITTEN: usize = 100;
+/// Shrinking is not to trade an aggregate for an answer that is longer still.
+const MOST_ROWS_HASHED: usize = 15_000;
 
 pub(crate) enum Verdict {
     Decided(Box<Expected>),
@@ -80,13 +85,8 @@ impl Expected {
         self.rows.as_ref().is_some_and(|rows| same_answer(rows, answer, self.ordered))
     }
 
-    /// The statements of the case's set-up, each with whether it has to succeed.
-    pub fn steps(
-        &self,
-        case: &Case,
-        storage: Storage,
-    ) -> impl Iterator<Item = (String, bool)> + use<> {
-        let statements = case.setup.sql(storage);
+    /// The statements that build a case's database, each with whether it has to succeed.
+    pub fn steps<T>(&self, statements: Vec<T>) -> impl Iterator<Item = (T, bool)> + use<T> {
         let succeeding = statements.len() - usize::from(self.follows_a_violation);
         statements.into_iter().enumerate().map(move |(at, sql)| (sql, at < succeeding))
     }
@@ -100,6 +100,9 @@ impl Expected {
     pub fn write_as(&self, case: &Case, sql: &str, file: &mut Writer) {
         match &self.rows {
             Some(rows) if self.is_count => file.statement_count(sql, &rows[0][0]),
+            Some(rows) if rows.len() > MOST_ROWS_WRITTEN && case.setup.has_recipes() => {
+                file.hashed_query(sql, &self.types, rows, self.ordered)
+            }
             Some(rows) => file.query(sql, &self.types, rows, self.ordered),
             None if case.is_change() => file.statement_error(sql, ""),
             None => file.query_error(sql),
@@ -243,6 +246,9 @@ impl Oracle {
             Err(failure) => return Verdict::Invalid(failure.message),
         };
         let rows = match interpretation.rows {
+            Ok(rows) if case.setup.has_recipes() && !fits_a_file(&rows) => {
+                return Verdict::TooHeavy;
+            }
             Ok(rows) => Ok(rows),
             Err(error) if error.kind() == ErrorKind::Data => Err(error),
             Err(error) if error.kind() == ErrorKind::Limit => return Verdict::TooHeavy,
@@ -286,7 +292,7 @@ impl Oracle {
         let ready = self.loaded.as_mut()?.in_sqlite.get_or_insert_with(|| {
             sqlite.fresh().is_ok()
                 && expected
-                    .steps(case, Storage::Memory)
+                    .steps(case.setup.with_series(Series::Recursion).sql(Storage::Memory))
                     .all(|(sql, succeeds)| sqlite.run(&sql).is_ok() == succeeds)
         });
         let answer = ready.then(|| sqlite.run(case.query()))?;
@@ -297,12 +303,21 @@ impl Oracle {
     }
 }
 
+/// Whether the rows are few, or can be hashed: engines may round a longer fraction either way.
+fn fits_a_file(rows: &Rows) -> bool {
+    let is_rounded = |value: &Value| matches!(value, Value::Double(x) if (x * 8.0).fract() != 0.0);
+    rows.len() <= MOST_ROWS_WRITTEN
+        || rows.len() <= MOST_ROWS_HASHED && !rows.iter().flatten().any(is_rounded)
+}
+
 /// How many rows the reference interpreter may look at. Joins of CTEs that are joins themselves
 /// can make billions out of six, and one such case would hold up a run for minutes.
 fn row_budget(setup: &Setup, largest_table: u64) -> u64 {
     let rows: u64 = setup.tables.iter().map(|table| table.rows.len() as u64).sum();
-    let rows = rows.max(largest_table);
-    let for_loops = rows.saturating_pow(2).saturating_mul(1000).min(20_000_000);
+    let rows = rows.max(largest_table).max(setup.recipe_rows() as u64);
+    // A query on a recipe is not meant to take nested loops.
+    let most_for_loops = if setup.has_recipes() { 2_000_000 } else { 20_000_000 };
+    let for_loops = rows.saturating_pow(2).saturating_mul(1000).min(most_for_loops);
     rows.saturating_mul(100).saturating_add(1_000_000 + for_loops)
 }
 
@@ -346,7 +361,8 @@ impl Loaded {
         let mut violation = None;
         let database = guarded(|| {
             let mut database = Database::new();
-            let mut statements = setup.sql(Storage::Oracle).into_iter().peekable();
+            let mut statements =
+                setup.with_series(Series::Function).sql(Storage::Oracle).into_iter().peekable();
             while let Some(sql) = statements.next() {
                 if let Err(error) = internals::execute(&mut database, &sql, Executor::Reference) {
                     let is_last = statements.peek().is_none();

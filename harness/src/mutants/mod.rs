@@ -4,6 +4,7 @@
 //! the same one.
 
 mod aggregates;
+mod batches;
 mod bindings;
 mod changes;
 mod filters;
@@ -53,6 +54,7 @@ enum Plant {
 pub(crate) fn all() -> &'static [Mutant] {
     static ALL: LazyLock<Vec<Mutant>> = LazyLock::new(|| {
         [
+            batches::MUTANTS,
             changes::MUTANTS,
             aggregates::MUTANTS,
             membership::MUTANTS,

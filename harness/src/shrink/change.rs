@@ -145,7 +145,7 @@ pub(super) fn drop_inserted_column(case: &Case, site: usize) -> Option<Vec<Draft
         return Some(Vec::new());
     }
     let name = table.columns[column].name.clone();
-    super::data::drop_column(table, column);
+    table.drop_column(column);
     let mut last = Statement::Query(Box::new(Query::clone(&case.tree)));
     for statement in setup.statements.iter_mut().chain([&mut last]) {
         if changes(statement, table)
@@ -181,7 +181,8 @@ pub(super) fn skip_ahead(case: &Case, site: usize) -> Option<Vec<Draft>> {
         setup.statements.extend(later);
         Some(setup.into())
     };
-    Some((!case.setup.has_files()).then(ahead).flatten().into_iter().collect())
+    let is_listed = !case.setup.has_files() && !case.setup.has_recipes();
+    Some(is_listed.then(ahead).flatten().into_iter().collect())
 }
 
 /// Drops a BEGIN together with its COMMIT.

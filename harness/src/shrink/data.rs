@@ -9,7 +9,7 @@ use sqlparser::ast::{Query, Statement, VisitMut};
 
 use super::walk::names_in;
 use super::{Draft, relations};
-use crate::model::case::{Case, Column, Setup, Table};
+use crate::model::case::{Case, Column, FEW_ROWS, Setup, Table};
 use crate::model::syntax;
 
 /// Ranges to cut from a list: all of it, its halves, its quarters, and so on down to each element.
@@ -40,14 +40,14 @@ pub(super) fn drop_unused(case: &Case, site: usize) -> Option<Vec<Draft>> {
         lean.statements.reverse();
         lean.tables.retain(|table| named.has(&table.name));
 
-        let mut bare = Setup { settings: Vec::new(), ..lean.clone() };
+        let mut bare = Setup { settings: Vec::new(), file: None, ..lean.clone() };
         bare.statements.retain(|statement| !matches!(statement, Statement::CreateIndex(_)));
         for table in bare.tables.iter_mut().filter(|table| table.files.is_none()) {
             table.constraints.clear();
             for index in (0..table.columns.len()).rev() {
                 table.columns[index].constraints.clear();
                 if table.columns.len() > 1 && !named.has(&table.columns[index].name) {
-                    drop_column(table, index);
+                    table.drop_column(index);
                 }
             }
         }
@@ -68,11 +68,6 @@ impl Names {
     }
 }
 
-pub(super) fn drop_column(table: &mut Table, index: usize) {
-    table.columns.remove(index);
-    table.rows.iter_mut().for_each(|row| drop(row.remove(index)));
-}
-
 fn edited(setup: &Setup, index: usize, edit: impl FnOnce(&mut Table)) -> Draft {
     let mut setup = setup.clone();
     edit(&mut setup.tables[index]);
@@ -86,24 +81,34 @@ fn plain_tables(setup: &Setup) -> impl Iterator<Item = (usize, &Table)> {
 
 pub(super) fn drop_rows(case: &Case, site: usize) -> Option<Vec<Draft>> {
     let setup = &*case.setup;
-    let cuts = |(index, table): (usize, &Table)| match table.files {
-        Some(_) => itertools::Either::Left([(index, 0..0)].into_iter()),
-        None => itertools::Either::Right(chunks(table.rows.len()).map(move |cut| (index, cut))),
+    let has_own_steps = |table: &Table| table.files.is_some() || table.recipe.is_some();
+    let cuts = |(index, table): (usize, &Table)| match has_own_steps(table) {
+        true => itertools::Either::Left([(index, 0..0)].into_iter()),
+        false => itertools::Either::Right(chunks(table.rows.len()).map(move |cut| (index, cut))),
     };
     let (index, cut) = setup.tables.iter().enumerate().flat_map(cuts).nth(site)?;
     let table = &setup.tables[index];
-    let Some(files) = &table.files else {
-        return Some(vec![edited(setup, index, |table| drop(table.rows.drain(cut)))]);
+    let simpler = match (&table.files, &table.recipe) {
+        (Some(files), _) => files.simpler(),
+        (None, Some(_)) => listed(table).into_iter().chain(table.simpler_recipes()).collect(),
+        (None, None) => return Some(vec![edited(setup, index, |it| drop(it.rows.drain(cut)))]),
     };
-    Some(
-        files.simpler().into_iter().map(|table| edited(setup, index, |old| *old = table)).collect(),
-    )
+    Some(simpler.into_iter().map(|table| edited(setup, index, |old| *old = table)).collect())
+}
+
+/// The table with its rows in the place of its recipe, if they are few.
+fn listed(table: &Table) -> Option<Table> {
+    let output = (table.row_count() <= FEW_ROWS).then(|| table.worked_out().ok())??;
+    Some(Table { rows: output.rows().collect(), recipe: None, ..table.clone() })
 }
 
 /// Drops settings, statements and tables, and turns views into derived tables.
 pub(super) fn drop_definitions(case: &Case, site: usize) -> Option<Vec<Draft>> {
     let mut setup = Setup::clone(&case.setup);
     let (settings, tables) = (setup.settings.len(), setup.tables.len());
+    let Some(site) = site.checked_sub(setup.file.iter().len()) else {
+        return Some(vec![Setup { file: None, ..setup }.into()]);
+    };
     if site < settings {
         setup.settings.remove(site);
     } else if site < settings + tables {
@@ -132,7 +137,7 @@ pub(super) fn nth_column(setup: &Setup, site: usize) -> Option<(usize, usize)> {
 
 pub(super) fn drop_columns(case: &Case, site: usize) -> Option<Vec<Draft>> {
     let (index, column) = nth_column(&case.setup, site)?;
-    let without = || edited(&case.setup, index, |table| drop_column(table, column));
+    let without = || edited(&case.setup, index, |table| table.drop_column(column));
     Some((case.setup.tables[index].columns.len() > 1).then(without).into_iter().collect())
 }
 

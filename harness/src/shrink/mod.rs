@@ -271,7 +271,9 @@ fn setup_size(setup: &Setup) -> usize {
     let columns = setup.tables.iter().flat_map(|table| &table.columns);
     let odd_types = columns.filter(|column| column.ty != Type::Integer).count();
     let changes = setup.statements.iter().filter_map(crate::model::change::of).count();
-    text + 40 * (layouts.chain(rows).sum::<usize>() + odd_types) + 400 * changes
+    text + 40 * (layouts.chain(rows).sum::<usize>() + odd_types)
+        + 400 * changes
+        + setup.recipe_weight()
 }
 
 /// Of two texts of one length, the one with `=`, 0 and 1 is the simpler.

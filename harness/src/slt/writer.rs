@@ -4,9 +4,9 @@
 use itertools::Itertools;
 use recount_engine::{Type, Value};
 
-use super::cells::{Letter, cell, on_one_line};
-use super::expected::IGNORE;
-use super::{escapes, parse};
+use super::cells::{Letter, Typing, cell, on_one_line, print};
+use super::expected::{IGNORE, hash_of};
+use super::{Convention, escapes, parse};
 
 #[derive(Default)]
 pub struct Writer {
@@ -93,9 +93,28 @@ impl Writer {
             || rows.iter().flatten().any(is_reserved)
             || parse::swallowed_record(&plain).is_some();
         let result = if escaped { lines(types, rows, ordered, true) } else { plain };
-        let letters: String = types.iter().map(|ty| Letter::of(*ty).to_char()).collect();
-        let sort_mode = if ordered { "nosort" } else { "rowsort" };
-        self.record(&format!("query {letters} {sort_mode}"), sql, Some(&result), escaped)
+        self.record(&header(types, ordered), sql, Some(&result), escaped)
+    }
+
+    /// The same with only the hash of the rows, which all engines have to print alike.
+    pub fn hashed_query(
+        &mut self,
+        sql: &str,
+        types: &[Type],
+        rows: &[Vec<Value>],
+        ordered: bool,
+    ) -> &mut Self {
+        let letters = types.iter().map(|ty| Letter::of(*ty)).collect_vec();
+        let printed = |(value, letter): (&Value, &Letter)| {
+            print(value, *letter, Convention::Slt, Typing::Foreign).unwrap_or_default()
+        };
+        let printed = |row: &Vec<Value>| row.iter().zip(&letters).map(printed).collect_vec();
+        let mut rows = rows.iter().map(printed).collect_vec();
+        if !ordered {
+            rows.sort();
+        }
+        let hash = hash_of(rows.iter().flatten().map(String::as_str));
+        self.record(&header(types, ordered), sql, Some(&format!("{hash}\n")), needs_escapes(sql))
     }
 
     /// A query whose rows have only to be those of the others with this label.
@@ -138,6 +157,11 @@ impl Writer {
         self.text.extend([line, "\n"]);
         self
     }
+}
+
+fn header(types: &[Type], ordered: bool) -> String {
+    let letters: String = types.iter().map(|ty| Letter::of(*ty).to_char()).collect();
+    format!("query {letters} {}", if ordered { "nosort" } else { "rowsort" })
 }
 
 /// Whether a reader would take a part of the SQL for something else.

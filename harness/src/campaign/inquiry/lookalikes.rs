@@ -159,7 +159,7 @@ impl Mutants {
         let count = if wrong { WRONG_WITNESSES } else { RIGHT_WITNESSES };
         let stretches = (0..MOST_CASES / STRETCH).map(|index| mutant.profile.stretch(SEED, index));
         let (mut asked, mut followed) = (0, 0);
-        for case in stretches.flat_map(|stretch| stretch.cases()).flatten() {
+        for case in stretches.flat_map(|stretch| stretch.cases()).flatten().filter(Case::is_quick) {
             if followed == count || asked == 4 * count || tester.must_stop() {
                 break;
             }

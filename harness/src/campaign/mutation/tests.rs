@@ -24,9 +24,11 @@ fn is_caught(mutant: &str, parts: &[&str]) -> bool {
 
 #[test]
 fn the_handwritten_files_catch_every_mutant() {
-    let names = mutants::all().iter().map(|mutant| mutant.name);
-    let parts = ["count-bugs", "subqueries", "sql", "parquet", "changes"];
-    let survivors = names.filter(|name| !is_caught(name, &parts)).collect_vec();
+    let survives = |mutant: &&mutants::Mutant| match mutant.profile {
+        Profile::Large => !is_caught(mutant.name, &["many-rows", "parquet"]),
+        _ => !is_caught(mutant.name, &["count-bugs", "subqueries", "sql", "parquet", "changes"]),
+    };
+    let survivors = mutants::all().iter().filter(survives).map(|mutant| mutant.name).collect_vec();
     assert!(survivors.is_empty(), "{survivors:?}");
 }
 

@@ -2,6 +2,7 @@
 
 mod changes;
 mod conformance;
+mod large;
 mod queries;
 
 use std::sync::Arc;
@@ -38,6 +39,7 @@ pub(super) struct Probe {
     forbidden: EnumSet<Feature>,
     settings: Vec<&'static str>,
     parquet_settings: Vec<&'static str>,
+    large: large::Fit,
 }
 
 struct Prober<'t> {
@@ -52,7 +54,8 @@ impl Probe {
         let latitude =
             Latitude { is_sqlite: spec.is_sqlite(), ..Latitude::beyond(spec.dialect().settles) };
         let (unconfirmed, refused, forbidden, settings, parquet_settings) = Default::default();
-        Self { latitude, unconfirmed, refused, forbidden, settings, parquet_settings }
+        let large = large::Fit::trusting(spec);
+        Self { latitude, unconfirmed, refused, forbidden, settings, parquet_settings, large }
     }
 
     /// Keeps of the adapter's statements those that the engine confirms.
@@ -73,6 +76,11 @@ impl Probe {
         }
         let dialect = target.spec().dialect();
         let mut prober = Prober::new(target);
+        if profile.includes(Profile::Large) {
+            probe.large = prober.fit(profile)?;
+        }
+        // Large tables meet a little of every other profile.
+        let profile = if profile == Profile::Large { Profile::All } else { profile };
         if profile != Profile::Parquet {
             probe.refused = prober.refused_features(!profile.includes(Profile::Query))?;
             probe.settings = prober.settings_taken(dialect.settings)?;
@@ -91,6 +99,9 @@ impl Probe {
 
     /// One stretch of a profile's cases, fitted to the target. Half of them have no settings.
     pub fn stretch(&self, profile: Profile, seed: u64, index: u64) -> Stretch {
+        if let Some(stretch) = self.large_stretch(profile, seed, index) {
+            return stretch;
+        }
         let part = match profile.part(seed, index) {
             Profile::Parquet if self.forbidden.contains(Feature::Parquet) => Profile::Query,
             part => part,
@@ -101,8 +112,7 @@ impl Probe {
         let percent = dice.pick(&[0, 40]);
         let settings =
             if part == Profile::Parquet { &self.parquet_settings } else { &self.settings };
-        setup.settings =
-            settings.iter().filter(|_| dice.chance(percent)).map(ToString::to_string).collect();
+        setup.settings = statements_of(settings.iter().copied().filter(|_| dice.chance(percent)));
         // An index that is no key changes no answer, so its queries are worth sending without it.
         if self.refused.all.contains(Feature::Index) && part != Profile::Change {
             setup
@@ -127,11 +137,22 @@ impl Probe {
                 .settings
                 .iter()
                 .chain(&self.parquet_settings)
+                .chain(&self.large.settings)
                 .unique()
                 .map(ToString::to_string)
                 .collect(),
         }
     }
+}
+
+/// A setting may be several statements, which only work together.
+fn statements_of<'s>(settings: impl IntoIterator<Item = &'s str>) -> Vec<String> {
+    settings
+        .into_iter()
+        .flat_map(|setting| setting.split("; "))
+        .unique()
+        .map(String::from)
+        .collect()
 }
 
 /// `threads`, of `SET threads = 4`.
@@ -197,10 +218,9 @@ impl<'t> Prober<'t> {
     fn settings_taken(&mut self, settings: &[&'static str]) -> Result<Vec<&'static str>> {
         let init = self.target.spec().init().join(" ").to_lowercase();
         let mut taken = Vec::new();
-        for setting in
-            settings.iter().filter(|setting| !init.contains(&name_of(setting).to_lowercase()))
-        {
-            let setup = Setup { settings: vec![setting.to_string()], ..Setup::default() };
+        let is_users = |statement: &String| init.contains(&name_of(statement).to_lowercase());
+        for setting in settings.iter().filter(|it| !statements_of([**it]).iter().any(is_users)) {
+            let setup = Setup { settings: statements_of([*setting]), ..Setup::default() };
             taken.extend(self.ask_on(&setup.into(), "SELECT 1")?.is_ok().then_some(setting));
         }
         Ok(taken)

@@ -190,7 +190,7 @@ impl Builder {
         for table in &mut tables {
             table.rows = self.run(&format!("SELECT * FROM {}", table.name))?.rows().collect();
         }
-        Ok(Setup { settings: self.settings.clone(), tables, statements })
+        Ok(Setup { settings: self.settings.clone(), tables, statements, file: None })
     }
 }
 

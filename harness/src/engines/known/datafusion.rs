@@ -8,6 +8,15 @@ use crate::engines::Dialect;
 use crate::engines::adapters::python::{Package, Releases};
 use crate::engines::description::{Client, Description, Off, Start, Switches};
 use crate::engines::error_classes::ErrorClasses;
+use crate::engines::tables::AtSize;
+
+const BATCHES_OF_ONE: &str = "SET datafusion.execution.batch_size = 1";
+const BATCHES_OF_TWO: &str = "SET datafusion.execution.batch_size = 2";
+/// A hash join cannot spill.
+const SPILL_FEW_ROWS: &str = "SET datafusion.runtime.memory_limit = '1K'; \
+    SET datafusion.execution.sort_spill_reservation_bytes = 0; \
+    SET datafusion.execution.batch_size = 1; \
+    SET datafusion.optimizer.prefer_hash_join = false";
 
 pub const DATAFUSION: Description = Description {
     name: "datafusion",
@@ -29,17 +38,38 @@ pub const DATAFUSION: Description = Description {
         settings: &[
             "SET datafusion.execution.target_partitions = 1",
             "SET datafusion.execution.target_partitions = 4",
-            "SET datafusion.execution.batch_size = 1",
+            BATCHES_OF_ONE,
             "SET datafusion.optimizer.prefer_hash_join = false",
+            "SET datafusion.execution.enforce_batch_size_in_joins = true",
+            "SET datafusion.execution.sort_in_place_threshold_bytes = 0",
+            "SET datafusion.execution.skip_partial_aggregation_probe_rows_threshold = 1; \
+             SET datafusion.execution.skip_partial_aggregation_probe_ratio_threshold = 0",
+            // Both sides of a hash join are then partitioned.
+            "SET datafusion.optimizer.hash_join_single_partition_threshold = 0; \
+             SET datafusion.optimizer.hash_join_single_partition_threshold_rows = 0",
+            SPILL_FEW_ROWS,
         ],
         parquet_settings: &[
             "SET datafusion.execution.target_partitions = 1",
-            "SET datafusion.execution.batch_size = 2",
+            BATCHES_OF_TWO,
             "SET datafusion.execution.parquet.pushdown_filters = true",
             "SET datafusion.execution.parquet.reorder_filters = true",
             "SET datafusion.execution.parquet.enable_page_index = false",
             "SET datafusion.execution.collect_statistics = true",
+            "SET datafusion.execution.target_partitions = 4; \
+             SET datafusion.optimizer.repartition_file_min_size = 1",
         ],
+        at_size: AtSize {
+            settings: &[
+                "SET datafusion.execution.batch_size = 1000",
+                "SET datafusion.runtime.memory_limit = '400K'; \
+                 SET datafusion.execution.sort_spill_reservation_bytes = 0; \
+                 SET datafusion.execution.batch_size = 500; \
+                 SET datafusion.optimizer.prefer_hash_join = false",
+            ],
+            too_slow: &[BATCHES_OF_ONE, BATCHES_OF_TWO, SPILL_FEW_ROWS],
+            file: None,
+        },
         ..Dialect::UNKNOWN
     },
     errors: Some(ERRORS),

@@ -7,7 +7,8 @@ use crate::engines::Dialect;
 use crate::engines::adapters::python::{Package, Releases};
 use crate::engines::description::{Client, Description, Off, Start, Switches};
 use crate::engines::error_classes::ErrorClasses;
-use crate::engines::tables::{ParquetTable, quoted};
+use crate::engines::tables::{AtSize, ParquetTable, quoted};
+use crate::model::case::FileStatements;
 
 pub const DUCKDB: Description = Description {
     name: "duckdb",
@@ -46,8 +47,37 @@ pub const DUCKDB: Description = Description {
             "SET nested_loop_join_threshold = 0",
             "SET merge_join_threshold = 0",
             "SET preserve_insertion_order = false",
+            // Sorts, joins, windows and aggregates then go the way of data that does not fit.
+            "SET debug_force_external = true",
+            "SET threads = 4; PRAGMA verify_parallelism",
+            "SET enable_caching_operators = false",
+            "SET ordered_aggregate_threshold = 1",
+            "SET delim_join_as_cte = false",
         ],
-        parquet_settings: &["SET threads = 4", "SET parquet_metadata_cache = true"],
+        parquet_settings: &[
+            "SET threads = 4",
+            "SET parquet_metadata_cache = true",
+            "SET debug_force_external = true",
+        ],
+        at_size: AtSize {
+            settings: &[
+                "SET threads = 4",
+                // A checkpoint would choose these for few columns.
+                "SET force_compression = 'rle'",
+                "SET force_compression = 'fsst'",
+            ],
+            too_slow: &[],
+            file: Some(FileStatements {
+                open: &["ATTACH {file} AS disk", "USE disk"],
+                reopen: &[
+                    "CHECKPOINT disk",
+                    "USE memory",
+                    "DETACH disk",
+                    "ATTACH {file} AS disk",
+                    "USE disk",
+                ],
+            }),
+        },
         ..Dialect::UNKNOWN
     },
     errors: Some(ErrorClasses {

@@ -9,6 +9,7 @@ use crate::engines::adapters::postgres::Server;
 use crate::engines::description::{Client, Description, Off, Start, Switches};
 use crate::engines::spelling::Spelling;
 use crate::engines::spelling::rules::Rule;
+use crate::engines::tables::AtSize;
 
 pub const POSTGRES: Description = Description {
     name: "postgres",
@@ -55,7 +56,11 @@ pub const POSTGRES: Description = Description {
             "SET enable_nestloop = off",
             "SET enable_hashagg = off",
             "SET enable_seqscan = off",
+            "SET work_mem = '64kB'",
+            "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; \
+             SET min_parallel_table_scan_size = 0",
         ],
+        at_size: AtSize { settings: &["SET work_mem = '64kB'"], ..AtSize::UNKNOWN },
         ..Dialect::UNKNOWN
     },
     spelling: Some(Spelling {

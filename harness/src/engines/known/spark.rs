@@ -11,7 +11,12 @@ use crate::engines::adapters::python::{Package, Releases};
 use crate::engines::description::{Client, Description, Off, Start, Switches};
 use crate::engines::error_classes::ErrorClasses;
 use crate::engines::spelling::Spelling;
-use crate::engines::tables::{ParquetTable, quoted};
+use crate::engines::tables::{AtSize, ParquetTable, quoted};
+
+const WINDOWS_SPILL: &str = "SET spark.sql.windowExec.buffer.in.memory.threshold = 1; \
+    SET spark.sql.windowExec.buffer.spill.threshold = 2";
+const JOINS_SPILL: &str = "SET spark.sql.sortMergeJoinExec.buffer.in.memory.threshold = 1; \
+    SET spark.sql.sortMergeJoinExec.buffer.spill.threshold = 2";
 
 pub const SPARK: Description = Description {
     name: "spark",
@@ -39,13 +44,18 @@ pub const SPARK: Description = Description {
             "SET spark.sql.adaptive.enabled = true",
             "SET spark.sql.codegen.wholeStage = true",
             "SET spark.sql.autoBroadcastJoinThreshold = -1",
+            "SET spark.sql.shuffle.partitions = 3",
+            WINDOWS_SPILL,
+            JOINS_SPILL,
         ],
         parquet_settings: &[
             "SET spark.sql.parquet.filterPushdown = false",
             "SET spark.sql.parquet.enableVectorizedReader = false",
             "SET spark.sql.parquet.aggregatePushdown = true",
             "SET spark.sql.sources.useV1SourceList = csv",
+            "SET spark.sql.parquet.columnarReaderBatchSize = 2",
         ],
+        at_size: AtSize { too_slow: &[WINDOWS_SPILL, JOINS_SPILL], ..AtSize::UNKNOWN },
         ..Dialect::UNKNOWN
     },
     spelling: Some(Spelling { backslash_escapes: true, types, table, rules: &[] }),

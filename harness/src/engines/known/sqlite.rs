@@ -6,6 +6,12 @@ use crate::engines::Dialect;
 use crate::engines::adapters::python::{Package, Releases};
 use crate::engines::adapters::sqlite::{Bundled, mask_of};
 use crate::engines::description::{Client, Description, Off, Start, Switches};
+use crate::engines::tables::AtSize;
+use crate::model::case::FileStatements;
+
+/// Trees are then deep, and sorts and temporary tables soon go to a file.
+pub(super) const SMALL_PAGES: &str =
+    "PRAGMA page_size = 512; PRAGMA cache_size = 10; PRAGMA temp_store = FILE";
 
 pub const SQLITE: Description = Description {
     name: "sqlite",
@@ -19,7 +25,19 @@ pub const SQLITE: Description = Description {
     ],
     dialect: Dialect {
         slow: false,
-        settings: &["PRAGMA automatic_index = OFF", "PRAGMA reverse_unordered_selects = ON"],
+        settings: &[
+            "PRAGMA automatic_index = OFF",
+            "PRAGMA reverse_unordered_selects = ON",
+            SMALL_PAGES,
+        ],
+        at_size: AtSize {
+            settings: &["PRAGMA threads = 4"],
+            too_slow: &["PRAGMA automatic_index = OFF"],
+            file: Some(FileStatements {
+                open: &[],
+                reopen: &["VACUUM INTO {file}", "DROP TABLE {table}", "ATTACH {file} AS disk"],
+            }),
+        },
         ..Dialect::SQLITE_FAMILY
     },
     errors: None,

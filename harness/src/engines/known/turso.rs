@@ -11,7 +11,7 @@ pub const TURSO: Description = Description {
         driver: include_str!("../../../drivers/turso_driver.py"),
         releases: Releases::Wheels,
     })],
-    dialect: Dialect::SQLITE_FAMILY,
+    dialect: Dialect { settings: &[super::sqlite::SMALL_PAGES], ..Dialect::SQLITE_FAMILY },
     client: Client::named("tursodb"),
     ..Description::UNKNOWN
 };

@@ -2,6 +2,8 @@
 //! It is what is generated, run, shrunk and stored.
 
 mod features;
+mod file;
+mod recipe;
 mod table;
 
 use std::collections::BTreeSet;
@@ -17,6 +19,8 @@ use sqlparser::ast::{Query, Statement};
 use crate::model::change;
 use crate::model::features::{Features, of_query};
 
+pub(crate) use file::{DATABASE_FILE, DatabaseFile, FileStatements};
+pub(crate) use recipe::{FEW_ROWS, Nulls, Pattern, Recipe, Series, Shape};
 pub(crate) use table::{Column, Constraint, ParquetFiles, Table, has_no_literal, literal};
 
 /// A small database and one query on it.
@@ -41,6 +45,8 @@ pub(crate) struct Setup {
     pub tables: Vec<Table>,
     /// Views, indexes, changes of data, and whatever else a user's script does after filling its tables.
     pub statements: Vec<Statement>,
+    /// For the target alone, as the settings are.
+    pub file: Option<DatabaseFile>,
 }
 
 /// Where the rows of a Parquet table are to be found.
@@ -84,6 +90,11 @@ impl Case {
         change.is_some_and(|change| change.returning.is_none())
     }
 
+    /// Whether its tables are no larger than it takes to show any mutant's bug.
+    pub(crate) fn is_quick(&self) -> bool {
+        self.setup.recipe_rows() <= 50_000
+    }
+
     pub(crate) fn has_changes(&self) -> bool {
         self.is_change() || self.setup.has_changes()
     }
@@ -108,16 +119,19 @@ impl Case {
     }
 
     pub(crate) fn without_settings(&self) -> Self {
-        match self.setup.settings.is_empty() {
+        match self.setup.settings.is_empty() && self.setup.file.is_none() {
             true => self.clone(),
-            false => self.on(Setup { settings: Vec::new(), ..Setup::clone(&self.setup) }),
+            false => {
+                self.on(Setup { settings: Vec::new(), file: None, ..Setup::clone(&self.setup) })
+            }
         }
     }
 
     /// Eight hexadecimal digits that depend on the case and the salt alone.
     pub(crate) fn id(&self, salt: &str) -> String {
         let layouts: Vec<_> = self.setup.tables.iter().map(|table| &table.files).collect();
-        let digest = Md5::digest(format!("{self}{:?}{layouts:?}{salt}", self.setup.settings));
+        let (settings, file) = (&self.setup.settings, self.setup.file.map_or("", |_| "in a file"));
+        let digest = Md5::digest(format!("{self}{settings:?}{layouts:?}{file}{salt}"));
         digest[..4].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 }
@@ -170,8 +184,36 @@ impl Setup {
         if !earlier.has_changes() || self.settings != earlier.settings || self.reads_parquet() {
             return None;
         }
-        let own = self.sql(Storage::Memory);
-        own.strip_prefix(&earlier.sql(Storage::Memory)[..]).map(<[String]>::to_vec)
+        let own = self.script(Storage::Memory);
+        let later = own.strip_prefix(&earlier.script(Storage::Memory)[..])?;
+        Some(later.iter().map(|(sql, _)| sql.clone()).collect())
+    }
+
+    /// How many rows its recipes make.
+    pub fn recipe_rows(&self) -> usize {
+        self.tables.iter().flat_map(|table| &table.recipe).map(Recipe::rows).sum()
+    }
+
+    pub fn has_recipes(&self) -> bool {
+        self.recipe_rows() > 0
+    }
+
+    /// How much harder its recipes and its file make it to read than their text shows. A recipe
+    /// outweighs its rows as they would be listed.
+    pub fn recipe_weight(&self) -> usize {
+        let cells = |recipe: &Recipe| recipe.rows() * recipe.patterns.len();
+        let cells: usize = self.tables.iter().flat_map(|table| &table.recipe).map(cells).sum();
+        200 * cells + self.file.map_or(0, |_| 400)
+    }
+
+    pub fn with_series(&self, series: Series) -> Self {
+        let tables = self.tables.iter().map(|table| table.with_series(series)).collect();
+        Self { tables, ..self.clone() }
+    }
+
+    /// Whether SQLite can run the statements that fill the tables.
+    pub fn suits_sqlite(&self) -> bool {
+        self.tables.iter().flat_map(|table| &table.recipe).all(|it| it.series != Series::Function)
     }
 
     pub fn has_changes(&self) -> bool {
@@ -210,9 +252,11 @@ impl Setup {
         Ok(())
     }
 
-    /// What is notable about the Parquet files, in order and without repeats.
+    /// What is notable about how the rows are stored, in order and without repeats.
     pub fn file_traits(&self) -> BTreeSet<&'static str> {
         let traits = |table: &Table| Some(table.files.as_ref()?.traits());
-        self.tables.iter().filter_map(traits).flatten().collect()
+        let is_large = self.tables.iter().flat_map(|it| &it.recipe).any(|it| it.rows() > FEW_ROWS);
+        let own = [is_large.then_some("many rows"), self.file.map(|_| "database file")];
+        self.tables.iter().filter_map(traits).flatten().chain(own.into_iter().flatten()).collect()
     }
 }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use recount_engine::{Type, Value};
 use sqlparser::ast::{ColumnOptionDef, IndexColumn, TableConstraint};
 
-use super::Storage;
+use super::{Recipe, Storage};
 use crate::support::Dice;
 
 /// Keeps each INSERT of a user's large table within every engine's limits.
@@ -22,6 +22,8 @@ pub(crate) struct Table {
     /// Those that stand after the columns.
     pub constraints: Vec<Constraint>,
     pub rows: Vec<Vec<Value>>,
+    /// The rows that come before those, if they are too many to list.
+    pub recipe: Option<Recipe>,
     /// How the rows are laid out, if the target is to read them from Parquet files.
     pub files: Option<Arc<dyn ParquetFiles>>,
 }
@@ -146,7 +148,18 @@ impl fmt::Display for Column {
 
 impl Table {
     pub fn new(name: &str, columns: Vec<Column>, rows: Vec<Vec<Value>>) -> Self {
-        Self { name: name.to_owned(), columns, constraints: Vec::new(), rows, files: None }
+        let (name, constraints) = (name.to_owned(), Vec::new());
+        Self { name, columns, constraints, rows, recipe: None, files: None }
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.rows.len() + self.recipe.as_ref().map_or(0, Recipe::rows)
+    }
+
+    pub fn drop_column(&mut self, index: usize) {
+        self.columns.remove(index);
+        self.rows.iter_mut().for_each(|row| drop(row.remove(index)));
+        self.recipe.iter_mut().for_each(|recipe| _ = recipe.patterns.remove(index));
     }
 
     pub fn location(&self) -> Option<&Path> {
@@ -178,7 +191,10 @@ impl Table {
             .rows
             .chunks(ROWS_PER_INSERT)
             .map(|rows| format!("INSERT INTO {name} VALUES {}", rows.iter().map(row).format(", ")));
-        [format!("CREATE TABLE {name} ({definition})")].into_iter().chain(inserts).collect()
+        let made =
+            self.recipe.iter().map(|it| format!("INSERT INTO {name} {}", it.query(&self.columns)));
+        let create = format!("CREATE TABLE {name} ({definition})");
+        [create].into_iter().chain(made).chain(inserts).collect()
     }
 }
 

@@ -200,12 +200,7 @@ impl<'a> Printed<'a> {
 
     /// The line that stands for the values in a file, and for a label.
     pub fn hash(&self) -> String {
-        let mut md5 = Md5::new();
-        for cell in self.values() {
-            md5.update(&cell.text);
-            md5.update("\n");
-        }
-        format!("{}{HASHED}{:02x}", self.values().count(), md5.finalize().iter().format(""))
+        hash_of(self.values().map(|cell| cell.text.as_str()))
     }
 
     fn values(&self) -> impl Iterator<Item = &Cell<'a>> {
@@ -285,6 +280,17 @@ fn separator(line: &str) -> &'static str {
 /// Exact, but for the blanks that editors leave at the end of a line.
 fn is_line(line: &str, text: &str) -> bool {
     line.strip_prefix(text).is_some_and(|rest| rest.trim().is_empty())
+}
+
+pub fn hash_of<'t>(texts: impl Iterator<Item = &'t str>) -> String {
+    let mut md5 = Md5::new();
+    let mut count = 0;
+    for text in texts {
+        md5.update(text);
+        md5.update("\n");
+        count += 1;
+    }
+    format!("{count}{HASHED}{:02x}", md5.finalize().iter().format(""))
 }
 
 pub fn is_hash(text: &str) -> bool {
