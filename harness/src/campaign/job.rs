@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::backlog::Backlog;
 use super::finding::Draft;
 use super::inquiry::Inquiry;
 use super::known::Known;
@@ -26,6 +27,8 @@ use crate::support::interrupt;
 
 /// For how long a job keeps its counts to itself.
 const REPORT_EVERY: Duration = Duration::from_millis(200);
+/// A failure that looks like a repeat waits while experiments have had this share of the time.
+const EXPERIMENTS_SHARE: f64 = 0.4;
 
 pub(super) struct Job<'a> {
     inquiry: Inquiry,
@@ -38,6 +41,10 @@ pub(super) struct Job<'a> {
     booked: Instant,
     /// Whether the case at hand has been cut from a user's files, and is to keep their constructs.
     keeps_words: bool,
+    /// Only a run with a time limit has one. Any other examines each failure as it comes.
+    backlog: Option<Backlog>,
+    /// The time that failures have been examined for.
+    examining: Duration,
 }
 
 impl<'a> Job<'a> {
@@ -53,14 +60,21 @@ impl<'a> Job<'a> {
             reported: now,
             booked: now,
             keeps_words: false,
+            backlog: None,
+            examining: Duration::ZERO,
         }
     }
 
     /// Tests generated cases until the schedule has no more.
     pub fn fuzz(mut self, campaign: &Campaign, probe: &Probe, schedule: &Schedule) -> Result<()> {
         self.inquiry.tester.deadline = schedule.deadline();
-        let ending = std::iter::from_fn(|| schedule.take_stretch())
-            .try_for_each(|numbers| self.test_stretch(campaign, probe, schedule, numbers));
+        self.backlog = schedule.deadline().map(|_| Backlog::default());
+        let began = Instant::now();
+        let ending = std::iter::from_fn(|| schedule.take_stretch()).try_for_each(|numbers| {
+            self.test_stretch(campaign, probe, schedule, numbers)?;
+            self.catch_up(schedule, began)
+        });
+        self.tally.counts.unexamined = self.backlog.as_ref().map_or(0, Backlog::unexamined);
         self.report().and(ending).inspect_err(|_| schedule.abandon())
     }
 
@@ -151,6 +165,18 @@ impl<'a> Job<'a> {
         verdict
     }
 
+    /// Examines failures that were put off, as far as their share of the time allows.
+    fn catch_up(&mut self, schedule: &Schedule, began: Instant) -> Result<()> {
+        while self.examining < began.elapsed().mul_f64(EXPERIMENTS_SHARE)
+            && !schedule.is_over()
+            && let Some((number, failing)) = self.backlog.as_mut().and_then(Backlog::take)
+        {
+            self.investigate(number, &failing)?;
+            self.book(|time| &mut time.shrinking);
+        }
+        Ok(())
+    }
+
     /// Counts a case, and shrinks and files it if its fate calls for that.
     fn follow_up(&mut self, number: u64, case: Case, fate: Fate) -> Result<()> {
         self.tally.count(&case, &fate);
@@ -159,7 +185,12 @@ impl<'a> Job<'a> {
             self.report()?;
         }
         match fate {
-            Fate::Failed(failing) => self.investigate(number, failing)?,
+            Fate::Failed(failing) => {
+                let failing = Rc::new(failing);
+                if !self.backlog.as_mut().is_some_and(|later| later.puts_off(number, &failing)) {
+                    self.investigate(number, &failing)?;
+                }
+            }
             Fate::Disputed | Fate::Invalid(_) => {
                 if let Some(out) = self.ledger.room_for_a_dispute() {
                     disputes::save(&mut self.inquiry.tester, case, &out)?;
@@ -171,18 +202,21 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn investigate(&mut self, number: u64, failing: Failing) -> Result<()> {
-        let original = Rc::new(failing);
+    fn investigate(&mut self, number: u64, original: &Rc<Failing>) -> Result<()> {
+        let began = Instant::now();
         self.inquiry.tester.target.recycles = true;
-        self.explain(number, &original).or_else(|error| {
+        let ending = self.explain(number, original).or_else(|error| {
             // The engine may have gone down for good. Its failure is then kept as it came.
             self.inquiry.tester.give_up();
-            self.explain(number, &original).and(Err(error))
-        })
+            self.explain(number, original).and(Err(error))
+        });
+        self.examining += began.elapsed();
+        ending
     }
 
     fn explain(&mut self, number: u64, original: &Rc<Failing>) -> Result<()> {
         for triaged in self.inquiry.triage(original, &self.known.causes())? {
+            self.backlog.iter_mut().for_each(|backlog| backlog.learn(original, &triaged));
             let rank = triaged.failing.rank(number);
             if self.ledger.count_failure(&triaged.cause, rank)? {
                 let mut triaged = self.inquiry.minimize(triaged, original)?;

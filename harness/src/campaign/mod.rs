@@ -1,5 +1,6 @@
 //! A fuzzing run: generates cases, puts them to a target, and keeps one finding for each bug.
 
+mod backlog;
 pub(crate) mod bisect;
 mod disputes;
 mod finding;

@@ -111,6 +111,8 @@ pub(crate) struct Counts {
     pub unconfirmed: u64,
     /// No cases, but the times that the engine would not start and the run went on.
     pub failed_starts: u64,
+    /// Of those that failed: they looked like a finding, and the time ran out before their turn.
+    pub unexamined: u64,
 }
 
 /// What became of a file in `--known`.
@@ -282,6 +284,7 @@ impl AddAssign for Counts {
         self.errors += other.errors;
         self.unconfirmed += other.unconfirmed;
         self.failed_starts += other.failed_starts;
+        self.unexamined += other.unexamined;
     }
 }
 

@@ -73,6 +73,10 @@ impl fmt::Display for Counts {
             (self.ambiguous, "ambiguous: SQL allows more than one answer"),
             (self.disputed, "disputed: recount's oracles disagree, see disputed/"),
             (self.unconfirmed, "failed or timed out, without confirmation"),
+            (
+                self.unexamined,
+                "of the failures looked like repeats, and were not examined in the time",
+            ),
             (self.failed_starts, "of the engine's starts failed, and the run went on"),
         ];
         let mut others = others.into_iter().filter(|(count, _)| *count > 0);

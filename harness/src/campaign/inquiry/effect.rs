@@ -33,7 +33,7 @@ impl Failing {
         }
     }
 
-    pub(super) fn symptom(&self) -> Symptom {
+    pub(in crate::campaign) fn symptom(&self) -> Symptom {
         let (Some(expected), Ok(got)) = (&self.expected.rows, &self.reply) else {
             return match self.message_cause() {
                 Some(Cause::Message(_, gist)) => Symptom::Crash(gist),

@@ -23,7 +23,8 @@ use crate::summary::{Cause, Kind, Needs, Switches};
 use effect::Effect;
 use lookalikes::Mutants;
 use reduce::{Guard, Reducer};
-use rewording::{Reworded, traits};
+use rewording::Reworded;
+pub(super) use rewording::traits;
 use switches::Switchboard;
 
 /// The size of a few hundred rows, on which the oracle's nested loops make steps on the query slow.

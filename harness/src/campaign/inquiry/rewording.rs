@@ -65,7 +65,7 @@ const OPERATORS: [(&str, EnumSet<Feature>); 6] = [
 
 /// All that a bug might need of a case: its constructs, and what is notable about its names, its
 /// tables and their files.
-pub(super) fn traits(case: &Case) -> Constructs {
+pub(in crate::campaign) fn traits(case: &Case) -> Constructs {
     let unwritten = (case.features().all & UNWRITTEN).into_iter().map(Feature::name);
     let mut traits = constructs(case);
     traits.extend(unwritten.chain(case.setup.file_traits()).map(String::from));

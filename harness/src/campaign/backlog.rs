@@ -1,0 +1,103 @@
+//! Puts off the failures that look like repeats, so that a run with a time limit goes to new bugs.
+//!
+//! Looks only decide which failure is examined next. Its group is still found by experiment.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::inquiry::{Triaged, traits};
+use super::tester::Failing;
+use crate::shrink::Constructs;
+use crate::summary::Symptom;
+
+/// More would never get their turn.
+const MOST_WAITING: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Backlog {
+    /// What was left of each failure that has been examined, and of how many.
+    examined: BTreeMap<Looks, usize>,
+    waiting: Vec<Waiting>,
+    dropped: u64,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Looks {
+    symptom: Symptom,
+    traits: Constructs,
+}
+
+struct Waiting {
+    number: u64,
+    failing: Rc<Failing>,
+    looks: Looks,
+    /// How many of the examined failures it looks like.
+    likes: usize,
+}
+
+impl Looks {
+    fn of(failing: &Failing) -> Self {
+        Self { symptom: failing.symptom(), traits: traits(&failing.case) }
+    }
+
+    fn has_all_of(&self, other: &Self) -> bool {
+        self.symptom == other.symptom && self.traits.is_superset(&other.traits)
+    }
+}
+
+impl Waiting {
+    /// Lower for one that is likelier to be new, or quicker to shrink.
+    fn turn(&self) -> usize {
+        self.likes * (1 + self.looks.traits.len())
+    }
+}
+
+impl Backlog {
+    /// Keeps a failure for later if it looks like one that was examined, and says whether so.
+    pub fn puts_off(&mut self, number: u64, failing: &Rc<Failing>) -> bool {
+        // A message that names its bug is quicker to group than to keep.
+        if failing.message_cause().is_some_and(|cause| cause.names_its_bug()) {
+            return false;
+        }
+        let looks = Looks::of(failing);
+        let alike = self.examined.iter().filter(|(examined, _)| looks.has_all_of(examined));
+        let likes = alike.map(|(_, count)| count).sum();
+        if likes > 0 {
+            self.waiting.push(Waiting { number, failing: failing.clone(), looks, likes });
+        }
+        let last = self.waiting.iter().position_max_by_key(|waiting| waiting.turn());
+        if let Some(last) = last.filter(|_| self.waiting.len() > MOST_WAITING) {
+            self.waiting.swap_remove(last);
+            self.dropped += 1;
+        }
+        likes > 0
+    }
+
+    /// Notes what a failure came down to.
+    pub fn learn(&mut self, original: &Failing, triaged: &Triaged) {
+        let left = match triaged.cause.needs() {
+            Some(needs) => &needs.constructs,
+            None => &traits(&triaged.failing.case),
+        };
+        let mut looks = Looks::of(original);
+        looks.traits.retain(|name| left.contains(name));
+        for waiting in &mut self.waiting {
+            waiting.likes += usize::from(waiting.looks.has_all_of(&looks));
+        }
+        *self.examined.entry(looks).or_default() += 1;
+    }
+
+    /// The failure whose turn it is, and the number of its case.
+    pub fn take(&mut self) -> Option<(u64, Rc<Failing>)> {
+        let next = self.waiting.iter().position_min_by_key(|waiting| waiting.turn())?;
+        let Waiting { number, failing, .. } = self.waiting.swap_remove(next);
+        Some((number, failing))
+    }
+
+    /// How many failures have not had their turn.
+    pub fn unexamined(&self) -> u64 {
+        self.dropped + self.waiting.len() as u64
+    }
+}
