@@ -69,6 +69,11 @@ pub(super) fn simpler(expr: &Expr) -> Vec<Expr> {
         }
         _ => {}
     });
+    forms.add(|expr| {
+        if let Some(query) = syntax::subquery(expr).filter(|_| is_condition(expr)) {
+            *expr = Expr::Exists { subquery: query.clone().into(), negated: false };
+        }
+    });
     forms.drop_each(1, |expr| match expr {
         Expr::In { target: InTarget::List(list), .. } => Some(list),
         _ => None,

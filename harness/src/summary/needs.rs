@@ -95,7 +95,7 @@ impl Symptom {
 }
 
 impl Switches {
-    fn agree_with(&self, other: &Self) -> bool {
+    pub fn agree_with(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::AnyOf(own) | Self::AllOf(own), Self::AnyOf(others) | Self::AllOf(others))
             | (Self::Suspects(own), Self::Suspects(others)) => {

@@ -17,6 +17,7 @@ use recount_engine::internals;
 use super::tester::{Failing, Tester};
 use crate::engines::guarded;
 use crate::model::case::Setup;
+use crate::model::features::Feature;
 use crate::mutants::Mutant;
 use crate::shrink::{self, Constructs, Extent, constructs};
 use crate::summary::{Cause, Kind, Needs, Switches};
@@ -209,8 +210,18 @@ impl Inquiry {
 
     /// Brings a case to its normal form, and finds what that needs.
     fn study(&mut self, failing: &Rc<Failing>) -> Result<Triaged> {
-        let normal = self.pruner().normal_form(failing)?;
-        let switches = self.switches_of(&normal)?;
+        let mut normal = self.pruner().normal_form(failing)?;
+        let mut switches = self.switches_of(&normal)?;
+        // One rule plans IN, ANY and EXISTS alike. If it is wrong on the plainest, that is the bug.
+        let tests = Feature::In | Feature::Quantified;
+        if switches != Switches::None && !normal.case.features().all.is_disjoint(tests) {
+            let mut reducer = Reducer { tester: &mut self.tester, guard: Guard::PlainTests };
+            let plainer = reducer.shrink(&normal, Extent::Whole)?;
+            let its_own = self.switches_of(&plainer)?;
+            if its_own.agree_with(&switches) {
+                (normal, switches) = (plainer, its_own);
+            }
+        }
         let needs = rewording::needs(&mut self.tester, &normal, switches)?;
         Ok(self.triaged(normal, needs))
     }

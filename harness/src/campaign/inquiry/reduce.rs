@@ -30,6 +30,8 @@ pub(super) enum Guard<'a> {
     Constructs(Constructs),
     /// No step brings in a construct, or changes this.
     Symptom(Symptom),
+    /// No step brings in a construct, but for these in the place of another test of a subquery.
+    PlainTests,
 }
 
 impl Reducer<'_> {
@@ -42,7 +44,10 @@ impl Reducer<'_> {
             && !self.tester.must_stop()
             && let Some(candidate) = shrinker.propose()
         {
-            if let Guard::Constructs(_) | Guard::Symptom(_) = self.guard {
+            if let Guard::PlainTests = self.guard {
+                used.extend(["EXISTS", "IN"].map(String::from));
+            }
+            if let Guard::Constructs(_) | Guard::Symptom(_) | Guard::PlainTests = self.guard {
                 let left = constructs(&candidate);
                 let loses = matches!(&self.guard, Guard::Constructs(kept)
                     if kept.intersection(&used).any(|construct| !left.contains(construct)));
