@@ -1,6 +1,7 @@
 //! The case generator. Case k depends on the profile, the seed and k alone.
 
 mod change;
+mod index;
 pub(crate) mod large;
 mod parquet;
 mod queries;

@@ -23,8 +23,6 @@ pub(super) fn scripts() -> impl Iterator<Item = (Feature, String)> {
         (InReturning, PLAIN, "INSERT INTO u VALUES (2, 2) RETURNING (SELECT 1)"),
         (Transaction, PLAIN, "BEGIN; COMMIT"),
         (Rollback, PLAIN, "BEGIN; ROLLBACK"),
-        (PartialIndex, PLAIN, "CREATE INDEX u_index ON u (a) WHERE b > 1"),
-        (ExpressionIndex, PLAIN, "CREATE INDEX u_index ON u ((a + 1))"),
     ];
     scripts.into_iter().map(|(feature, table, script)| (feature, format!("{table}; {script}")))
 }

@@ -20,7 +20,7 @@ use crate::engines::{EngineSpec, Failure, FailureKind};
 use crate::generate::{Profile, Stretch};
 use crate::judge::oracle::{Latitude, Oracle};
 use crate::model::case::{Case, Column, Setup, Table};
-use crate::model::features::{Callable, Feature, Features};
+use crate::model::features::{Callable, Feature, Features, of_statement};
 use crate::summary::ProbeOutcome;
 use crate::support::Dice;
 
@@ -82,7 +82,7 @@ impl Probe {
         // Large tables meet a little of every other profile.
         let profile = if profile == Profile::Large { Profile::All } else { profile };
         if profile != Profile::Parquet {
-            probe.refused = prober.refused_features(!profile.includes(Profile::Query))?;
+            probe.refused = prober.refused_features(profile == Profile::Subquery)?;
             probe.settings = prober.settings_taken(dialect.settings)?;
         }
         if profile.includes(Profile::Change) {
@@ -114,10 +114,11 @@ impl Probe {
             if part == Profile::Parquet { &self.parquet_settings } else { &self.settings };
         setup.settings = statements_of(settings.iter().copied().filter(|_| dice.chance(percent)));
         // An index that is no key changes no answer, so its queries are worth sending without it.
-        if self.refused.all.contains(Feature::Index) && part != Profile::Change {
-            setup
-                .statements
-                .retain(|step| !matches!(step, Statement::CreateIndex(index) if !index.unique));
+        if part != Profile::Change {
+            setup.statements.retain(|step| {
+                !matches!(step, Statement::CreateIndex(index) if !index.unique)
+                    || of_statement(step).is_disjoint(self.refused.all)
+            });
         }
         stretch
     }

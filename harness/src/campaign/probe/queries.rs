@@ -7,7 +7,7 @@ use crate::model::features::Callable;
 use crate::model::features::Feature::{self, *};
 
 /// Scripts that end with a table or view `u(a)`.
-pub(super) const DEFINITIONS: [(Feature, &str); 15] = [
+pub(super) const DEFINITIONS: [(Feature, &str); 17] = [
     (SmallInt, "CREATE TABLE u (a SMALLINT); INSERT INTO u VALUES (1)"),
     (BigInt, "CREATE TABLE u (a BIGINT); INSERT INTO u VALUES (1)"),
     (Real, "CREATE TABLE u (a REAL); INSERT INTO u VALUES (0.5)"),
@@ -25,6 +25,8 @@ pub(super) const DEFINITIONS: [(Feature, &str); 15] = [
     (Unique, "CREATE TABLE u (a INTEGER UNIQUE); INSERT INTO u VALUES (1)"),
     (NotNull, "CREATE TABLE u (a INTEGER NOT NULL); INSERT INTO u VALUES (1)"),
     (Index, "CREATE TABLE u (a INTEGER); CREATE INDEX u_index ON u (a)"),
+    (PartialIndex, "CREATE TABLE u (a INTEGER); CREATE INDEX u_index ON u (a) WHERE a > 1"),
+    (ExpressionIndex, "CREATE TABLE u (a INTEGER); CREATE INDEX u_index ON u ((a + 1))"),
     (View, "CREATE TABLE x (a INTEGER); CREATE VIEW u AS SELECT x.a FROM x"),
 ];
 

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use recount_engine::{Type, Value, internals};
 
+use crate::generate::index::{Index, some_columns};
 use crate::generate::queries::{Visible, value};
 use crate::model::case::{Column, Constraint, Setup, Table, literal};
 use crate::support::Dice;
@@ -26,18 +27,6 @@ pub(super) enum Indexing {
     Any,
 }
 
-#[derive(Clone)]
-pub(super) struct Index {
-    /// Positions in the table.
-    pub columns: Vec<usize>,
-    pub is_unique: bool,
-    /// What it holds in the place of its first column.
-    pub expression: Option<String>,
-    /// Which rows it holds, if not all.
-    pub condition: Option<String>,
-    is_descending: bool,
-}
-
 impl Schema {
     pub fn keys(&self) -> impl Iterator<Item = &Index> + Clone {
         self.indexes.iter().filter(|index| index.is_unique)
@@ -51,47 +40,21 @@ impl Schema {
         positions.iter().map(|at| &self.columns[*at].name).join(", ")
     }
 
+    /// Adds an index, and returns the statement that creates it.
+    fn add(&mut self, index: Index) -> String {
+        let sql = index.sql(&self.name, &self.columns, self.indexes.len());
+        self.indexes.push(index);
+        sql
+    }
+
+    /// The same, for one that any rows satisfy.
+    pub fn add_any_index(&mut self, dice: &mut Dice) -> String {
+        self.add(Index::draw(dice, &self.columns, self.indexing != Indexing::Any))
+    }
+
     pub fn visible_as(&self, name: &str) -> Vec<Visible> {
         self.columns.iter().map(|column| (format!("{name}.{}", column.name), column.ty)).collect()
     }
-}
-
-impl Index {
-    fn on(columns: Vec<usize>, is_unique: bool) -> Self {
-        Self { columns, is_unique, expression: None, condition: None, is_descending: false }
-    }
-
-    /// One that any rows satisfy.
-    pub fn draw(dice: &mut Dice, schema: &Schema) -> Self {
-        let mut index = Self::on(some_columns(dice, schema.columns.len()), false);
-        let Column { name, ty, .. } = &schema.columns[index.columns[0]];
-        index.is_descending = dice.chance(15);
-        let percent = if schema.indexing == Indexing::Any { 45 } else { 0 };
-        if *ty == Type::Integer && dice.chance(percent) {
-            index.expression = Some(format!("({name} + {})", dice.pick(&["1", "a", "b"])));
-        }
-        if dice.chance(percent) {
-            let test = dice.pick(&["> 1", "= 1", "IS NULL", "IS NOT NULL"]);
-            index.condition = Some(format!("{} {test}", dice.pick(&["a", "b"])));
-        }
-        index
-    }
-
-    /// Creates it as the table's next index.
-    pub fn sql(&self, Schema { name, columns, indexes, .. }: &Schema) -> String {
-        let mut keys = self.columns.iter().map(|at| columns[*at].name.clone()).collect_vec();
-        keys[0] = self.expression.clone().unwrap_or_else(|| keys[0].clone());
-        keys[0] += if self.is_descending { " DESC" } else { "" };
-        let (unique, keys) = (if self.is_unique { "UNIQUE " } else { "" }, keys.join(", "));
-        let condition = self.condition.iter().map(|test| format!(" WHERE {test}")).join("");
-        format!("CREATE {unique}INDEX {name}{} ON {name} ({keys}){condition}", indexes.len())
-    }
-}
-
-fn some_columns(dice: &mut Dice, width: usize) -> Vec<usize> {
-    let first = dice.below(width);
-    let second = dice.chance(30).then(|| (first + 1 + dice.below(width - 1)) % width);
-    [first].into_iter().chain(second).collect()
 }
 
 pub(super) fn database(dice: &mut Dice) -> (Setup, Vec<Schema>) {
@@ -129,7 +92,10 @@ fn add_table(dice: &mut Dice, mut schema: Schema, setup: &mut Setup) -> Schema {
         let constraint = if is_primary { Constraint::PrimaryKey } else { Constraint::Unique };
         let key = Index::on(positions, true);
         match key.columns[..] {
-            _ if has_indexes && !is_primary && dice.chance(40) => statements.push(key.sql(&schema)),
+            _ if has_indexes && !is_primary && dice.chance(40) => {
+                statements.push(schema.add(key));
+                continue;
+            }
             [only] => schema.columns[only].constraints.push(constraint(Vec::new())),
             _ => {
                 let names = key.columns.iter().map(|at| schema.columns[*at].name.clone());
@@ -151,9 +117,7 @@ fn add_table(dice: &mut Dice, mut schema: Schema, setup: &mut Setup) -> Schema {
         }
     }
     for _ in 0..usize::from(has_indexes) * dice.weighted(&[(25, 0), (57, 1), (18, 2)]) {
-        let index = Index::draw(dice, &schema);
-        statements.push(index.sql(&schema));
-        schema.indexes.push(index);
+        statements.push(schema.add_any_index(dice));
     }
     let rows = rows(dice, &schema);
     setup

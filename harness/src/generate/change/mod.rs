@@ -14,7 +14,7 @@ use recount_engine::internals::{self, Doubt, Executor};
 use recount_engine::{Database, ErrorKind};
 use sqlparser::ast::Statement;
 
-use self::data::{Index, Indexing, Schema};
+use self::data::{Indexing, Schema};
 use super::queries::Pieces;
 use super::{STRETCH, Stretch};
 use crate::model::case::{Setup, Storage};
@@ -182,10 +182,7 @@ impl Writer {
 
     /// Builds an index on rows that have been through changes.
     fn add_index(&mut self, table: usize) {
-        let schema = &mut self.schemas[table];
-        let index = Index::draw(self.pieces.dice(), schema);
-        let sql = index.sql(schema);
-        schema.indexes.push(index);
+        let sql = self.schemas[table].add_any_index(self.pieces.dice());
         self.perform(&sql);
         self.write_reads(table);
     }

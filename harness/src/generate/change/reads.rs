@@ -4,7 +4,8 @@ use itertools::Itertools;
 use recount_engine::Type;
 
 use super::Writer;
-use super::data::{Index, Schema, cell};
+use super::data::{Schema, cell};
+use crate::generate::index::Index;
 use crate::model::case::literal;
 
 impl Writer {

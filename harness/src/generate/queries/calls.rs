@@ -172,7 +172,7 @@ impl Writer {
         }
     }
 
-    /// A conversion, a sign, a shift in time, or a CASE on a value.
+    /// A conversion, a sign, a quotient, a shift in time, or a CASE on a value.
     pub(super) fn wide_form(&mut self, scope: &Scope, operand: &str, ty: Type) -> Option<String> {
         let (integer, number) = (usize::from(ty == Type::Integer), usize::from(is_number(ty)));
         let forms = [
@@ -181,6 +181,8 @@ impl Writer {
             (8 * number, Minus),
             (8 * integer, BitOperator),
             (60 * usize::from(is_moment(ty)), Interval),
+            (10 * number, Division),
+            (10 * usize::from(ty == Type::Date), Arithmetic),
         ];
         Some(match self.one_of(100, forms)? {
             OtherCast => self.wide_cast(scope, ty)?,
@@ -189,6 +191,22 @@ impl Writer {
                 let (value, first) = (self.local(scope, tested), self.operand_for(scope, tested));
                 let (second, other) = (self.constant(tested), self.constant(ty));
                 format!("CASE {value} WHEN {first} THEN {operand} WHEN {second} THEN {other} END")
+            }
+            Division => {
+                let operator = if ty == Type::Integer { self.dice.pick(&["%", "/"]) } else { "/" };
+                match self.dice.chance(70) {
+                    true => {
+                        format!("({operand} {operator} {})", self.dice.pick(&[1, 2, 2, -1, -2]))
+                    }
+                    false => format!("({operand} {operator} NULLIF({}, 0))", self.local(scope, ty)),
+                }
+            }
+            Arithmetic => {
+                format!(
+                    "({operand} {} {})",
+                    self.dice.pick(&["+", "-"]),
+                    self.dice.pick(&[0, 1, 31])
+                )
             }
             Minus => format!("(- {operand})"),
             BitOperator => format!(

@@ -51,14 +51,18 @@ impl Writer {
         let form =
             self.one_of(100, [(20, Using), (20, SemiJoin), (20, LeftSemiJoin), (25, JoinInWhere)])?;
         if form == Using {
-            let ((left, mut columns), (right, more)) = (self.base_table(), self.base_table());
-            let kind = self.dice.pick(&["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]);
+            let (mut sql, mut columns) = self.base_table();
             let keys = self.dice.pick(&["a", "a", "a, b"]);
-            columns.extend(more);
+            for _ in 0..self.dice.pick(&[1, 1, 2]) {
+                let (table, more) = self.base_table();
+                let kind = self.dice.pick(&["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]);
+                sql += &format!(" {kind} {table} USING ({keys})");
+                columns.extend(more);
+            }
             // A subquery's own tables would capture the bare name.
             let merged = outer.is_none() && !self.statement.has_subqueries;
             columns.extend(merged.then(|| Column::new("a".to_owned(), Type::Integer)));
-            return Some((format!("{left} {kind} {right} USING ({keys})"), columns));
+            return Some((sql, columns));
         }
         let ((left, mut columns), (right, more)) = (self.source(outer), self.source(outer));
         if form == JoinInWhere {
@@ -94,6 +98,31 @@ impl Writer {
         let mut sql = format!("SELECT {} FROM {from}", named(items.collect(), request.names));
         sql.extend(self.dice.chance(40).then(|| format!(" WHERE {}", self.plain_predicate(&rows))));
         format!("{sql} GROUP BY {}", (1..=keys).join(", "))
+    }
+
+    /// How many rows a LIMIT without an order keeps. Engines move such a limit furthest down.
+    pub(super) fn count_of_any_rows(&mut self, outer: Option<&Scope>) -> Source {
+        self.statement.blocks += 1;
+        let (from, columns) = self.from(outer, Places::empty());
+        self.statement.unlinked = false;
+        let rows = Scope::new(&columns, outer);
+        let mut sql = format!("SELECT {} AS v FROM {from}", self.local(&rows, Type::Integer));
+        sql.extend(self.dice.chance(30).then(|| format!(" WHERE {}", self.plain_predicate(&rows))));
+        if self.wants(UnionAll, 30) {
+            let (table, columns) = self.table(outer);
+            sql += &format!(" UNION ALL SELECT {} FROM {table}", columns[0].sql);
+        } else if self.wants(Distinct, 30) {
+            sql = sql.replacen("SELECT", "SELECT DISTINCT", 1);
+        }
+        for _ in 0..self.dice.pick(&[1, 1, 2]) {
+            sql = format!("SELECT 1 AS v FROM ({sql}{}) AS d", self.limit(false));
+        }
+        let (name, names) = (self.fresh_name("d"), self.fresh_names(1));
+        let sql = format!(
+            "({}) AS {name}",
+            sql.replacen("1 AS v", &format!("COUNT(*) AS {}", names[0]), 1)
+        );
+        (sql, Relation::of_query(name.clone(), names, vec![Type::Integer]).columns_as(&name))
     }
 
     pub(super) fn series(&mut self) -> Source {

@@ -36,7 +36,7 @@ pub(super) fn database(dice: &mut Dice) -> Setup {
     setup
 }
 
-pub(super) fn add_indexes(dice: &mut Dice, setup: &mut Setup) {
+fn add_indexes(dice: &mut Dice, setup: &mut Setup) {
     for name in ["r", "s", "t"] {
         if let Some(keys) = dice.pick(&[None, Some("a"), Some("b"), Some("a, b"), Some("b, a")]) {
             let index = format!("CREATE INDEX {name}_index ON {name} ({keys})");

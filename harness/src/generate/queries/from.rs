@@ -77,7 +77,11 @@ impl Writer {
         } else if needs_equality || !subquery || self.dice.chance(50) {
             let unequal = self.wide && self.enabled.contains(ByInequality);
             let equal = needs_equality || self.dice.chance(if unequal { 15 } else { 80 });
-            on.push(self.link(&left.1, &right.1, equal));
+            let mut link = self.link(&left.1, &right.1, equal);
+            if self.wide && !needs_equality && self.wants(UnderOr, 12) {
+                link = format!("({link} OR {})", self.link(&left.1, &right.1, equal));
+            }
+            on.push(link);
             // Engines have joins of their own for one inequality, and for two.
             if self.wide && self.dice.chance(if unequal { 70 } else { 20 }) {
                 on.extend(self.column_pair(&left.1, &right.1, if equal { 40 } else { 0 }));
@@ -102,10 +106,11 @@ impl Writer {
         let shared = left.iter().filter(|column| right.iter().any(|other| other.ty == column.ty));
         let column = self.dice.choose(shared).unwrap_or(&left[0]);
         let other = self.column_among(right, column.ty).unwrap_or_else(|| self.constant(column.ty));
-        match equal {
-            true => format!("{} = {other}", column.sql),
-            false => self.compare(&column.sql, &other, 0),
-        }
+        let own = match self.wide_chance(20) {
+            true => self.value(&Scope::new(left, None), column.ty),
+            false => column.sql.to_string(),
+        };
+        if equal { format!("{own} = {other}") } else { self.compare(&own, &other, 0) }
     }
 
     fn lateral(&mut self, left: Source, outer: Option<&Scope>) -> Source {
@@ -161,6 +166,9 @@ impl Writer {
             && let Some(source) = self.unpacked_source(outer)
         {
             return source;
+        }
+        if self.wide && self.has_room() && self.wants(Limit, 3) {
+            return self.count_of_any_rows(outer);
         }
         let room = usize::from(self.has_room());
         let filtered = if outer.is_some() { 25 } else { 0 };

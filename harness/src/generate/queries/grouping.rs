@@ -66,6 +66,18 @@ impl Writer {
             _ if places.contains(InGroupBy) => {
                 format!("{list}, {}", self.subquery_value(rows, Type::Integer))
             }
+            Some(sets) if keys.len() == 2 && self.wide_chance(40) => {
+                let (first, second) = (&*keys[0].sql, &*keys[1].sql);
+                match sets {
+                    GroupingSets => {
+                        let third = self.dice.pick(&["", first, &list]);
+                        format!("GROUPING SETS (({first}), ({second}), ({third}))")
+                    }
+                    _ => {
+                        format!("{first}, {} ({})", sets.name(), self.dice.pick(&[second, &*list]))
+                    }
+                }
+            }
             Some(GroupingSets) => {
                 let second = if self.dice.chance(60) { "" } else { &keys[0].sql };
                 format!("GROUPING SETS (({list}), ({second}))")
@@ -160,6 +172,10 @@ impl Writer {
                 None => subquery,
                 Some(_) => format!("COALESCE({subquery}, {argument})"),
             };
+        } else if self.wide_chance(14) {
+            let own = Scope::new(rows.columns, None);
+            let computed = self.dice.chance(65).then(|| self.nested(|w| Some(w.value(&own, ty))));
+            argument = computed.flatten().unwrap_or_else(|| self.constant(ty));
         } else if is_number(ty) && self.wants(Arithmetic, 20) {
             argument = self.arithmetic(&argument, &rows);
         } else if self.wants(Coalesce, 20) {

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use recount_engine::Type;
 
 use super::Writer;
+use super::calls::is_moment;
 use super::scope::{Column, Scope, is_number};
 use crate::model::features::Feature::*;
 
@@ -29,13 +30,33 @@ impl Writer {
                     if form == Function { writer.result_type()? } else { writer.local_type(scope) };
                 let other = if is_number(ty) {
                     writer.dice.pick(&[ty, ty, Type::Integer, Type::Double])
+                } else if is_moment(ty) {
+                    writer.dice.pick(&[ty, ty, Type::Date, Type::Timestamp])
                 } else {
                     ty
                 };
-                let (left, right) = (writer.value(scope, ty), writer.operand_for(scope, other));
+                let left = writer.value(scope, ty);
+                let right = writer.counterpart(scope, &left, other);
                 Some(writer.compare(&left, &right, 45))
             }
         })
+    }
+
+    /// Something to compare a value with. That may be the value itself with constants for its
+    /// columns, since no other constant is likely to meet a year or a square root.
+    pub(super) fn counterpart(&mut self, scope: &Scope, value: &str, ty: Type) -> String {
+        if scope.is_grouped() || !value.contains('(') || !self.wide_chance(45) {
+            return self.operand_for(scope, ty);
+        }
+        let is_end = |c: char| !c.is_alphanumeric() && c != '.';
+        let with_constant = |word: &str| {
+            let name = word.trim_end_matches(is_end);
+            match scope.columns.iter().find(|column| *column.sql == *name) {
+                Some(column) => format!("({}){}", self.constant(column.ty), &word[name.len()..]),
+                None => word.to_owned(),
+            }
+        };
+        value.split_inclusive(is_end).map(with_constant).collect()
     }
 
     pub(super) fn pattern(&mut self) -> String {

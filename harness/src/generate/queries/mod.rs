@@ -91,6 +91,8 @@ struct Progress {
     has_subqueries: bool,
     /// Whether the last FROM clause left it to WHERE to join its tables.
     unlinked: bool,
+    /// Whether it leaves it to the engine where NULLs sort, as most people's queries do.
+    has_plain_keys: bool,
 }
 
 impl Writer {
@@ -120,6 +122,11 @@ impl Writer {
     fn wants(&mut self, feature: Feature, percent: usize) -> bool {
         let percent = if self.theme.insists { percent.max(80.min(3 * percent)) } else { percent };
         self.enabled.contains(feature) && self.dice.chance(percent)
+    }
+
+    /// Whether to use a form that only the query profile has.
+    fn wide_chance(&mut self, percent: usize) -> bool {
+        self.wide && self.dice.chance(percent)
     }
 
     /// One of the features that are on, by weight, or else none, with the weight `plain`.

@@ -33,7 +33,11 @@ impl Writer {
                 (NamedStruct, _) => {
                     let other = writer.local_type(scope);
                     let (x, y) = (writer.local(scope, other), writer.local(scope, ty));
-                    format!("({{'x': {x}, 'y': {y}}}).y")
+                    let whole = format!("{{'x': {x}, 'y': {y}}}");
+                    match writer.dice.chance(30) {
+                        true => format!("(CASE WHEN {x} IS NOT NULL THEN {whole} END).y"),
+                        false => format!("({whole}).y"),
+                    }
                 }
                 _ if ty == Type::Double => {
                     format!(

@@ -129,7 +129,8 @@ impl Writer {
             return predicate;
         }
         let ty = self.local_type(scope);
-        let left = self.local(scope, ty);
+        let computed = self.wide_chance(20).then(|| self.nested(|w| Some(w.value(scope, ty))));
+        let left = computed.flatten().unwrap_or_else(|| self.local(scope, ty));
         let (text, integer) = (usize::from(ty == Type::Text), usize::from(ty == Type::Integer));
         let forms = [
             (15, InList),
@@ -141,6 +142,9 @@ impl Writer {
         match self.one_of(100, forms) {
             Some(InList) => {
                 let mut list = vec![self.operand_for(scope, ty), self.constant(ty)];
+                // Engines turn a short list into comparisons, and a long one into a set.
+                let more = if self.wide_chance(40) { 2 + self.dice.below(6) } else { 0 };
+                list.extend((0..more).map(|_| self.constant(ty)));
                 list.extend(self.dice.chance(25).then(|| "NULL".to_owned()));
                 format!("{left} {}IN ({})", self.not(40), list.join(", "))
             }
@@ -166,7 +170,7 @@ impl Writer {
             }
             None if self.dice.chance(25) => self.null_test(&left),
             None => {
-                let right = self.operand_for(scope, ty);
+                let right = self.counterpart(scope, &left, ty);
                 self.compare(&left, &right, 30)
             }
         }

@@ -37,7 +37,7 @@ pub(super) const IN_WHERE: Feature = Correlated;
 
 impl Writer {
     pub(super) fn statement(&mut self) -> String {
-        self.statement = Progress::default();
+        self.statement = Progress { has_plain_keys: self.wide_chance(12), ..Progress::default() };
         // Engines print integers, text and dates alike, so other types are mostly seen
         // through comparisons.
         let width = self.dice.weighted(&[(30, 1), (55, 2), (15, 3)]);
@@ -265,6 +265,7 @@ impl Writer {
                 false if places.contains(InOrderBy) => {
                     Some(self.subquery_value(scope, Type::Integer))
                 }
+                false if self.wide_chance(20) => self.computed_key(scope),
                 false if self.dice.chance(30) => self.column_among(scope.columns, Type::Integer),
                 _ => None,
             };
@@ -292,6 +293,9 @@ impl Writer {
             _ if needs_aggregate && index == 0 => self.aggregate_value(scope, ty),
             _ if places.contains(InSelect) && self.has_room() && self.dice.chance(12) => {
                 self.subquery_value(scope, ty)
+            }
+            _ if self.wide && scope.is_grouped() && self.wants(Window, 15) => {
+                self.framed_window(scope, ty).unwrap_or_else(|| self.value(scope, ty))
             }
             _ if scope.is_grouped() && self.dice.chance(if last == 0 { 80 } else { 50 }) => {
                 self.aggregate_value(scope, ty)
@@ -360,15 +364,29 @@ impl Writer {
         format!(" ORDER BY {}", keys.map(|key| self.sort_key(&key)).join(", "))
     }
 
-    /// Engines differ on where NULLs sort, so it is always said.
+    /// An expression of the block's columns, which no engine can take for a position.
+    pub(super) fn computed_key(&mut self, scope: &Scope) -> Option<String> {
+        let ty = self.local_type(scope);
+        let key = self.value(&Scope { parent: None, ..*scope }, ty);
+        scope.columns.iter().any(|column| key.contains(&*column.sql)).then_some(key)
+    }
+
+    /// Engines differ on where NULLs sort. Unless that is said, only keys without one are judged.
     pub(super) fn sort_key(&mut self, key: &str) -> String {
         let direction = self.dice.pick(&["", " DESC"]);
+        if self.statement.has_plain_keys {
+            return format!("{key}{direction}");
+        }
         format!("{key}{direction} NULLS {}", self.dice.pick(&["FIRST", "LAST"]))
     }
 
     pub(super) fn limit(&mut self, single: bool) -> String {
         let most = if single { 1 } else { self.dice.weighted(&[(1, 0), (8, 1), (7, 2), (3, 3)]) };
+        let most = if !single && self.wide_chance(20) { 4 + self.dice.below(9) } else { most };
         match self.dice.chance(12) || self.wants(Offset, 50) {
+            true if !single && self.wide_chance(12) => {
+                format!(" OFFSET {}", 1 + self.dice.below(3))
+            }
             true => {
                 format!(" LIMIT {most} OFFSET {}", self.dice.weighted(&[(1, 0), (8, 1), (2, 2)]))
             }

@@ -65,26 +65,26 @@ pub(super) const THEMES: [(usize, Theme); 10] = [
 #[rustfmt::skip]
 const WINDOWS: EnumSet<Feature> = enum_set!(
     Window | ThroughWindow | RowsFrame | RangeFrame | GroupsFrame | FrameExclusion | IgnoreNulls
-        | Qualify | UnionAll | Derived | FilteredAggregate | Limit
+        | Qualify | UnionAll | Derived | FilteredAggregate | Limit | GroupBy | OrderBy
 );
 
 #[rustfmt::skip]
 const JOINS: EnumSet<Feature> = enum_set!(
     Join | LeftJoin | RightJoin | FullJoin | LooseFullJoin | NestedJoin | JoinInWhere | Using
         | SemiJoin | LeftSemiJoin | ByInequality | DistinctFrom | Logic | Derived | Limit | Coalesce
-        | ConstantFilter | Between
+        | ConstantFilter | Between | Arithmetic | UnderOr
 );
 
 #[rustfmt::skip]
 const ORDERS_AND_GROUPS: EnumSet<Feature> = enum_set!(
     OrderBy | Limit | Offset | Distinct | DistinctOn | GroupBy | GroupByPosition | ThroughLimit
-        | Derived | UnionAll | Having | LeftJoin
+        | Derived | UnionAll | Having | LeftJoin | Arithmetic | Minus | OtherCast
 );
 
 #[rustfmt::skip]
 const TOTALS: EnumSet<Feature> = enum_set!(
     GroupBy | GroupByPosition | Aggregate | DistinctAggregate | FilteredAggregate | Having | Rollup
-        | Cube | GroupingSets | GroupingFunction | Derived | UnionAll | Arithmetic
+        | Cube | GroupingSets | GroupingFunction | Derived | UnionAll | Arithmetic | Case
 );
 
 #[rustfmt::skip]
@@ -112,7 +112,7 @@ const NESTED: EnumSet<Feature> = enum_set!(
 );
 
 /// The themes of the query profile. Most real bugs need two or three features.
-pub(super) const WIDE_THEMES: [(usize, Theme); 17] = [
+pub(super) const WIDE_THEMES: [(usize, Theme); 20] = [
     (7, theme(NESTED, 28, enum_set!())),
     (14, theme(WINDOWS, 27, enum_set!(Window))),
     (8, theme(WINDOWS, 8, enum_set!(Window | RowsFrame))),
@@ -122,6 +122,9 @@ pub(super) const WIDE_THEMES: [(usize, Theme); 17] = [
     (14, theme(JOINS, 22, enum_set!())),
     (12, theme(ORDERS_AND_GROUPS, 28, enum_set!())),
     (5, theme(ORDERS_AND_GROUPS, 8, enum_set!(OrderBy))),
+    (3, Theme { blocks: 2, ..theme(ORDERS_AND_GROUPS, 5, enum_set!(Limit | Correlated)) }),
+    (3, theme(JOINS, 8, enum_set!(Limit | SemiJoin))),
+    (4, theme(VALUES, 10, enum_set!(Arithmetic | Division))),
     (10, theme(TOTALS, 28, enum_set!(GroupBy))),
     (10, theme(SETS, 22, enum_set!())),
     (9, theme(VALUES, 15, enum_set!(Function))),

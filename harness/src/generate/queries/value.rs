@@ -75,7 +75,11 @@ impl Writer {
             Some(Arithmetic) => self.arithmetic(&local, scope),
             Some(Coalesce) => {
                 let function = self.dice.pick(&["COALESCE", "COALESCE", "NULLIF"]);
-                format!("{function}({local}, {})", self.operand_for(scope, ty))
+                let mut others = self.operand_for(scope, ty);
+                if function == "COALESCE" && self.wide_chance(25) {
+                    others = format!("{}, {others}", self.local(scope, ty));
+                }
+                format!("{function}({local}, {others})")
             }
             Some(Case) => {
                 let test = self.plain_predicate(scope);
@@ -93,10 +97,18 @@ impl Writer {
             true => self.constant(Type::Integer),
             false => self.local(scope, Type::Integer),
         });
+        let (left, right) = if self.wide_chance(25) { (&*right, left) } else { (left, &*right) };
         format!("({left} {} {right})", self.dice.pick(&["+", "+", "-", "*"]))
     }
 
     fn case(&mut self, scope: &Scope, test: &str, then: &str, ty: Type) -> String {
+        let then = match self.wide_chance(25) {
+            true => {
+                let (test, other) = (self.plain_predicate(scope), self.operand_for(scope, ty));
+                format!("{then} WHEN {test} THEN {other}")
+            }
+            false => then.to_owned(),
+        };
         match self.dice.chance(75) {
             true => {
                 format!("CASE WHEN {test} THEN {then} ELSE {} END", self.operand_for(scope, ty))

@@ -1,8 +1,10 @@
 //! Tables for the query profile: types of every width, with their edges among the values.
 
-use recount_engine::{Decimal, Type, Value};
+use itertools::Itertools;
+use recount_engine::{Decimal, Type, Value, internals};
 
 use super::data;
+use crate::generate::index::Index;
 use crate::model::case::{Column, Constraint, Setup, Table};
 use crate::support::Dice;
 
@@ -27,7 +29,7 @@ const fn decimal(precision: u8, scale: u8) -> Type {
 }
 
 /// Each type, as it is declared, with its weight.
-const TYPES: [(usize, (Type, &str)); 13] = [
+const TYPES: [(usize, (Type, &str)); 15] = [
     (8, (Type::Integer, "INTEGER")),
     (6, (Type::Integer, "SMALLINT")),
     (14, (Type::Integer, "BIGINT")),
@@ -40,7 +42,9 @@ const TYPES: [(usize, (Type, &str)); 13] = [
     (2, (decimal(38, 10), "DECIMAL(38,10)")),
     (6, (Type::Boolean, "BOOLEAN")),
     (8, (Type::Date, "DATE")),
-    (12, (Type::Timestamp, "TIMESTAMP")),
+    (10, (Type::Timestamp, "TIMESTAMP")),
+    (2, (Type::Timestamp, "TIMESTAMP(3)")),
+    (2, (Type::Timestamp, "TIMESTAMP(0)")),
 ];
 
 pub(super) fn database(dice: &mut Dice) -> Setup {
@@ -59,14 +63,19 @@ pub(super) fn database(dice: &mut Dice) -> Setup {
         table(dice, name, columns, keys, edges)
     });
     let mut setup = Setup { tables: tables.into(), ..Setup::default() };
-    if dice.chance(25) {
-        data::add_indexes(dice, &mut setup);
+    let (most_indexes, plain) = (dice.weighted(&[(68, 0), (32, 2)]), dice.chance(65));
+    for Table { name, columns, .. } in &setup.tables {
+        for number in 0..most_indexes.min(dice.below(4)) {
+            let sql = Index::draw(dice, columns, plain).sql(name, columns, number);
+            setup.statements.extend(internals::parse(&sql));
+        }
     }
     setup
 }
 
 fn table(dice: &mut Dice, name: &str, mut columns: Vec<Column>, keys: bool, edges: usize) -> Table {
-    if keys {
+    let has_pair = keys && dice.chance(20);
+    if keys && !has_pair {
         let key = dice.weighted(&[
             (4, Constraint::PrimaryKey(Vec::new())),
             (6, Constraint::Unique(Vec::new())),
@@ -86,9 +95,38 @@ fn table(dice: &mut Dice, name: &str, mut columns: Vec<Column>, keys: bool, edge
             if !value.is_null() && dice.chance(edges) {
                 *value = edge(dice, column);
             }
+            if let Value::Timestamp(micros) = value {
+                *micros -= micros.rem_euclid(tick(column));
+            }
         }
     }
-    Table::new(name, columns, rows)
+    let table = Table::new(name, columns, rows);
+    if has_pair { keyed_by_a_pair(dice, table) } else { table }
+}
+
+/// The least step of a timestamp column, in microseconds. Engines round what is finer in two ways.
+fn tick(column: &Column) -> i64 {
+    match column.declared.as_str() {
+        "TIMESTAMP(0)" => 1_000_000,
+        "TIMESTAMP(3)" => 1000,
+        _ => 1,
+    }
+}
+
+/// The table with a key of two columns, neither of which is one alone.
+fn keyed_by_a_pair(dice: &mut Dice, mut table: Table) -> Table {
+    let names = dice.pick(&[["a", "b"], ["b", "a"]]).map(String::from).into();
+    let has_null = |row: &Vec<Value>| row[..2].iter().any(Value::is_null);
+    let (open, whole): (Vec<_>, Vec<_>) = table.rows.into_iter().partition(has_null);
+    table.rows = whole.into_iter().unique_by(|row| row[..2].to_vec()).collect();
+    if dice.chance(50) {
+        table.columns[..2].iter_mut().for_each(|key| key.constraints.push(Constraint::NotNull));
+        table.constraints.push(Constraint::PrimaryKey(names));
+    } else {
+        table.rows.extend(open);
+        table.constraints.push(Constraint::Unique(names));
+    }
+    table
 }
 
 /// A value at which the column's type, or a function of it, may behave in a way of its own.

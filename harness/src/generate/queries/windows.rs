@@ -5,9 +5,10 @@ use recount_engine::Type;
 use recount_engine::internals::functions::window::Reads;
 
 use super::Writer;
+use super::calls::is_moment;
 use super::scope::{Scope, is_number};
 use crate::model::features::Callable;
-use crate::model::features::Feature::*;
+use crate::model::features::Feature::{self, *};
 
 impl Writer {
     /// A window function or a windowed aggregate that gives that type.
@@ -37,7 +38,9 @@ impl Writer {
         };
         let mut clauses = Vec::new();
         if self.dice.chance(40) {
-            clauses.push(format!("PARTITION BY {}", self.dice.choose(scope.columns.iter())?.sql));
+            let first = self.dice.choose(scope.columns.iter())?.sql.to_string();
+            let second = self.dice.chance(20).then(|| self.computed_key(scope)).flatten();
+            clauses.push(format!("PARTITION BY {}", [first].into_iter().chain(second).join(", ")));
         }
         let plain = if matches!(reads, None | Some(Reads::Frame)) { 15 } else { 250 };
         let unit = self.one_of(plain, [(50, RowsFrame), (25, RangeFrame), (20, GroupsFrame)]);
@@ -47,7 +50,10 @@ impl Writer {
         let columns = scope.columns.iter().cycle().skip(start).take(scope.columns.len());
         let columns = columns.unique_by(|column| &column.sql);
         let keys = match unit {
-            Some(RangeFrame) => columns.filter(|column| is_number(column.ty)).take(1).collect_vec(),
+            Some(RangeFrame) => {
+                let has_distance = |ty| is_number(ty) || is_moment(ty);
+                columns.filter(|column| has_distance(column.ty)).take(1).collect_vec()
+            }
             None if self.dice.chance(12) => Vec::new(),
             // Only an order on every column tells each row's place.
             _ if by_position && self.dice.chance(75) => columns.take(6).collect(),
@@ -58,7 +64,7 @@ impl Writer {
                 "ORDER BY {}",
                 keys.iter().map(|key| self.sort_key(&key.sql)).join(", ")
             ));
-            clauses.extend(unit.map(|unit| self.frame(unit.name().trim_end_matches(" frame"))));
+            clauses.extend(unit.map(|unit| self.frame(unit, keys[0].ty)));
         }
         self.statement.operators += 1;
         Some(format!("{call} OVER ({})", clauses.join(" ")))
@@ -84,20 +90,28 @@ impl Writer {
         Some(call)
     }
 
-    fn frame(&mut self, unit: &str) -> String {
+    /// A frame, for an order whose first key has that type.
+    fn frame(&mut self, unit: Feature, key: Type) -> String {
         const BOUNDS: [&str; 5] =
             ["UNBOUNDED PRECEDING", "PRECEDING", "CURRENT ROW", "FOLLOWING", "UNBOUNDED FOLLOWING"];
         let start = self.dice.weighted(&[(3, 0), (6, 1), (3, 2), (4, 3)]);
         let end = start.max(self.dice.weighted(&[(3, 1), (4, 2), (5, 3), (3, 4)]));
         let [start, end] = [start, end].map(|at| match at {
+            1 | 3 if unit == RangeFrame && is_moment(key) => {
+                format!("INTERVAL '{}' DAY {}", self.dice.pick(&[0, 1, 1, 60]), BOUNDS[at])
+            }
             1 | 3 => {
-                let huge = if unit == "RANGE" { 0 } else { 4 };
+                let huge = if unit == RangeFrame { 0 } else { 4 };
                 let offsets = [(3, 0), (10, 1), (7, 2), (2, 3), (1, 20), (huge, i64::MAX)];
                 format!("{} {}", self.dice.weighted(&offsets), BOUNDS[at])
             }
             _ => BOUNDS[at].to_owned(),
         });
-        let mut frame = format!("{unit} BETWEEN {start} AND {end}");
+        let unit = unit.name().trim_end_matches(" frame");
+        let mut frame = match end == "CURRENT ROW" && self.dice.chance(40) {
+            true => format!("{unit} {start}"),
+            false => format!("{unit} BETWEEN {start} AND {end}"),
+        };
         if self.wants(FrameExclusion, 25) {
             frame += self.dice.pick(&[" EXCLUDE CURRENT ROW", " EXCLUDE GROUP", " EXCLUDE TIES"]);
         }

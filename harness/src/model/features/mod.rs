@@ -184,6 +184,8 @@ features! {
     BigInt "BIGINT column",
     Real "REAL column",
     Timestamp "TIMESTAMP column",
+    PartialIndex "partial index",
+    ExpressionIndex "index on an expression",
 
     // Changes of data.
     Insert "INSERT",
@@ -202,8 +204,6 @@ features! {
     InReturning "in RETURNING",
     Transaction "transaction",
     Rollback "ROLLBACK",
-    PartialIndex "partial index",
-    ExpressionIndex "index on an expression",
 }
 
 impl Feature {
@@ -214,7 +214,7 @@ impl Feature {
         enum_set!(
             Insert | InsertSelect | ColumnList | DoNothing | DoUpdate | Update | UpdateFrom
                 | RowAssignment | Delete | DeleteUsing | TargetAlias | Returning | InSet
-                | InReturning | Transaction | Rollback | PartialIndex | ExpressionIndex
+                | InReturning | Transaction | Rollback
         )
     };
 
