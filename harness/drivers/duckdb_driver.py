@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from protocol import Driver, Result, Tagged, fetch, quote, serve, without_comments
+from protocol import Driver, Result, Tagged, fetch, last_statement, quote, serve, without_comments
 
 # Statements that leave no trace outside the current database.
 CONTAINED = re.compile(
@@ -31,6 +31,7 @@ PLAIN = re.compile(
     r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|DECIMAL\([\d, ]*\)|BOOLEAN|VARCHAR"
 )
 RETURNING = re.compile(r"\bRETURNING\b", re.IGNORECASE)
+PREPARE = re.compile(r"prepare\s+(\w+)\b.*?\bas\s+(insert|update|delete|merge|copy)?", re.DOTALL)
 
 
 class Suite:
@@ -41,6 +42,10 @@ class Suite:
         self.folder = folder
         self.file: str | None = None
         self.read_only = False
+        self.version: str | None = None
+        # What the first connection has set, which outlasts a restart.
+        self.settings: list[Any] = []
+        self.prepared_changes: set[str] = set()
         self.enter(database)
 
     def enter(self, database: Any) -> None:
@@ -48,6 +53,7 @@ class Suite:
         self.connections: dict[str | None, Any] = {None: database}
         # Releases before 1.2 cannot leave one folder open.
         with contextlib.suppress(self.duckdb.CatalogException):
+            database.execute("SET python_enable_replacements = false")
             database.execute("SET autoinstall_known_extensions = false")
             database.execute(f"SET secret_directory = {quote(self.folder + '/secrets')}")
             database.execute(f"SET allowed_directories = [{quote(self.folder)}]")
@@ -57,6 +63,8 @@ class Suite:
         self.close()
         self.file, self.read_only = file, read_only
         config = {"threads": "1", "temp_directory": os.path.join(self.folder, "spill")}
+        if self.version:
+            config["storage_compatibility_version"] = self.version
         self.enter(self.duckdb.connect(file or ":memory:", read_only, config))
 
     def close(self) -> None:
@@ -69,9 +77,14 @@ class Suite:
             if (step["file"] or "").startswith(self.folder) and not step["read_only"]:
                 for old in (step["file"], step["file"] + ".wal"):
                     pathlib.Path(old).unlink(missing_ok=True)
+            self.version = step.get("version")
             self.load(step["file"], step["read_only"])
         elif step["step"] == "restart":
             self.load(self.file, self.read_only)
+            for setting in self.settings:
+                # It may name a database that is no longer attached.
+                with contextlib.suppress(self.duckdb.Error):
+                    self.database.execute(setting)
         elif step["step"] == "reconnect":
             with contextlib.suppress(self.duckdb.TransactionException):
                 self.connections[None].execute("ROLLBACK")
@@ -83,17 +96,46 @@ class Suite:
 
     def run(self, sql: str) -> Result:
         """Each statement runs once, and the first query among them gives the answer."""
-        statements = self.current.extract_statements(sql)
-        results = [self.run_one(statement) for statement in statements]
-        answers = [result for result in results if result.names not in (["Count"], ["Success"], [])]
-        return answers[0] if answers else results[-1].counting(sql) if results else Result()
+        answer, last = None, Result()
+        for statement in self.current.extract_statements(sql):
+            if self.gives_rows(statement):
+                last = self.ask(statement)
+                answer = answer or last
+            else:
+                last = self.execute(statement).as_count()
+                self.remember(statement)
+        return answer or last
 
-    def run_one(self, statement: Any) -> Result:
-        if statement.type.name in ("SELECT", "CALL") or RETURNING.search(statement.query):
+    def gives_rows(self, statement: Any) -> bool:
+        kind, words = statement.type.name, last_statement(statement.query).lower()
+        if kind == "EXECUTE":
+            return not self.prepared_changes.intersection(re.findall(r"\w+", words)[1:2])
+        return kind in ("SELECT", "CALL", "EXPLAIN") or bool(RETURNING.search(words))
+
+    def remember(self, statement: Any) -> None:
+        words = last_statement(statement.query).lower()
+        if statement.type.name == "SET" and self.current is self.connections[None]:
+            self.settings.append(statement)
+        elif prepared := PREPARE.match(words):
+            self.prepared_changes.discard(prepared[1])
+            if prepared[2] and not RETURNING.search(words):
+                self.prepared_changes.add(prepared[1])
+
+    def ask(self, statement: Any) -> Result:
+        """Only a relation can have its values cast."""
+        kind = statement.type.name
+        if kind == "EXPLAIN":
+            return self.execute(statement)
+        try:
             relation = self.current.sql(statement)
-            if relation is None:
-                return Result()
-            return Result(relation.columns, self.printed(relation))
+        except (self.duckdb.BinderException, self.duckdb.CatalogException):
+            if kind != "SELECT":
+                raise
+            # A relation words these errors otherwise, and leaves a transaction standing.
+            return self.execute(statement)
+        return Result() if relation is None else Result(relation.columns, self.printed(relation))
+
+    def execute(self, statement: Any) -> Result:
         cursor = self.current.execute(statement)
         names = [column[0] for column in cursor.description or ()]
         return Result(names, cursor.fetchall() if names else ())

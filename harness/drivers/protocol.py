@@ -55,10 +55,16 @@ class Result:
 
     def counting(self, sql: str) -> Result:
         """For engines that answer a change with one row that holds its count."""
+        if len(self.names) != 1:
+            return self
+        statement = last_statement(sql)
+        is_change = CHANGES_ROWS.match(statement) and "RETURNING" not in statement.upper().split()
+        return self.as_count() if is_change else self
+
+    def as_count(self) -> Result:
+        """The same, of a statement that is known to be no query."""
         if [name.lower() for name in self.names] == ["count"]:
-            statement = last_statement(sql)
-            if CHANGES_ROWS.match(statement) and "RETURNING" not in statement.upper().split():
-                return Result(changed=sum(int(str(row[0])) for row in self.rows))
+            return Result(changed=sum(int(str(row[0])) for row in self.rows))
         return self
 
 

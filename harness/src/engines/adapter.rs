@@ -14,7 +14,7 @@ pub enum Arrangement<'a> {
     /// Statements go to the connection of this name, or to the first.
     Connection { name: Option<&'a str> },
     /// Moves to the database in this file, or to a new one in memory.
-    Load { file: Option<&'a str>, read_only: bool },
+    Load { file: Option<&'a str>, read_only: bool, version: Option<&'a str> },
     /// Closes the database and opens it again.
     Restart,
     /// Replaces the first connection.

@@ -26,8 +26,10 @@ pub fn agreement(
         return Agreement::Unknown("it expects an error");
     };
     let (convention, text) = (record.convention, &results.text);
+    // DuckDB's runner never reads the rows under a label, so they need not be kept right.
     if results.label.is_some()
-        && (text == expected::IGNORE || (text.is_empty() && convention == Convention::DuckDb))
+        && (text == expected::IGNORE
+            || (convention == Convention::DuckDb && !expected::is_hash(text)))
     {
         return Agreement::Unknown("it has a label in place of a result");
     }
@@ -36,9 +38,11 @@ pub fn agreement(
     }
     let differs = |lines| Agreement::Differs([text.lines().map(String::from).collect(), lines]);
     let Some(rows) = rows else { return differs(vec!["(an error)".to_owned()]) };
-    if rows.iter().any(|row| row.len() != results.letters.len()) {
+    let mut answer = Answer::from_rows(rows);
+    let results = &*expected::duckdb::fitted(results, &answer, convention);
+    if answer.rows.iter().any(|row| row.len() != results.letters.len()) {
         let line = |row: &Vec<Value>| row.iter().map(cells::plain).collect::<Vec<_>>().join("\t");
-        return differs(rows.iter().map(line).collect());
+        return differs(answer.rows.iter().map(line).collect());
     }
     let reading = Reading {
         convention,
@@ -47,7 +51,6 @@ pub fn agreement(
         any_order: !ordered,
         hash_threshold: 0,
     };
-    let mut answer = Answer::from_rows(rows);
     let lines = match expected::check(&answer, results, reading) {
         Ok(()) => return Agreement::Agrees,
         Err(Wrong::Shape(_)) => {

@@ -66,6 +66,8 @@ pub enum Action {
     Load {
         file: Option<String>,
         read_only: bool,
+        /// The oldest release that is to be able to read it.
+        version: Option<String>,
     },
     /// Closes the database and opens it again.
     Restart,

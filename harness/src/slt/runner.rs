@@ -258,6 +258,7 @@ impl<'a> Runner<'a> {
         if matches!(convention, Convention::DuckDb | Convention::DataFusion) {
             count_as_row(&mut answer, results);
         }
+        let results = &*expected::duckdb::fitted(results, &answer, convention);
         // The label comes first, since no rewriting of this result can mend it.
         if let Some(label) = &results.label {
             self.check_label(label, record, Printed::new(&answer, results, reading)?.hash())?;

@@ -87,8 +87,9 @@ impl<'a> Stage<'a> {
     pub fn send(&mut self, record: &Record) -> Option<Result<Answer, Failure>> {
         let arranged = |done: Result<(), Failure>| done.map(|()| Answer::default());
         let outcome = match &record.action {
-            Action::Load { file, read_only } => {
-                let load = Arrangement::Load { file: file.as_deref(), read_only: *read_only };
+            Action::Load { file, read_only, version } => {
+                let (file, version) = (file.as_deref(), version.as_deref());
+                let load = Arrangement::Load { file, read_only: *read_only, version };
                 arranged(self.session.arrange(load)?)
             }
             Action::Restart => arranged(self.session.arrange(Arrangement::Restart)?),

@@ -1,15 +1,33 @@
 //! How DuckDB's own runner prints and compares values.
 
-use recount_engine::Value;
-use regex::RegexBuilder;
+use std::borrow::Cow;
+use std::sync::LazyLock;
 
-use super::numbers;
-use crate::engines::{parse_boolean, parse_number};
-use crate::slt::cells::{self, Typing};
+use recount_engine::Value;
+use regex::{Captures, Regex, RegexBuilder};
+
+use super::{is_hash, numbers};
+use crate::engines::{Answer, parse_boolean, parse_number};
+use crate::slt::Convention;
+use crate::slt::cells::{self, Letter, Typing};
+use crate::slt::record::Results;
 
 /// Its files give floats to a few digits, which its runner holds to one part in a hundred.
 const RELATIVE_ERROR: f64 = 0.01;
 const ABSOLUTE_ERROR: f64 = 1e-8;
+
+/// Its runner does not count the columns of a query that has a label or a hash.
+pub fn fitted<'r>(
+    results: &'r Results,
+    answer: &Answer,
+    convention: Convention,
+) -> Cow<'r, Results> {
+    if convention != Convention::DuckDb || !(results.label.is_some() || is_hash(&results.text)) {
+        return Cow::Borrowed(results);
+    }
+    let width = answer.rows.first().map_or(answer.names.len(), Vec::len);
+    Cow::Owned(Results { letters: vec![Letter::Text; width], ..results.clone() })
+}
 
 /// What a cast to VARCHAR gives, but for a boolean.
 pub fn print(value: &Value) -> String {
@@ -88,24 +106,51 @@ pub fn matches_pattern(written: &str, text: &str) -> bool {
     regex.is_ok_and(|regex| regex.is_match(text) == wanted)
 }
 
-/// In RE2, a brace that opens no count is itself, and so are `\<` and `\>`.
+/// In RE2, a brace that opens no count is itself, and so are `\<` and `\>`, what stands between
+/// `\Q` and `\E`, and in a class the signs that we would read as operations on sets.
 fn from_re2(pattern: &str) -> String {
-    let (mut translated, mut rest) = (String::new(), pattern.chars());
-    while let Some(c) = rest.next() {
-        let is_count = |inside: &str| {
-            inside.starts_with(|c: char| c.is_ascii_digit())
-                && inside.chars().all(|c| c.is_ascii_digit() || c == ',')
-        };
-        match c {
-            '\\' => match rest.next() {
-                Some(angle @ ('<' | '>')) => translated.push(angle),
-                other => translated.extend([c].into_iter().chain(other)),
-            },
-            '{' if !rest.as_str().split_once('}').is_some_and(|(inside, _)| is_count(inside)) => {
-                translated.push_str(r"\{");
-            }
-            _ => translated.push(c),
+    static PIECES: LazyLock<Regex> = LazyLock::new(|| {
+        let class = r"\[\^?(?<class>\]?(?:\[:\^?\w+:\]|\\.|[^\]])*)\]";
+        let pieces = format!(r"(?s)\\Q(?<quoted>.*?)(?:\\E|\z)|\\.|{class}|\{{(?:\d+,?\d*\}})?");
+        Regex::new(&pieces).expect("the pattern is valid")
+    });
+    static IN_A_CLASS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[:\^?\w+:\]|\\.|[\[&~]|--").expect("the pattern is valid"));
+    fn escaped(piece: &Captures) -> String {
+        match &piece[0] {
+            angle @ (r"\<" | r"\>") => angle[1..].to_owned(),
+            sign @ ("{" | "[" | "&" | "~") => format!(r"\{sign}"),
+            "--" => r"-\-".to_owned(),
+            other => other.to_owned(),
         }
     }
-    translated
+    let translated = |piece: &Captures| match (piece.name("quoted"), piece.name("class")) {
+        (Some(quoted), _) => regex::escape(quoted.as_str()),
+        (_, Some(_)) => format!("[{}", IN_A_CLASS.replace_all(&piece[0][1..], escaped)),
+        _ => escaped(piece),
+    };
+    PIECES.replace_all(pattern, translated).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches_pattern;
+
+    #[test]
+    fn a_pattern_means_what_it_does_to_re2() {
+        for (pattern, text, other) in [
+            ("{x}a{2}", "{x}aa", "{x}a{2}"),
+            (r"\<a\>", "<a>", "a"),
+            ("a[[]b", "a[b", "ab"),
+            ("[+--][a&&b]", ",&", ".&"),
+            ("[^][:digit:]]", "a", "]"),
+            (r"\Qa.\E.", "a.b", "abb"),
+        ] {
+            let pattern = format!("<REGEX>:{pattern}");
+            assert!(
+                matches_pattern(&pattern, text) && !matches_pattern(&pattern, other),
+                "{pattern}"
+            );
+        }
+    }
 }

@@ -160,10 +160,11 @@ fn directive(words: &[&str]) -> Result<Item> {
             _ => unrunnable("is not known to hold"),
         },
         ["require-env", ..] => unrunnable("needs something outside the suite"),
-        ["unzip", ..] | ["load", _, _, _] => unrunnable("is not supported"),
+        ["unzip", ..] => unrunnable("is not supported"),
         ["load", ref rest @ ..] => {
             let read_only = rest.get(1).is_some_and(|word| word.eq_ignore_ascii_case("readonly"));
-            Action::Load { file: rest.first().map(ToString::to_string), read_only }.into()
+            let word = |index: usize| rest.get(index).map(ToString::to_string);
+            Action::Load { file: word(0), read_only, version: word(2) }.into()
         }
         ["restart", ..] => Action::Restart.into(),
         ["reconnect"] => Action::Reconnect.into(),
