@@ -45,3 +45,13 @@ check_tls() {
     [[ $(outcome_of "$url") = *'invalid peer certificate'* ]] || fail "not refused: $(outcome_of "$url")"
   done
 }
+
+# check_switch ENGINE SWITCH SCRIPT [FLAG...]: the script shows a bug that only this switch cures.
+check_switch() {
+  local out
+  out=$(mktemp -d -p "$SCRATCH")
+  echo "$3" >"$out.sql"
+  expect_exit 1 "$RECOUNT" shrink "$out.sql" --engine "$1" "${@:4}" --out "$out" >"$out.log" 2>&1
+  jq -e --arg rule "$2" '.findings[0].rule == $rule' "$out/summary.json" >/dev/null ||
+    fail "$2 is not named: $(cat "$out.log")"
+}

@@ -19,3 +19,11 @@ clean_run() {
   holds "$out" 'ambiguous < 0.02 * generated'
   holds "$out" 'correlated >= 0.7 * generated and sqlite_votes >= generated / 2 and empty <= cases / 2'
 }
+
+# confirm_wrong_results OUT: PostgreSQL gives the answer that each wrong result's file expects.
+confirm_wrong_results() {
+  local file
+  for file in $(jq -r '.findings[] | select(.kind == "wrong-result") | .file' "$1/summary.json"); do
+    "$RECOUNT" run --engine "$POSTGRES_URL" "$1/$file" || fail "PostgreSQL does not confirm $(cat "$1/$file")"
+  done
+}

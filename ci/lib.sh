@@ -123,11 +123,21 @@ CREATE DATABASE own;
 CREATE TABLE own.t AS SELECT 42 AS kept;
 GRANT ALL ON own.* TO recount@'127.0.0.1';
 END
-  "$server" "${options[@]}" --bind-address=127.0.0.1 "--port=$port" "--socket=$home/socket" \
-    --skip-name-resolve "--init-file=$home/init.sql" "$@" 2>"$home/log" &
+  MYSQL_COMMAND=("$server" "${options[@]}" --bind-address=127.0.0.1 "--port=$port"
+    "--socket=$home/socket" --skip-name-resolve "$@")
+  "${MYSQL_COMMAND[@]}" "--init-file=$home/init.sql" 2>"$home/log" &
   SERVERS+=($!)
   wait_for_port "$port"
   export MYSQL_URL="mysql://recount:$password@127.0.0.1:$port/own"
+}
+
+# Starts the last of those servers again after each crash, for as long as the script lasts.
+keep_mysql_up() {
+  (
+    tail --pid="${SERVERS[-1]}" -f /dev/null
+    while :; do setpriv --pdeathsig KILL "${MYSQL_COMMAND[@]}" 2>/dev/null || sleep 1; done
+  ) &
+  SERVERS+=($!)
 }
 
 # conda_with PACKAGE: prints the path of a cached folder that has this package of conda-forge's.

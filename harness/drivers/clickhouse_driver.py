@@ -16,6 +16,16 @@ STORE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "store")
 SETTINGS = (
     "max_threads = 1",
     "output_format_parallel_formatting = 0",
+    # It would compile what it has seen three times: that takes ten queries' time, and makes an
+    # answer depend on what came before.
+    "compile_expressions = 0",
+    "compile_aggregate_expressions = 0",
+    "compile_sort_description = 0",
+    "log_queries = 0",
+    "log_processors_profiles = 0",
+    "memory_profiler_step = 0",
+    "query_profiler_cpu_time_period_ns = 0",
+    "query_profiler_real_time_period_ns = 0",
     "max_memory_usage = 2000000000",
     "max_result_rows = 10000000",
     "allow_experimental_correlated_subqueries = 1",
@@ -71,9 +81,9 @@ class ClickHouse(Driver):
         if self.session is not None:
             self.session.close()
         self.session = self.connect(STORE)
-        self.run("DROP DATABASE IF EXISTS recount SYNC")
         if self.has_reached_out:
             self.drop_the_rest()
+        self.run("DROP DATABASE IF EXISTS recount SYNC")
         self.run("CREATE DATABASE recount ENGINE = Memory")
         self.run("USE recount")
         self.run(f"SET {', '.join(self.settings)}")

@@ -143,6 +143,55 @@ fn a_program_that_offers_a_reset_is_started_once() {
     assert!(log.contains("PRECISION)\"}\n{\"reset\":true}\n{\"sql\":\"CREATE"), "{log}");
 }
 
+#[test]
+fn text_that_reads_as_null_is_no_wrong_answer() {
+    let dir = Workspace::new();
+    dir.write("a.sql", "SELECT 'NULL', '(empty)', 'trouble'");
+    let honest = format!("external:'{RECOUNT}' serve");
+    dir.run(&["shrink", "a.sql", "-e", &honest]).expect(0, "1 compared").expect(0, "No findings");
+    let reply = r#"echo '{"result": [["null", "(empty)", "trouble"]]}' >&3"#;
+    let engine = stand_in(&dir, "*NULL*trouble*", reply);
+    dir.run(&["shrink", "a.sql", "-e", engine]).expect(1, "1 new finding");
+}
+
+/// Like [`stand_in`], for an engine that says this of itself, and gives 7 for what fits `pattern`
+/// until it is sent `MEND`.
+fn introduced(dir: &Workspace, introduction: &str, pattern: &str) -> &'static str {
+    let action = format!(
+        r#"case $request in
+             *MEND*) mended=1; echo '{{"result": []}}' >&3;;
+             {pattern}) [ "$mended" ] && printf '%s\n' "$request" || echo '{{"result": [["7"]]}}' >&3;;
+             *) printf '%s\n' "$request";;
+           esac"#
+    );
+    let engine = stand_in(dir, "*", &action);
+    let first = format!(r#"read -r _; echo '{{"result": [], "recount": {introduction}}}'"#);
+    dir.write("engine.sh", format!("{first}\n{}", dir.read("engine.sh")));
+    engine
+}
+
+#[test]
+fn a_finding_in_another_dialect_replays_there_and_passes_here() {
+    let dir = Workspace::new();
+    let engine = introduced(&dir, r#"{"name": "mine", "dialect": "mysql"}"#, "*CHAR_LENGTH*");
+    dir.write("a.sql", "SELECT LENGTH('abc')");
+    dir.run(&["shrink", "a.sql", "-e", engine, "--out", "out"]).expect(1, "1 new finding");
+    let replay = dir.run(&["run", "out", "-e", engine]);
+    replay.expect(1, "wrong result").expect(1, "CHAR_LENGTH(").expect(1, "1 failed, 1 skipped");
+    dir.run(&["run", "out", "-e", "sqlite"]).expect(0, "1 passed, 0 failed, 1 skipped");
+    dir.run(&["shrink", "a.sql", "-e", engine, "--known", "out"]).expect(0, "known");
+}
+
+#[test]
+fn a_switch_that_a_program_declares_is_named() {
+    let dir = Workspace::new();
+    let switches =
+        r#"{"switches": [{"name": "idle", "off": "SELECT 0"}, {"name": "fold", "off": "MEND"}]}"#;
+    let engine = introduced(&dir, switches, "*SIGN*");
+    dir.write("a.sql", "SELECT SIGN(2)");
+    dir.run(&["shrink", "a.sql", "-e", engine]).expect(1, "right with the rule fold off: MEND");
+}
+
 fn eventually(what: &str, condition: impl Fn() -> bool) {
     let started = Instant::now();
     while !condition() {

@@ -1,5 +1,6 @@
 //! Checks the results in a suite's files against the oracle, with no engine.
 
+mod duckdb;
 mod settings;
 mod tables;
 
@@ -11,7 +12,7 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use itertools::Itertools;
-use recount_engine::internals;
+use recount_engine::internals::{self, Doubt};
 use regex::Regex;
 
 use self::settings::Settings;
@@ -40,7 +41,12 @@ impl Speech {
         let (dialect, labels) = engines::dialect_named(name)?;
         // SQLite has no vote on results that it may have written.
         let is_sqlite = labels[0] == "sqlite";
-        Ok(Self { labels, latitude: Latitude { is_sqlite, ..Latitude::beyond(dialect.settles) } })
+        let mut latitude = Latitude { is_sqlite, ..Latitude::beyond(dialect.settles) };
+        if labels[0] == "duckdb" {
+            // Once its SQL is in our words, only its `//` divides integers.
+            latitude.differs -= Doubt::IntegerDivision;
+        }
+        Ok(Self { labels, latitude })
     }
 
     fn of_file(path: &Path) -> Result<Self> {
@@ -90,11 +96,11 @@ impl Audit {
         file.oracle.most_rows = *ROW_BUDGETS.end();
         slt::for_each_record(slt::read_for(path, &labels)?, &labels, |step| match step {
             Step::Statement(sql) if Effect::of(sql) == Effect::Setting => file.settings.set(sql),
-            Step::Statement(sql) => internals::with_stack_for(sql, || file.tables.add(sql)),
+            Step::Statement(sql) => internals::with_stack_for(sql, || file.add(sql)),
             Step::Attempt(sql) => file.tables.spoil(sql, "a statement that may or may not fail"),
             Step::Obstacle(reason) => file.tables.spoil_all(reason),
             Step::Other(Action::SortMode(sort)) => file.sort = *sort,
-            Step::Query { sql, record: Some(record) } => {
+            Step::Query { sql, record: Some(record) } | Step::Change { sql, record } => {
                 match internals::with_stack_for(sql, || file.judge(sql, record)) {
                     Ok(None) => self.agree += 1,
                     Ok(Some(sides)) => {
@@ -129,6 +135,13 @@ struct File {
 }
 
 impl File {
+    fn add(&mut self, sql: &str) {
+        match self.settings.spelled_out(sql) {
+            Ok(ours) => self.tables.add(&ours),
+            Err(reason) => self.tables.spoil(sql, &format!("in its set-up, {reason}")),
+        }
+    }
+
     /// Both answers if they differ. An error says why the query cannot be judged.
     fn judge(&mut self, sql: &str, record: &Record) -> Result<Option<[Vec<String>; 2]>, String> {
         let case = self.tables.case(&self.settings.spelled_out(sql)?)?;

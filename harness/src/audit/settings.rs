@@ -4,21 +4,17 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use recount_engine::internals;
 use regex::Regex;
-use sqlparser::ast::{
-    Expr, FunctionArgumentClause, FunctionArguments, NamedWindowExpr, OrderByExpr, OrderByKind,
-    Statement, WindowType,
-};
 
-use crate::shrink::walk::{self, Step};
+use super::duckdb;
 use crate::slt;
 
 /// The settings that choose a plan, a check or an output, in any engine.
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     let words = "verif|debug|thread|parallel|optimizer|profil|explain|progress|memory|threshold|\
         checkpoint|compress|external|temp_dir|_joins?|insertion_order|wal_|logging|partitions|\
-        batch_size|pushdown|materializ|statistics";
+        batch_size|pushdown|materializ|statistics|_info|show|database_|version|perfect_ht|cach|\
+        storage|vacuum|block_size|index_scan|window_mode|pivot";
     Regex::new(words).expect("the pattern is valid")
 });
 
@@ -58,50 +54,13 @@ impl Settings {
         }
     }
 
-    /// The query with what the settings imply written into it. An error says why that cannot be.
+    /// The statement in our words, with what the settings imply written into it. An error says why
+    /// that cannot be.
     pub fn spelled_out(&self, sql: &str) -> Result<String, String> {
-        if let Some(name) = self.unknown.first() {
-            return Err(format!("the answer may depend on the setting {name}"));
+        match self.unknown.first() {
+            Some(name) => Err(format!("the answer may depend on the setting {name}")),
+            None if self.is_duckdb => duckdb::in_our_words(sql, self.nulls_first),
+            None => Ok(sql.to_owned()),
         }
-        let Statement::Query(mut query) =
-            internals::parse(sql).map_err(|e| e.message().to_owned())?
-        else {
-            return Err("it is no SELECT".to_owned());
-        };
-        if !self.is_duckdb {
-            return Ok(sql.to_owned());
-        }
-        let place = |keys: &mut [OrderByExpr]| {
-            keys.iter_mut()
-                .for_each(|key| _ = key.options.nulls_first.get_or_insert(self.nulls_first));
-        };
-        walk::walk(&mut *query, |step| match step {
-            Step::Query(query) => match query.order_by.as_mut().map(|order| &mut order.kind) {
-                Some(OrderByKind::Expressions(keys)) => place(keys),
-                Some(OrderByKind::All(all)) => _ = all.nulls_first.get_or_insert(self.nulls_first),
-                None => {}
-            },
-            Step::Select(select) => {
-                for window in &mut select.named_window {
-                    if let NamedWindowExpr::WindowSpec(window) = &mut window.1 {
-                        place(&mut window.order_by);
-                    }
-                }
-            }
-            Step::Expr(Expr::Function(call)) => {
-                if let Some(WindowType::WindowSpec(window)) = &mut call.over {
-                    place(&mut window.order_by);
-                }
-                if let FunctionArguments::List(arguments) = &mut call.args {
-                    for clause in &mut arguments.clauses {
-                        if let FunctionArgumentClause::OrderBy(keys) = clause {
-                            place(keys);
-                        }
-                    }
-                }
-            }
-            _ => {}
-        });
-        Ok(query.to_string())
     }
 }

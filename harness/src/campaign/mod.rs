@@ -42,7 +42,7 @@ use ledger::Ledger;
 use probe::Probe;
 use schedule::Schedule;
 use script::Script;
-pub(crate) use script::{Builder, Input};
+pub(crate) use script::{Builder, Habits, Input};
 use target::{Diary, Target};
 use tester::{Fate, Tester};
 

@@ -28,6 +28,7 @@ pub use dialect::Dialect;
 pub(crate) use failure::Reason;
 pub use failure::{Failure, FailureKind};
 pub(crate) use guard::guarded;
-pub(crate) use known::{dialect_named, forms};
+pub(crate) use known::{dialect_named, forms, in_our_words};
 pub use session::Session;
 pub use spec::{EngineOptions, EngineSpec};
+pub(crate) use spelling::rules::{arguments, custom_type, set_first_argument, verbatim};

@@ -181,6 +181,11 @@ impl EngineSpec {
         &self.init
     }
 
+    /// Those of them that the user gave.
+    pub fn users_init(&self) -> &[String] {
+        &self.options.init
+    }
+
     /// The flags that select this engine again from any folder, unquoted and without any password.
     pub fn arguments(&self) -> Vec<String> {
         let options = &self.options;

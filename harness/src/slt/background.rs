@@ -30,7 +30,8 @@ impl Effect {
                 r"update(?:\s+or\s+\w+)?|delete\s+from|truncate(?:\s+table)?|copy",
             ];
             let name = r#"\s+(?:(?:\w+|"[^"]*")\.)*(?:(?<bare>\w+)|"(?<quoted>\w+)")"#;
-            let nothing = r"select|from|values|explain|describe|show|summarize|analyze|vacuum|(?:force\s+)?checkpoint|prepare|deallocate|comment|drop\s+index|create\s+schema|load|install";
+            let nothing = r"select|from|values|table|(?:un)?pivot|attach|detach|export|explain|describe|show|summarize|analyze|vacuum|(?:force\s+)?checkpoint|prepare|deallocate|comment|drop\s+index|create\s+schema|load|install|call\s+(?:enable|disable|truncate|checkpoint|force|pragma|duckdb)";
+            let nothing = format!(r"(?:{nothing})(?:_\w+)?");
             let pattern = format!(
                 r"(?i)\A(?:(?:(?<drop>drop\s+{kind})|{}){name}(?<list>\s*,)?|(?<setting>set|reset|pragma)\b|(?<nothing>(?:{nothing})\b|copy\s*\())",
                 changes.join("|")

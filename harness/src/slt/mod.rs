@@ -3,6 +3,7 @@
 mod agreement;
 mod background;
 mod cells;
+mod continuity;
 mod convention;
 mod escapes;
 mod expected;

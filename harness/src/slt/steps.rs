@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use recount_engine::split_statements;
 
+use super::continuity::Continuity;
 use super::read::Script;
 use super::record::{Action, Record, StatementExpect};
-use super::{is_test_file, read_for};
+use super::{is_test_file, read_for, words};
 use crate::support::{files, interrupt};
 
 pub enum Step<'a> {
@@ -17,6 +18,8 @@ pub enum Step<'a> {
     Attempt(&'a str),
     /// `sql` is the last statement of its record, if it has one.
     Query { sql: &'a str, record: Option<&'a Record> },
+    /// A change whose count or rows the record gives. It comes again as a statement.
+    Change { sql: &'a str, record: &'a Record },
     /// A query that is not to be run, or that is no query, and why.
     PassedOver(&'a str, &'a Record),
     /// From here on the database is not what the statements make it, for this reason.
@@ -42,7 +45,7 @@ pub fn for_each_step(path: &Path, labels: &[String], mut visit: impl FnMut(Step)
 }
 
 pub fn for_each_record(script: Script, labels: &[String], mut visit: impl FnMut(Step)) {
-    let mut halted = false;
+    let (mut halted, mut continuity) = (false, Continuity::default());
     for record in script.into_iter().take_while(|_| !interrupt::requested()) {
         let is_query = matches!(record.action, Action::Query { .. });
         if halted || !record.applies_to(labels) {
@@ -51,8 +54,8 @@ pub fn for_each_record(script: Script, labels: &[String], mut visit: impl FnMut(
             }
             continue;
         }
-        if record.connection.is_some() {
-            visit(Step::Obstacle("the file uses several connections"));
+        if let Some(reason) = continuity.break_at(&record) {
+            visit(Step::Obstacle(reason));
         }
         match &record.action {
             Action::Query { .. } if record.action.error().is_some() => {
@@ -63,27 +66,36 @@ pub fn for_each_record(script: Script, labels: &[String], mut visit: impl FnMut(
                 visit(Step::Attempt(sql));
             }
             Action::Statement { sql, .. } | Action::Query { sql, .. } => {
-                // What cannot be split is passed on whole, to fail where it is parsed.
-                let mut parts = split_statements(sql).unwrap_or_default();
-                let query = parts.pop_if(|last| last.is_query && is_query);
-                parts
-                    .iter()
-                    .filter(|part| !part.is_query)
-                    .for_each(|p| visit(Step::Statement(&p.sql)));
-                match query {
-                    Some(query) => visit(Step::Query { sql: &query.sql, record: Some(&record) }),
-                    None if is_query => visit(Step::PassedOver("it is no SELECT", &record)),
-                    None if parts.is_empty() => visit(Step::Statement(sql)),
-                    None => {}
-                }
+                visit_parts(sql, is_query.then_some(&record), &mut visit);
             }
             Action::Halt => halted = true,
-            Action::Load { .. } | Action::Restart | Action::Reconnect => {
-                visit(Step::Obstacle("the file opens its database anew"));
-            }
             Action::System { .. } => visit(Step::Obstacle("the file runs a shell command")),
             Action::Unrunnable(reason) => visit(Step::Obstacle(reason)),
             other => visit(Step::Other(other)),
         }
+    }
+}
+
+/// `asking` is the record, if that gives a result.
+fn visit_parts(sql: &str, asking: Option<&Record>, visit: &mut impl FnMut(Step)) {
+    let mut parts = split_statements(sql).unwrap_or_default();
+    let is_change =
+        |sql| words(sql).next().is_some_and(|w| ["insert", "update", "delete"].contains(&&*w));
+    // Runners differ in which of several results they check.
+    let has_one = parts.iter().filter(|part| part.is_query).count() == 1;
+    let query = parts.pop_if(|last| last.is_query && asking.is_some() && has_one);
+    match (asking.filter(|_| query.is_none()), &parts[..]) {
+        (Some(record), [part]) if is_change(&part.sql) => {
+            visit(Step::Change { sql: &part.sql, record })
+        }
+        (Some(record), _) => visit(Step::PassedOver("it is not one SELECT or change", record)),
+        (None, _) => {}
+    }
+    parts.iter().filter(|part| !part.is_query).for_each(|part| visit(Step::Statement(&part.sql)));
+    match query {
+        Some(query) => visit(Step::Query { sql: &query.sql, record: asking }),
+        // What cannot be split is passed on whole, to fail where it is parsed.
+        None if parts.is_empty() => visit(Step::Statement(sql)),
+        None => {}
     }
 }

@@ -28,6 +28,13 @@ fn duckdbs_letters_only_count_columns() {
 }
 
 #[test]
+fn a_label_compares_all_columns_however_many_the_letters_say() {
+    let query = |second| format!("query I nosort same\nSELECT 1, {second}\n----\n\n");
+    duckdb(&(query(2) + &query(2))).expect(0, "2 passed");
+    duckdb(&(query(2) + &query(3))).expect(1, "the same label");
+}
+
+#[test]
 fn a_duckdb_file_is_known_by_its_form() {
     let file = |message| {
         format!(
@@ -136,7 +143,7 @@ fn audit_finds_a_wrong_result_and_says_why_it_leaves_others() {
     let ended = dir.write("a.test", text).run(&["audit", "a.test"]);
     ended.expect(1, "a.test:12: the result differs").expect(1, "has:\n    1\tNULL\n");
     ended.expect(1, "gives:\n    1\t0\n").expect(1, "place:\n      2  in its set-up");
-    assert!(ended.stdout.ends_with("\n1 agree, 1 differ, 3 not judged\n"), "{ended:?}");
+    assert!(ended.stdout.ends_with("\n2 agree, 1 differ, 2 not judged\n"), "{ended:?}");
     dir.run(&["audit", "a.test", "--dialect", "postgres"]).expect(1, "1 agree, 2 differ");
     dir.run(&["audit", "a.test", "--dialect", "cobol"]).expect(2, "no dialect `cobol`");
 }
@@ -150,4 +157,50 @@ fn audit_follows_duckdbs_order_of_nulls() {
     let sets = ["threads = 2", "default_null_order = 'nulls_first'", "default_order = 'desc'"];
     dir.write("a.test", format!("# group: [a]\n\n{}", sets.map(set).concat()));
     dir.run(&["audit", "a.test"]).expect(1, "1 agree, 1 differ, 1 not judged");
+}
+
+fn audit_of(records: &[&str]) -> Ended {
+    let dir = Workspace::new();
+    dir.write("a.test", format!("# group: [a]\n\n{}\n", records.join("\n\n")))
+        .run(&["audit", "a.test"])
+}
+
+const TABLE: &str =
+    "statement ok\nCREATE TABLE t (a HUGEINT CHECK (a > 0)); INSERT INTO t VALUES (7)";
+
+/// The results are those of DuckDB 2.0.1.
+#[test]
+fn audit_reads_duckdbs_own_words() {
+    for (sql, right) in [
+        ("SELECT a / 2 FROM t", "3.5"),
+        ("SELECT -a // 2 FROM t", "-3"),
+        ("SELECT sum(range) + count() FROM range(4)", "10"),
+        ("SELECT if(col0 > col1, 1, 2) FROM (VALUES (1, 2))", "2"),
+        ("SELECT string_agg(i ORDER BY i DESC) FROM range(3) AS r (i)", "2,1,0"),
+        ("SELECT 'abc'::VARCHAR(2)", "abc"),
+        ("UPDATE t SET a = 8 WHERE a = 7", "1"),
+    ] {
+        let audit = |result| audit_of(&[TABLE, &format!("query I\n{sql}\n----\n{result}")]);
+        audit(right).expect(0, "1 agree");
+        audit("5").expect(1, "1 differ");
+    }
+}
+
+#[test]
+fn audit_goes_on_only_while_it_knows_the_data() {
+    let (begin, fails) = ("statement ok\nBEGIN", "statement error\nSELECT nope\n----");
+    let (load, insert) = ("load {TEST_DIR}/a.db", "statement ok\nINSERT INTO t VALUES (1)");
+    for (records, ending) in [
+        (&[load, TABLE, "restart"][..], "1 agree"),
+        (&[TABLE, "statement ok other\nUPDATE t SET a = 1"], "1 agree"),
+        (&[TABLE, begin, insert, fails, "statement ok\nROLLBACK"], "1 agree"),
+        (&[TABLE, begin, insert, fails, "statement ok\nCOMMIT"], "goes on after an error"),
+        (&[TABLE, "statement ok other\nBEGIN; DELETE FROM t"], "may see different data"),
+        (&[load, TABLE, begin, insert, "restart"], "opens its database anew"),
+        (&[TABLE, "statement error\nDELETE FROM t; SELECT nope\n----"], "fails part-way"),
+    ] {
+        audit_of(&[records, &["query I\nSELECT COUNT(*) FROM t\n----\n1"]].concat())
+            .expect(0, ending);
+    }
+    audit_of(&["query I\nSELECT 1; SELECT 2\n----\n1"]).expect(0, "0 differ, 1 not judged");
 }

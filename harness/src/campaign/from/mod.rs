@@ -156,7 +156,7 @@ impl Worker<'_> {
         Ok(trials)
     }
 
-    /// Calls of one function, which is as likely to be a rare one as a common one.
+    /// Calls of one function, however rarely the suite calls it.
     fn on_a_function(
         &mut self,
         dice: &mut Dice,

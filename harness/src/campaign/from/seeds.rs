@@ -13,6 +13,7 @@ use sqlparser::dialect::{Dialect, DuckDbDialect, GenericDialect};
 use sqlparser::parser::Parser;
 
 use super::hazards;
+use crate::model::features::Callable;
 use crate::shrink::walk::{self, Step as Node};
 use crate::slt::{self, Background, Effect, Step};
 
@@ -21,11 +22,13 @@ const MOST_BYTES: usize = 10_000;
 const MOST_STATEMENTS: usize = 200;
 /// A loop can make any number of queries.
 const MOST_SEEDS_IN_A_FILE: usize = 5000;
+const WEIGHT_OF_A_STRANGER: usize = 3;
 
 pub struct Seeds {
     pub queries: Vec<Seed>,
-    /// For each function's name, its calls and the seeds that they are in.
-    pub calls: Vec<Vec<(Expr, usize)>>,
+    /// For each function's name, its calls and the seeds that they are in. One that our engine
+    /// lacks is here several times, since no other run can reach it.
+    pub calls: Vec<Arc<[(Expr, usize)]>>,
 }
 
 pub struct Seed {
@@ -76,7 +79,12 @@ impl Seeds {
                 }
             });
         }
-        Ok(Self { queries, calls: calls.into_values().collect() })
+        let weighted = calls.into_iter().flat_map(|(name, calls)| {
+            let is_ours = Callable::all()
+                .any(|own| own.names().iter().any(|n| n.eq_ignore_ascii_case(&name)));
+            std::iter::repeat_n(Arc::from(calls), if is_ours { 1 } else { WEIGHT_OF_A_STRANGER })
+        });
+        Ok(Self { calls: weighted.collect(), queries })
     }
 }
 

@@ -217,7 +217,7 @@ impl<'t> Prober<'t> {
 
     /// Those of the settings that the engine takes, and that override none of the user's own.
     fn settings_taken(&mut self, settings: &[&'static str]) -> Result<Vec<&'static str>> {
-        let init = self.target.spec().init().join(" ").to_lowercase();
+        let init = self.target.spec().users_init().join(" ").to_lowercase();
         let mut taken = Vec::new();
         let is_users = |statement: &String| init.contains(&name_of(statement).to_lowercase());
         for setting in settings.iter().filter(|it| !statements_of([**it]).iter().any(is_users)) {

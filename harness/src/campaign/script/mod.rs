@@ -25,6 +25,7 @@ use crate::slt;
 use crate::support::files::{folder_of, read_text};
 pub(crate) use builder::Builder;
 pub(super) use examine::Examiner;
+pub(crate) use restate::Habits;
 use steps::{Role, Step};
 
 /// What a statement may take on a user's Parquet files, unless they say otherwise.
@@ -61,9 +62,11 @@ impl Script {
         }
         steps.extend(match input.file {
             Some(path) if slt::is_test_file(path) => steps::of_test_file(path, labels)?,
-            Some(path) => steps::of_script(&read_text(path)?, &format!("{}:", path.display()))
-                .with_context(|| path.display().to_string())?,
-            None => steps::of_script(input.sql, "line ")?,
+            Some(path) => {
+                steps::of_script(&read_text(path)?, &format!("{}:", path.display()), labels)
+                    .with_context(|| path.display().to_string())?
+            }
+            None => steps::of_script(input.sql, "line ", labels)?,
         });
         ensure!(
             steps.iter().any(|step| matches!(step.role, Role::Query | Role::Change)),

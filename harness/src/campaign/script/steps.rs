@@ -6,6 +6,7 @@ use anyhow::Result;
 use recount_engine::{ScriptStatement, internals, split_statements};
 
 use super::files;
+use crate::engines::in_our_words;
 use crate::engines::tables::ParquetTable;
 use crate::judge::change::VIOLATION;
 use crate::model::change;
@@ -36,17 +37,20 @@ impl Step {
 }
 
 /// A step's place is the number of its line, after `prefix`.
-pub(super) fn of_script(text: &str, prefix: &str) -> Result<Vec<Step>> {
+pub(super) fn of_script(text: &str, prefix: &str, labels: &[String]) -> Result<Vec<Step>> {
     let (mut steps, mut tables) = (Vec::new(), Vec::new());
-    for ScriptStatement { sql, line, is_query, .. } in split_statements(text)? {
+    let read = |ScriptStatement { sql, line, is_query, .. }| {
+        in_our_words(labels, &sql).into_iter().map(move |sql| (sql, line, is_query))
+    };
+    for (sql, line, is_query) in split_statements(text)?.into_iter().flat_map(read) {
         let (place, known) = (format!("{prefix}{line}"), tables.len());
         let sql = internals::with_stack_for(&sql, || files::name_tables(&sql, &mut tables))
             .unwrap_or(sql);
         steps.extend(tables[known..].iter().map(|table| Step::declaring(table, place.clone())));
         let role = match is_query {
-            true => Role::Query,
+            true if role_of(&sql) != Role::Setting => Role::Query,
             false if as_change(&sql).is_some_and(|returns| returns) => Role::Change,
-            false => role_of(&sql),
+            _ => role_of(&sql),
         };
         steps.push(Step { sql, place, role });
     }

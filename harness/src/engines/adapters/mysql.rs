@@ -1,7 +1,7 @@
 //! A server that speaks MySQL's protocol. Each connection works in a database of its own.
 
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -10,6 +10,7 @@ use mysql::consts::ColumnType;
 use mysql::prelude::Queryable;
 use mysql::{ClientIdentity, Column, Conn, DriverError, Error, Opts, OptsBuilder, SslOpts};
 use recount_engine::{Type, Value};
+use regex::Regex;
 
 use super::server::{CONNECT_TIME, GRACE, WasUp, private_name};
 use super::threaded::Threaded;
@@ -32,6 +33,9 @@ const BYTEWISE: &str =
 const BINARY: u16 = 63;
 /// ER_INTERNAL_ERROR, and the errors for a corrupt table or index.
 const FAULTS: [u16; 5] = [1815, 1032, 1034, 1194, 1712];
+/// ER_GET_ERRNO, and those of its causes that mean a key or a row is not as the server expects.
+const STORAGE_ERROR: u16 = 1030;
+const STORAGE_FAULTS: [&str; 5] = ["120", "124", "126", "127", "134"];
 /// ER_QUERY_INTERRUPTED.
 const INTERRUPTED: u16 = 1317;
 
@@ -124,6 +128,7 @@ impl MySql {
     fn open(server: Server, time_limit: Duration) -> Result<Self> {
         let mut connection = server.connect()?;
         let version = connection.query_first("SELECT VERSION()").unwrap_or_default();
+        refuse_if_stuck(&mut connection)?;
         let database = private_name();
         create(&mut connection, &database)
             .map_err(|error| anyhow!(words_of(&error)))
@@ -173,12 +178,35 @@ impl MySql {
     }
 }
 
+/// Each statement that a server will not stop may take a processor until it is restarted.
+fn refuse_if_stuck(connection: &mut Conn) -> Result<()> {
+    let count = "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE COMMAND = 'Killed' \
+                 AND DB LIKE 'recount|_%' ESCAPE '|' AND INFO IS NOT NULL AND TIME > 5";
+    let stuck: u64 = connection.query_first(count).unwrap_or_default().unwrap_or_default();
+    ensure!(stuck < 2, "it still runs {stuck} statements that it was told to stop; restart it");
+    Ok(())
+}
+
+/// MariaDB 10.11 counts up to the offset at which a frame starts, and heeds no `KILL` meanwhile.
+fn would_never_end_on_mariadb(sql: &str) -> bool {
+    static FAR_FRAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\bROWS\s+BETWEEN\s+[0-9]{10,}\s+FOLLOWING").expect("the pattern is valid")
+    });
+    FAR_FRAME.is_match(sql)
+}
+
 fn create(connection: &mut Conn, database: &str) -> Result<(), Error> {
     connection.query_drop(format!("CREATE DATABASE {database} CHARACTER SET {BYTEWISE}"))
 }
 
 impl Engine for MySql {
     fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
+        let is_mariadb = self.version.as_ref().is_some_and(|version| version.contains("MariaDB"));
+        if is_mariadb && would_never_end_on_mariadb(sql) {
+            return Err(Failure::refused(
+                "not sent: MariaDB cannot be stopped on a frame that starts so far ahead",
+            ));
+        }
         let (server, id, limit) =
             (self.server.clone(), self.connection.connection_id(), self.time_limit);
         let (running, ended) = mpsc::channel::<()>();
@@ -229,6 +257,9 @@ fn failure(error: &Error) -> Failure {
     };
     let kind = match reported.code {
         code if FAULTS.contains(&code) => FailureKind::Internal,
+        STORAGE_ERROR if reported.message.split(' ').any(|word| STORAGE_FAULTS.contains(&word)) => {
+            FailureKind::Internal
+        }
         INTERRUPTED => FailureKind::Refused,
         // The class of a lost connection, and that of a killed one.
         _ if reported.state.starts_with("08") || reported.state == "70100" => FailureKind::Crash,

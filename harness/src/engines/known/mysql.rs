@@ -118,7 +118,7 @@ fn expression(expr: &Expr) -> Option<String> {
 
 fn call(expr: &Expr) -> Option<String> {
     let Expr::Function(call) = expr else { return None };
-    // It is sent with seven digits ("Mathematical Functions").
+    // It is shown with seven digits ("Mathematical Functions").
     if rules::is_named(call, "PI") {
         return Some("(PI() + 0e0)".to_owned());
     }
@@ -129,7 +129,7 @@ fn call(expr: &Expr) -> Option<String> {
     })
 }
 
-/// NULL is below any value, and no clause can say otherwise ("Working with NULL Values"), so a key
+/// NULL is below any value, and no clause can say otherwise ("NULL Values"), so a key
 /// that wants otherwise follows a test for NULL. `value_of` gives what the test has to be made on.
 fn nulls_by_a_test(keys: &mut Vec<OrderByExpr>, mut value_of: impl FnMut(&Expr) -> Option<String>) {
     for mut key in std::mem::take(keys) {

@@ -3,12 +3,14 @@
 use enumset::enum_set;
 use itertools::Itertools;
 use recount_engine::internals::Doubt;
+use sqlparser::ast::Function;
 
 use crate::engines::Dialect;
 use crate::engines::adapters::python::{Package, Releases};
 use crate::engines::description::{Description, Off, Start, Switches};
 use crate::engines::error_classes::ErrorClasses;
-use crate::engines::spelling::{Spelling, rules};
+use crate::engines::spelling::Spelling;
+use crate::engines::spelling::rules::{self, Rule};
 
 pub const POLARS: Description = Description {
     name: "polars",
@@ -25,7 +27,7 @@ pub const POLARS: Description = Description {
     },
     spelling: Some(Spelling {
         // A frame's columns have names of their own.
-        rules: &[rules::DISTINCT_COLUMN_NAMES, rules::WITHOUT_MATERIALIZED],
+        rules: &[rules::DISTINCT_COLUMN_NAMES, rules::WITHOUT_MATERIALIZED, Rule::Call(wide_sum)],
         ..Spelling::OURS
     }),
     errors: Some(ErrorClasses {
@@ -43,3 +45,10 @@ pub const POLARS: Description = Description {
     }),
     ..Description::UNKNOWN
 };
+
+/// It widens only integers of 8 and 16 bits before it adds them up (the notes of `Expr.sum`).
+fn wide_sum(call: &mut Function) {
+    if let (true, [value]) = (rules::is_named(call, "SUM"), &rules::arguments(call)[..]) {
+        rules::set_first_argument(call, format!("({value}) + CAST(0 AS BIGINT)"));
+    }
+}

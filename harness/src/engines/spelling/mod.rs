@@ -13,7 +13,7 @@ use sqlparser::ast::{
     CreateTable, DataType, Expr, Ident, Query, Select, Statement, TableFactor, VisitMut, VisitorMut,
 };
 
-use self::rules::{Rule, is_named, shield_joins, verbatim};
+use self::rules::{Rule, custom_type, is_named, shield_joins, verbatim};
 
 /// How a dialect's words differ from ours. No respelling may change what a statement means.
 #[derive(Clone, Copy)]
@@ -67,7 +67,7 @@ impl Spelling {
 
     fn respell_type(&self, ty: &mut DataType) {
         if let Some(name) = (self.types)(ty) {
-            *ty = DataType::Custom(Ident::new(name).into(), Vec::new());
+            *ty = custom_type(name);
         }
     }
 }

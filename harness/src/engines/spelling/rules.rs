@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use recount_engine::internals;
 use sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, Query, Select,
-    SelectItem, SetExpr, Statement, TableAlias, TableFactor, TableWithJoins, Value,
+    DataType, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, Query,
+    Select, SelectItem, SetExpr, Statement, TableAlias, TableFactor, TableWithJoins, Value,
 };
 
 /// A rule sees a node after its children, and after the rules before it.
@@ -24,6 +24,27 @@ pub enum Rule {
 /// Text that is printed as it is.
 pub fn verbatim(sql: impl Into<String>) -> Expr {
     Expr::Identifier(Ident::new(sql))
+}
+
+/// A type that is printed as it is.
+pub fn custom_type(name: impl Into<String>) -> DataType {
+    DataType::Custom(Ident::new(name).into(), Vec::new())
+}
+
+/// The text of each argument.
+pub fn arguments(call: &Function) -> Vec<String> {
+    match &call.args {
+        FunctionArguments::List(list) => list.args.iter().map(ToString::to_string).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Puts this text in place of the first argument, or of none.
+pub fn set_first_argument(call: &mut Function, sql: String) {
+    if let FunctionArguments::List(list) = &mut call.args {
+        let first = ..list.args.len().min(1);
+        list.args.splice(first, [FunctionArg::Unnamed(verbatim(sql).into())]);
+    }
 }
 
 /// `SELECT` and then text that is printed as it is.

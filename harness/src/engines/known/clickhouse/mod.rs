@@ -1,11 +1,13 @@
 //! ClickHouse, through chdb. The sources named here are pages of clickhouse.com/docs.
 
+mod reading;
+
 use enumset::enum_set;
 use itertools::Itertools;
 use recount_engine::internals::Doubt;
 use sqlparser::ast::{
     ColumnOption, ColumnOptionDef, CreateTable, CreateTableOptions, DataType, Expr, Function,
-    FunctionArg, FunctionArguments, NullTreatment, OrderByKind, Query, SetExpr,
+    NullTreatment, OrderByKind, Query, SetExpr,
 };
 
 use crate::engines::Dialect;
@@ -19,10 +21,10 @@ pub const CLICKHOUSE: Description = Description {
     name: "clickhouse",
     starts: &[Start::Package(Package {
         name: "chdb",
-        driver: include_str!("../../../drivers/clickhouse_driver.py"),
+        driver: include_str!("../../../../drivers/clickhouse_driver.py"),
         releases: Releases::Wheels,
     })],
-    // Without each of these it departs from the standard on purpose ("Session Settings").
+    // Without each of these it departs from the standard on purpose (`system.settings`).
     standard_mode: &[
         "SET join_use_nulls = 1, group_by_use_nulls = 1, aggregate_functions_null_for_empty = 1, \
          cast_keep_nullable = 1, insert_null_as_default = 0, input_format_null_as_default = 0, \
@@ -35,7 +37,7 @@ pub const CLICKHOUSE: Description = Description {
     ],
     dialect: Dialect {
         // Not `NullMembership`: IN takes no NULL into its set ("IN Operators", NULL Processing).
-        // A string is bytes to `length` and `lower` ("String Functions").
+        // `length` counts bytes, and `lower` knows only ASCII (their entries in `system.functions`).
         settles: enum_set!(
             Doubt::Collation
                 | Doubt::LikeCase
@@ -70,6 +72,7 @@ pub const CLICKHOUSE: Description = Description {
             rules::CLAUSES_OUTSIDE_SET_OPERATIONS,
         ],
     }),
+    reading: Some(reading::in_our_words),
     errors: Some(ErrorClasses {
         misworded: &[],
         faults: &[
@@ -111,15 +114,14 @@ fn wide_dates(expr: &Expr) -> Option<String> {
 }
 
 /// Where there is no such row they give their type's default, which is NULL only if it can be.
-/// Two of them pass over NULLs unless they are told not to ("Window Functions").
+/// Two of them pass over NULLs unless they are told not to ("lead", "last_value").
 fn nulls_from_other_rows(call: &mut Function) {
     let is_any = |names: &[&str]| names.iter().any(|name| rules::is_named(call, name));
     let skips_nulls = is_any(&["FIRST_VALUE", "LAST_VALUE"]);
     if (skips_nulls || is_any(&["LAG", "LEAD", "NTH_VALUE"]))
-        && let FunctionArguments::List(list) = &mut call.args
-        && let Some(first) = list.args.first_mut()
+        && let Some(first) = rules::arguments(call).first()
     {
-        *first = FunctionArg::Unnamed(verbatim(format!("toNullable({first})")).into());
+        rules::set_first_argument(call, format!("toNullable({first})"));
     }
     if skips_nulls {
         call.null_treatment.get_or_insert(NullTreatment::RespectNulls);

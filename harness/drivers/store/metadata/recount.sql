@@ -1,0 +1,2 @@
+ATTACH DATABASE recount
+ENGINE = Memory
