@@ -6,8 +6,9 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use recount_engine::internals;
 use sqlparser::ast::{
-    Distinct, DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments,
+    BinaryOperator, Distinct, DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments,
     GroupByExpr, Ident, InTarget, Join, JoinOperator, LimitClause, OrderByExpr, OrderByKind,
     OrderBySort, Query, Select, SetExpr, SetOperator, SetQuantifier, Statement, TableFactor,
     TableWithJoins, UnaryOperator, WindowType,
@@ -61,7 +62,7 @@ pub(super) fn edited(case: &Case, mut edit: impl FnMut(Step)) -> Option<Case> {
     let texts = |statements: &[Statement]| statements.iter().map(ToString::to_string).collect_vec();
     let mut setup = case.setup.clone();
     if texts(&statements) != texts(&setup.statements) {
-        let parse = |sql: &String| recount_engine::internals::parse(sql).ok();
+        let parse = |sql: &String| internals::parse(sql).ok();
         let mut statements = texts(&statements).iter().map(parse).collect::<Option<Vec<_>>>()?;
         parentheses::normalize(&mut statements);
         setup = Setup { statements, ..Setup::clone(&setup) }.into();
@@ -113,6 +114,8 @@ pub(super) fn of_expr(expr: &Expr) -> Vec<String> {
             let parts = [(operand.is_some(), SIMPLE_CASE), (else_result.is_none(), NO_ELSE)];
             return present([(true, "CASE")]).chain(present(parts)).collect();
         }
+        // The parser keeps a frame with an EXCLUDE in this form. Its call names it.
+        Expr::BinaryOp { op: BinaryOperator::Custom(_), .. } => return Vec::new(),
         Expr::BinaryOp { op, .. } => op.to_string(),
         Expr::Subquery(_) => "subquery".to_owned(),
         Expr::Exists { negated, .. } => not(negated, "EXISTS"),
@@ -158,8 +161,11 @@ fn of_call(function: &Function) -> Vec<String> {
         (!function.within_group.is_empty(), "WITHIN GROUP"),
         (list.is_some_and(|list| !list.clauses.is_empty()), "a clause among the arguments"),
     ]));
-    if let Some(WindowType::WindowSpec(window)) = &function.over {
-        names.extend(present([(!window.partition_by.is_empty(), "PARTITION BY")]));
+    if let Some(WindowType::WindowSpec(window)) = &function.over
+        && let Ok((window, excluded)) = internals::unpack_window(window.clone())
+    {
+        let is_partitioned = !window.partition_by.is_empty();
+        names.extend(present([(is_partitioned, "PARTITION BY"), (excluded.is_some(), "EXCLUDE")]));
         names.extend(of_sort_keys(&window.order_by));
         names.extend(window.window_frame.iter().map(|frame| format!("{} frame", frame.units)));
     }

@@ -1,6 +1,7 @@
 //! Steps on one expression.
 
 use itertools::Itertools;
+use recount_engine::internals;
 use sqlparser::ast::{
     BinaryOperator as Op, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
     InTarget, ObjectName, SetExpr, UnaryOperator, Value, WindowSpec, WindowType,
@@ -157,6 +158,13 @@ fn simpler_calls(function: &Function) -> Vec<Function> {
     forms.drop_each(0, |function| match &mut function.args {
         FunctionArguments::List(list) => Some(&mut list.clauses),
         _ => None,
+    });
+    forms.add(|function| {
+        if let Some(over) = window(function)
+            && let Ok((without_exclude, _)) = internals::unpack_window(over.clone())
+        {
+            *over = without_exclude;
+        }
     });
     forms.add(|function| window(function).into_iter().for_each(|over| over.window_frame = None));
     forms.add(|function| {

@@ -53,6 +53,9 @@ const CARRIERS: EnumSet<Feature> = enum_set!(
         | Feature::Date
 );
 
+const COMPARISONS: [&str; 8] =
+    ["=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"];
+
 /// Kinds of operator, and the features that are ways to write each.
 const OPERATORS: [(&str, EnumSet<Feature>); 6] = [
     ("an aggregate", enum_set!(Feature::Aggregate)),
@@ -132,6 +135,9 @@ pub(super) fn needs(tester: &mut Tester, failing: &Failing, switches: Switches) 
     // Other words may have the same bug. Only where something is shown to matter is the rest not.
     if has_rule || !cures.is_empty() {
         constructs = &constructs - &incidental;
+    } else if is_correlated {
+        // Some comparison has to carry the correlation, and the rows were shrunk to fit this one.
+        constructs.retain(|name| !(incidental.contains(name) && COMPARISONS.contains(&&**name)));
     }
     // Rewording keeps the kind of operator in a plan, which is all that a planner's bug may need.
     if has_rule || is_correlated {
