@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use itertools::Itertools;
 
@@ -15,10 +16,13 @@ use crate::summary::Symptom;
 /// More would never get their turn.
 const MOST_WAITING: usize = 200;
 
+/// What was left of each failure that some job has examined, and of how many.
 #[derive(Default)]
-pub(super) struct Backlog {
-    /// What was left of each failure that has been examined, and of how many.
-    examined: BTreeMap<Looks, usize>,
+pub(super) struct Examined(Mutex<BTreeMap<Looks, usize>>);
+
+/// The failures that one job has put off.
+pub(super) struct Backlog<'a> {
+    examined: &'a Examined,
     waiting: Vec<Waiting>,
     dropped: u64,
 }
@@ -54,7 +58,21 @@ impl Waiting {
     }
 }
 
-impl Backlog {
+impl Examined {
+    fn all(&self) -> MutexGuard<'_, BTreeMap<Looks, usize>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn likes(&self, looks: &Looks) -> usize {
+        self.all().iter().filter(|(other, _)| looks.has_all_of(other)).map(|(_, n)| n).sum()
+    }
+}
+
+impl<'a> Backlog<'a> {
+    pub fn new(examined: &'a Examined) -> Self {
+        Self { examined, waiting: Vec::new(), dropped: 0 }
+    }
+
     /// Keeps a failure for later if it looks like one that was examined, and says whether so.
     pub fn puts_off(&mut self, number: u64, failing: &Rc<Failing>) -> bool {
         // A message that names its bug is quicker to group than to keep.
@@ -62,8 +80,7 @@ impl Backlog {
             return false;
         }
         let looks = Looks::of(failing);
-        let alike = self.examined.iter().filter(|(examined, _)| looks.has_all_of(examined));
-        let likes = alike.map(|(_, count)| count).sum();
+        let likes = self.examined.likes(&looks);
         if likes > 0 {
             self.waiting.push(Waiting { number, failing: failing.clone(), looks, likes });
         }
@@ -76,21 +93,21 @@ impl Backlog {
     }
 
     /// Notes what a failure came down to.
-    pub fn learn(&mut self, original: &Failing, triaged: &Triaged) {
+    pub fn learn(&self, original: &Failing, triaged: &Triaged) {
         let left = match triaged.cause.needs() {
             Some(needs) => &needs.constructs,
             None => &traits(&triaged.failing.case),
         };
         let mut looks = Looks::of(original);
         looks.traits.retain(|name| left.contains(name));
-        for waiting in &mut self.waiting {
-            waiting.likes += usize::from(waiting.looks.has_all_of(&looks));
-        }
-        *self.examined.entry(looks).or_default() += 1;
+        *self.examined.all().entry(looks).or_default() += 1;
     }
 
     /// The failure whose turn it is, and the number of its case.
     pub fn take(&mut self) -> Option<(u64, Rc<Failing>)> {
+        for waiting in &mut self.waiting {
+            waiting.likes = self.examined.likes(&waiting.looks);
+        }
         let next = self.waiting.iter().position_min_by_key(|waiting| waiting.turn())?;
         let Waiting { number, failing, .. } = self.waiting.swap_remove(next);
         Some((number, failing))

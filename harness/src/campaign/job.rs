@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::backlog::Backlog;
+use super::backlog::{Backlog, Examined};
 use super::finding::Draft;
 use super::inquiry::Inquiry;
 use super::known::Known;
@@ -28,7 +28,7 @@ use crate::support::interrupt;
 /// For how long a job keeps its counts to itself.
 const REPORT_EVERY: Duration = Duration::from_millis(200);
 /// A failure that looks like a repeat waits while experiments have had this share of the time.
-const EXPERIMENTS_SHARE: f64 = 0.4;
+const EXPERIMENTS_SHARE: f64 = 1.0 / 3.0;
 
 pub(super) struct Job<'a> {
     inquiry: Inquiry,
@@ -42,7 +42,7 @@ pub(super) struct Job<'a> {
     /// Whether the case at hand has been cut from a user's files, and is to keep their constructs.
     keeps_words: bool,
     /// Only a run with a time limit has one. Any other examines each failure as it comes.
-    backlog: Option<Backlog>,
+    backlog: Option<Backlog<'a>>,
     /// The time that failures have been examined for.
     examining: Duration,
 }
@@ -66,9 +66,15 @@ impl<'a> Job<'a> {
     }
 
     /// Tests generated cases until the schedule has no more.
-    pub fn fuzz(mut self, campaign: &Campaign, probe: &Probe, schedule: &Schedule) -> Result<()> {
+    pub fn fuzz(
+        mut self,
+        campaign: &Campaign,
+        probe: &Probe,
+        schedule: &Schedule,
+        examined: &'a Examined,
+    ) -> Result<()> {
         self.inquiry.tester.deadline = schedule.deadline();
-        self.backlog = schedule.deadline().map(|_| Backlog::default());
+        self.backlog = schedule.deadline().map(|_| Backlog::new(examined));
         let began = Instant::now();
         let ending = std::iter::from_fn(|| schedule.take_stretch()).try_for_each(|numbers| {
             self.test_stretch(campaign, probe, schedule, numbers)?;
@@ -216,7 +222,7 @@ impl<'a> Job<'a> {
 
     fn explain(&mut self, number: u64, original: &Rc<Failing>) -> Result<()> {
         for triaged in self.inquiry.triage(original, &self.known.causes())? {
-            self.backlog.iter_mut().for_each(|backlog| backlog.learn(original, &triaged));
+            self.backlog.iter().for_each(|backlog| backlog.learn(original, &triaged));
             let rank = triaged.failing.rank(number);
             if self.ledger.count_failure(&triaged.cause, rank)? {
                 let mut triaged = self.inquiry.minimize(triaged, original)?;

@@ -31,6 +31,7 @@ use crate::generate::Profile;
 use crate::model::case::Case;
 use crate::summary::{self, Cause, Finding, ProbeOutcome, Program, Shard, Summary};
 use crate::support::interrupt;
+use backlog::Examined;
 pub(crate) use disputes::FOLDER as DISPUTED;
 use finding::Draft;
 pub(crate) use folder::Folder;
@@ -140,11 +141,12 @@ impl Campaign {
         observer(Event::Probed(&summary.probe));
         let ledger = Ledger::open(summary, folder, observer)?;
         let schedule = Schedule::begin(self.limit, self.shard);
+        let examined = Examined::default();
         let work = |inquiry| {
             let job = Job::new(inquiry, &ledger, &known);
             match &suite {
                 Some(suite) => suite.fuzz(job, self, &ledger, &schedule),
-                None => job.fuzz(self, &probe, &schedule),
+                None => job.fuzz(self, &probe, &schedule, &examined),
             }
         };
         let join_in = || {

@@ -116,7 +116,16 @@ impl Inquiry {
             original = rest.into();
         }
         let sparse = self.pruner().shrink(&original, Extent::Rows)?;
-        let second = self.study(&sparse)?;
+        let second = match needs.switches.cure() {
+            [] => self.study(&sparse)?,
+            off => {
+                let mut reducer = Reducer { tester: &mut self.tester, guard: Guard::Despite(off) };
+                let shrunk = reducer.shrink(&sparse, Extent::Whole)?;
+                let switches = self.switches_of(&shrunk)?;
+                let needs = rewording::needs(&mut self.tester, &shrunk, switches)?;
+                self.triaged(shrunk, needs)
+            }
+        };
         let is_another = second.cause.needs().is_some() && !first.cause.covers(&second.cause);
         Ok(if is_another { vec![first, second] } else { vec![first] })
     }
@@ -135,6 +144,10 @@ impl Inquiry {
         let Triaged { failing, cause, mutant } = triaged;
         let guard = match (mutant, cause.needs()) {
             (Some(mutant), _) => Guard::Mutant(mutant, &mut self.mutants),
+            // What could go has gone, and any more might leave another rule's bug.
+            (_, Some(needs)) if needs.switches != Switches::None => {
+                Guard::Constructs(constructs(&failing.case))
+            }
             (_, Some(needs)) => Guard::Constructs(needs.constructs.clone()),
             _ => Guard::Message,
         };

@@ -4,7 +4,10 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::effect::Effect;
 use super::lookalikes::Mutants;
+use super::rewording::{Reworded, reword};
+use super::switches;
 use crate::campaign::target::Grade;
 use crate::campaign::tester::{Failing, Tester};
 use crate::model::case::Case;
@@ -32,6 +35,8 @@ pub(super) enum Guard<'a> {
     Symptom(Symptom),
     /// No step brings in a construct, but for these in the place of another test of a subquery.
     PlainTests,
+    /// No step brings in a construct, or leaves a case that is right with these rules off.
+    Despite(&'a [String]),
 }
 
 impl Reducer<'_> {
@@ -47,7 +52,7 @@ impl Reducer<'_> {
             if let Guard::PlainTests = self.guard {
                 used.extend(["EXISTS", "IN"].map(String::from));
             }
-            if let Guard::Constructs(_) | Guard::Symptom(_) | Guard::PlainTests = self.guard {
+            if !matches!(self.guard, Guard::Message | Guard::Mutant(..)) {
                 let left = constructs(&candidate);
                 let loses = matches!(&self.guard, Guard::Constructs(kept)
                     if kept.intersection(&used).any(|construct| !left.contains(construct)));
@@ -75,11 +80,21 @@ impl Reducer<'_> {
             let left = constructs(&plainest.case);
             others.insert(construct);
             let is_akin = shrink::shares_a_word(&left, &others) && left.len() >= others.len();
-            if is_akin || failing.len() > 1 {
+            if (is_akin || failing.len() > 1) && !self.has_its_own_call(&plainest, &best)? {
                 best = plainest;
             }
         }
         Ok(best)
+    }
+
+    /// Whether a sibling is cured by rewording the function that it brought in. That function then
+    /// has a bug of its own.
+    fn has_its_own_call(&mut self, sibling: &Failing, best: &Failing) -> Result<bool> {
+        let brought_in = &constructs(&sibling.case) - &constructs(&best.case);
+        let Some(call) = brought_in.iter().find(|name| name.ends_with(')')) else {
+            return Ok(false);
+        };
+        Ok(matches!(reword(self.tester, sibling, call)?, Reworded::Cured))
     }
 
     /// Those that fail too, the plainest first, and whether each is plainer than the construct.
@@ -119,6 +134,9 @@ impl Reducer<'_> {
         let explained = match &mut self.guard {
             Guard::Mutant(mutant, mutants) if wrong => mutants.agrees(mutant, &failing)?,
             Guard::Symptom(symptom) => wrong && failing.symptom() == *symptom,
+            Guard::Despite(off) if wrong => {
+                switches::effect(self.tester, &failing, off)? != Effect::Cures
+            }
             _ => wrong,
         };
         Ok((explained && failing.message_cause() == best.message_cause()).then(|| failing.into()))
