@@ -57,14 +57,14 @@ CAUSES = {
     "datafusion-pr21405": [r"[LR]PAD\(", "\u0301"],
     "datafusion-pr22132": [r"SELECT (\(?-?\d|'|TRUE|FALSE|DATE|CAST\(NULL).*GROUP BY 1"],
     "datafusion-pr22139": [r"AVG\(.*OVER .*(ROWS|RANGE|GROUPS) "],
-    "datafusion-pr22571": [r"(DISTINCT|GROUP BY) .*ORDER BY .*LIMIT"],
+    "datafusion-pr22571": [r"(DISTINCT|GROUP BY|UNION SELECT) .*ORDER BY .*LIMIT"],
     "datafusion-pr22697": [r"ROUND\(", r"\d{16}"],
     "duckdb-10122": [r"(LEFT|RIGHT|FULL) JOIN .*[<>].* AND .*[<>]"],
-    "duckdb-11294": [r"EXCEPT .*(1 = 0|NULL|FALSE|false|LIMIT 0)"],
+    "duckdb-11294": [r" EXCEPT ", r"1 = 0|NULL|FALSE|false|LIMIT 0"],
     "duckdb-14398": [r"(LEAD|LAG)\(.*PARTITION BY"],
     "duckdb-15758": [r"LEAD\(.*OVER \(\)"],
     "duckdb-16074": [r"CREATE INDEX", r"WHERE .*(<|>|BETWEEN)"],
-    "duckdb-19504": [r"\(WITH \w+ AS MATERIALIZED|\(WITH RECURSIVE"],
+    "duckdb-19504": [r"\(WITH \w+ AS .* (IN|EXISTS|ANY|ALL) ?\(SELECT"],
     "duckdb-24307": [r"ROWS .*\d{19}"],
     "duckdb-25995": [r"LEAD\(.*OVER \(\)", r"UNION ALL"],
     "duckdb-8217": [r"(LEAD|LAG)\(.*(ROWS|RANGE) "],
@@ -109,7 +109,7 @@ def read_bug(path: Path, among: list[str]) -> Case:
 def fuzz(recount: str, release: str, out: Path, flags: list[str]) -> list[Case]:
     if not (out / "summary.json").exists():
         flags = ["--engine", release, "--seed", "1", "--jobs", "1", "--out", str(out), *flags]
-        subprocess.run([recount, "fuzz", *flags], stdout=subprocess.DEVNULL, check=False)
+        subprocess.run([recount, "fuzz", *flags], capture_output=True, check=False)
     findings = json.loads((out / "summary.json").read_text())["findings"]
     wrong = [finding for finding in findings if finding["kind"] == "wrong-result"]
     return [Case(out / finding["file"], finding["query"], set(), set()) for finding in wrong]

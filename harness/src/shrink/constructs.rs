@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use recount_engine::internals;
 use sqlparser::ast::{
-    BinaryOperator, Distinct, DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments,
-    GroupByExpr, Ident, InTarget, Join, JoinOperator, LimitClause, OrderByExpr, OrderByKind,
-    OrderBySort, Query, Select, SetExpr, SetOperator, SetQuantifier, Statement, TableFactor,
-    TableWithJoins, UnaryOperator, WindowType,
+    BinaryOperator, Distinct, DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgExpr,
+    FunctionArguments, GroupByExpr, Ident, InTarget, Join, JoinOperator, LimitClause, OrderByExpr,
+    OrderByKind, OrderBySort, Query, Select, SetExpr, SetOperator, SetQuantifier, Statement,
+    TableFactor, TableWithJoins, UnaryOperator, WindowType,
 };
 
 use super::parentheses;

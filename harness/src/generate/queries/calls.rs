@@ -6,12 +6,15 @@ use recount_engine::internals::functions::aggregate::Order;
 use recount_engine::internals::functions::{Parameter, Returns, Signature};
 
 use super::Writer;
-use super::scope::{Scope, is_number};
+use super::scope::{Column, Scope, is_number};
 use crate::model::features::Callable;
 use crate::model::features::Feature::*;
 
 /// A function, and one way to call it.
 pub(super) type Overload = (Callable, &'static Signature);
+
+const RESULTS: [Type; 6] =
+    [Type::Integer, Type::Double, Type::Text, Type::Boolean, Type::Timestamp, Type::Date];
 
 impl Writer {
     /// A few functions of each kind for the next queries, mostly of the types that the tables have.
@@ -56,9 +59,7 @@ impl Writer {
     pub(super) fn result_type(&mut self) -> Option<Type> {
         let (_, signature) = *self.dice.choose(self.functions.iter())?;
         let own = self.any_type();
-        [own, Type::Integer, Type::Double, Type::Text, Type::Boolean, Type::Timestamp, Type::Date]
-            .into_iter()
-            .find(|ty| gives(signature, *ty))
+        [own].into_iter().chain(RESULTS).find(|ty| gives(signature, *ty))
     }
 
     /// A call of a scalar function that gives that type.
@@ -74,6 +75,57 @@ impl Writer {
             }
             _ => function.call(&arguments, ""),
         })
+    }
+
+    /// A function, a cast or a CASE of one of the columns, for which any function will do.
+    pub(super) fn computed_column(&mut self, columns: &[Column]) -> Column {
+        // The later columns of a table are those with edges among their values.
+        let own = self.mostly_later(columns);
+        let own = self.dice.pick(own);
+        let (scope, subject) = (Scope::new(columns, None), own.sql.to_string());
+        let computed = match self.dice.below(10) {
+            0..6 => self.call_on(&scope, &own),
+            6 | 7 => self.cast_of(&subject, own.ty),
+            8 => {
+                let test = self.logic(&scope);
+                Some(Column::new(self.case(&scope, &test, &subject, own.ty), own.ty))
+            }
+            _ => None,
+        };
+        computed.unwrap_or_else(|| Column::new(self.value(&scope, own.ty), own.ty))
+    }
+
+    fn call_on(&mut self, scope: &Scope, subject: &Column) -> Option<Column> {
+        let takes_it = |parameter: &Parameter| match parameter {
+            Parameter::Of(ty) => *ty == subject.ty,
+            Parameter::Number => is_number(subject.ty),
+            Parameter::Moment => is_moment(subject.ty),
+            Parameter::Alike => subject.ty != Type::Boolean,
+            _ => false,
+        };
+        let scalars = Callable::all().filter(|function| matches!(function, Callable::Scalar(_)));
+        let overloads = scalars.flat_map(|f| f.signatures().iter().map(move |own| (f, own)));
+        let fitting = overloads.filter(|(_, own)| !own.parameters.contains(&Parameter::Array));
+        // Functions of a float alone are many, and much alike.
+        let weight = |own: &Signature| if own.parameters == [Parameter::DOUBLE] { 1 } else { 5 };
+        let fitting = fitting.filter_map(|(function, own)| {
+            Some((weight(own), (function, own, own.parameters.iter().position(takes_it)?)))
+        });
+        let fitting = Some(fitting.collect_vec()).filter(|all| !all.is_empty())?;
+        let (function, signature, at) = self.dice.weighted(&fitting);
+        let ty = [subject.ty].into_iter().chain(RESULTS).find(|ty| gives(signature, *ty))?;
+        let mut arguments = self.nested(|writer| writer.arguments(scope, signature, ty, None))?;
+        arguments[at] = subject.sql.to_string();
+        Some(Column::new(function.call(&arguments, ""), ty))
+    }
+
+    fn cast_of(&mut self, operand: &str, from: Type) -> Option<Column> {
+        let ty = match from {
+            _ if is_moment(from) => self.dice.pick(&[Type::Timestamp, Type::Timestamp, Type::Date]),
+            _ if is_number(from) => self.dice.pick(&[from, Type::Integer, Type::Double]),
+            _ => return None,
+        };
+        Some(Column::new(format!("CAST({operand} AS {})", self.dice.pick(spellings(ty)?)), ty))
     }
 
     /// A call of an aggregate that gives that type, and reads a column of the rows.
@@ -226,17 +278,7 @@ impl Writer {
     }
 
     fn wide_cast(&mut self, scope: &Scope, ty: Type) -> Option<String> {
-        let targets: &[&str] = match ty {
-            Type::Integer => &["SMALLINT", "INTEGER", "BIGINT", "BIGINT"],
-            Type::Double => &["REAL", "DOUBLE PRECISION", "DOUBLE PRECISION"],
-            Type::Decimal { .. } => {
-                &["DECIMAL(4,1)", "DECIMAL(18,3)", "DECIMAL(38,0)", "DECIMAL(38,10)"]
-            }
-            Type::Timestamp => &["TIMESTAMP", "TIMESTAMP(0)", "TIMESTAMP(0)", "TIMESTAMP(3)"],
-            Type::Date => &["DATE"],
-            Type::Text => &["TEXT"],
-            _ => return None,
-        };
+        let targets = spellings(ty)?;
         let converts = |from: &Type| match ty {
             Type::Text => matches!(from, Type::Integer | Type::Date),
             _ => is_number(ty) && is_number(*from) || is_moment(ty) && is_moment(*from),
@@ -256,6 +298,21 @@ impl Writer {
         self.statement.depth -= 1;
         part
     }
+}
+
+/// The ways to name a type in a cast, by width.
+fn spellings(ty: Type) -> Option<&'static [&'static str]> {
+    Some(match ty {
+        Type::Integer => &["SMALLINT", "INTEGER", "BIGINT", "BIGINT"],
+        Type::Double => &["REAL", "DOUBLE PRECISION", "DOUBLE PRECISION"],
+        Type::Decimal { .. } => {
+            &["DECIMAL(4,1)", "DECIMAL(18,3)", "DECIMAL(38,0)", "DECIMAL(38,10)"]
+        }
+        Type::Timestamp => &["TIMESTAMP", "TIMESTAMP(0)", "TIMESTAMP(0)", "TIMESTAMP(3)"],
+        Type::Date => &["DATE"],
+        Type::Text => &["TEXT"],
+        _ => return None,
+    })
 }
 
 pub(super) fn is_moment(ty: Type) -> bool {

@@ -51,7 +51,7 @@ impl Writer {
         }
     }
 
-    fn join(
+    pub(super) fn join(
         &mut self,
         left: Source,
         kind: Feature,

@@ -156,6 +156,9 @@ impl Writer {
         }
         let column = self.column_among(rows.columns, ty).filter(|_| ty != Type::Boolean);
         let Some(mut argument) = column else {
+            if ty == Type::Integer {
+                return "COUNT(*)".to_owned();
+            }
             let number = self.aggregate(groups, Type::Integer, of_subquery);
             let test = match self.dice.chance(50) {
                 true => format!("{number} IS NULL"),

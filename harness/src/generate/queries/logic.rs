@@ -64,7 +64,7 @@ impl Writer {
         (0..self.dice.below(4)).map(|_| self.dice.pick(&parts)).collect()
     }
 
-    fn logic(&mut self, scope: &Scope) -> String {
+    pub(super) fn logic(&mut self, scope: &Scope) -> String {
         let first = self.plain_predicate(scope);
         let second = match self.dice.below(10) {
             0 | 1 => "NULL".to_owned(),

@@ -4,6 +4,7 @@
 //! can stand as any operand, and every predicate so that it can stand beside AND.
 
 mod calls;
+mod chain;
 mod clauses;
 mod data;
 mod from;

@@ -38,6 +38,9 @@ pub(super) const IN_WHERE: Feature = Correlated;
 impl Writer {
     pub(super) fn statement(&mut self) -> String {
         self.statement = Progress { has_plain_keys: self.wide_chance(12), ..Progress::default() };
+        if self.theme.is_chained {
+            return self.chain();
+        }
         // Engines print integers, text and dates alike, so other types are mostly seen
         // through comparisons.
         let width = self.dice.weighted(&[(30, 1), (55, 2), (15, 3)]);

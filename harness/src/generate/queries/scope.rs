@@ -94,6 +94,11 @@ impl Writer {
         Some(column.sql.to_string())
     }
 
+    /// The columns, or more often their later half.
+    pub(super) fn mostly_later<'c>(&mut self, columns: &'c [Column]) -> &'c [Column] {
+        &columns[if self.dice.chance(60) { columns.len() / 2 } else { 0 }..]
+    }
+
     /// A column of an enclosing block, usually of the nearest.
     pub(super) fn outer_column(&mut self, scope: &Scope, ty: Type) -> Option<String> {
         let skip =

@@ -21,6 +21,8 @@ pub(super) struct Theme {
     pub scalars: usize,
     /// Whether a feature that is on is used at most chances, so that a few meet in a plain query.
     pub insists: bool,
+    /// Whether its queries are written from the table up, an operator at a time.
+    pub is_chained: bool,
 }
 
 #[rustfmt::skip]
@@ -45,7 +47,7 @@ const OPERATORS: EnumSet<Feature> = enum_set!(
 const ALL: EnumSet<Feature> = enum_set_complement!(Feature::OF_CHANGES);
 
 const fn theme(features: EnumSet<Feature>, percent: usize, always: EnumSet<Feature>) -> Theme {
-    Theme { features, percent, always, blocks: 3, scalars: 0, insists: true }
+    Theme { features, percent, always, blocks: 3, scalars: 0, insists: true, is_chained: false }
 }
 
 /// The themes of the subquery profile, each with its weight.
@@ -111,26 +113,40 @@ const NESTED: EnumSet<Feature> = enum_set!(
         | Distinct | Limit | UnionAll
 );
 
+/// What fills the operators of a chain.
+#[rustfmt::skip]
+const DETAILS: EnumSet<Feature> = enum_set!(
+    Logic | Case | Coalesce | Arithmetic | InList | Between | Like | DistinctFrom | UnderOr | RowsFrame
+        | RangeFrame | GroupsFrame | FrameExclusion | IgnoreNulls | FilteredAggregate
+        | DistinctAggregate | Aggregate | OtherCast | Rollup | Cube | Offset | ByInequality
+);
+
+const fn chained(always: EnumSet<Feature>) -> Theme {
+    Theme { is_chained: true, ..theme(DETAILS, 9, always) }
+}
+
 /// The themes of the query profile. Most real bugs need two or three features.
-pub(super) const WIDE_THEMES: [(usize, Theme); 20] = [
+pub(super) const WIDE_THEMES: [(usize, Theme); 22] = [
+    (45, chained(enum_set!())),
+    (28, chained(enum_set!(RowsFrame | Aggregate))),
+    (22, chained(enum_set!(ByInequality))),
     (7, theme(NESTED, 28, enum_set!())),
-    (14, theme(WINDOWS, 27, enum_set!(Window))),
-    (8, theme(WINDOWS, 8, enum_set!(Window | RowsFrame))),
+    (10, theme(WINDOWS, 27, enum_set!(Window))),
+    (6, theme(WINDOWS, 8, enum_set!(Window | RowsFrame))),
     (3, theme(WINDOWS, 8, enum_set!(Window | Derived | UnionAll))),
-    (3, theme(SETS, 10, enum_set!(ConstantFilter | Except))),
-    (4, theme(SETS, 10, enum_set!(Recursive | Correlated))),
-    (14, theme(JOINS, 22, enum_set!())),
-    (12, theme(ORDERS_AND_GROUPS, 28, enum_set!())),
-    (5, theme(ORDERS_AND_GROUPS, 8, enum_set!(OrderBy))),
-    (3, Theme { blocks: 2, ..theme(ORDERS_AND_GROUPS, 5, enum_set!(Limit | Correlated)) }),
-    (3, theme(JOINS, 8, enum_set!(Limit | SemiJoin))),
-    (4, theme(VALUES, 10, enum_set!(Arithmetic | Division))),
-    (10, theme(TOTALS, 28, enum_set!(GroupBy))),
-    (10, theme(SETS, 22, enum_set!())),
-    (9, theme(VALUES, 15, enum_set!(Function))),
-    (5, theme(VALUES, 25, enum_set!(OtherCast))),
-    (9, theme(LOGIC, 25, enum_set!(Logic))),
-    (7, theme(ALL, 7, enum_set!())),
-    (5, theme(ALL, 15, enum_set!())),
-    (3, Theme { insists: false, ..theme(ALL, 45, enum_set!()) }),
+    (2, theme(SETS, 10, enum_set!(ConstantFilter | Except))),
+    (3, theme(SETS, 10, enum_set!(Recursive | Correlated))),
+    (3, theme(SETS, 10, enum_set!(Cte | Materialized | Correlated | FromSelect))),
+    (9, theme(JOINS, 22, enum_set!())),
+    (2, theme(JOINS, 8, enum_set!(Limit | SemiJoin))),
+    (7, theme(ORDERS_AND_GROUPS, 28, enum_set!())),
+    (3, theme(ORDERS_AND_GROUPS, 8, enum_set!(OrderBy))),
+    (7, theme(TOTALS, 28, enum_set!(GroupBy))),
+    (6, theme(SETS, 22, enum_set!())),
+    (6, theme(VALUES, 15, enum_set!(Function))),
+    (3, theme(VALUES, 10, enum_set!(Arithmetic | Division))),
+    (4, theme(VALUES, 25, enum_set!(OtherCast))),
+    (8, theme(LOGIC, 25, enum_set!(Logic))),
+    (8, theme(ALL, 10, enum_set!())),
+    (2, Theme { insists: false, ..theme(ALL, 45, enum_set!()) }),
 ];

@@ -101,7 +101,7 @@ impl Writer {
         format!("({left} {} {right})", self.dice.pick(&["+", "+", "-", "*"]))
     }
 
-    fn case(&mut self, scope: &Scope, test: &str, then: &str, ty: Type) -> String {
+    pub(super) fn case(&mut self, scope: &Scope, test: &str, then: &str, ty: Type) -> String {
         let then = match self.wide_chance(25) {
             true => {
                 let (test, other) = (self.plain_predicate(scope), self.operand_for(scope, ty));

@@ -8,7 +8,7 @@ use crate::generate::index::Index;
 use crate::model::case::{Column, Constraint, Setup, Table};
 use crate::support::Dice;
 
-const TEXTS: [&str; 12] = [
+const TEXTS: [&str; 13] = [
     "abc",
     "a b",
     " a ",
@@ -16,6 +16,7 @@ const TEXTS: [&str; 12] = [
     "%",
     "é",
     "e\u{301}",
+    "ae\u{301}b",
     "É",
     "😀a",
     "12",
@@ -49,11 +50,11 @@ const TYPES: [(usize, (Type, &str)); 15] = [
 
 pub(super) fn database(dice: &mut Dice) -> Setup {
     let mut columns = vec![Column::new("a", Type::Integer), Column::new("b", Type::Integer)];
-    for name in &["c", "d"][..dice.weighted(&[(25, 0), (45, 1), (30, 2)])] {
+    for name in &["c", "d"][..dice.weighted(&[(15, 0), (45, 1), (40, 2)])] {
         let (ty, declared) = dice.weighted(&TYPES);
         columns.push(Column { declared: declared.to_owned(), ..Column::new(name, ty) });
     }
-    let (keys, edges) = (dice.chance(40), dice.pick(&[15, 45]));
+    let (keys, edges) = (dice.chance(45), dice.pick(&[15, 45, 70]));
     let tables = ["r", "s", "t"].map(|name| {
         let mut columns = columns.clone();
         // A join may then compare integers of two widths.

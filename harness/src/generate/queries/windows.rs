@@ -14,9 +14,13 @@ impl Writer {
     /// A window function or a windowed aggregate that gives that type.
     pub(super) fn framed_window(&mut self, scope: &Scope, ty: Type) -> Option<String> {
         let own = self.overload(ty, |f| matches!(f, Callable::Window(_)));
+        let is_unordered = self.dice.chance(14);
         let (call, reads) = match own.filter(|_| self.dice.chance(65)) {
             Some((function @ Callable::Window(definition), signature)) => {
-                let mut arguments = self.nested(|w| w.arguments(scope, signature, ty, None))?;
+                // Without an order, only a constant's neighbours are known.
+                let is_constant = is_unordered && definition.can_ignore_nulls;
+                let first = is_constant.then(|| self.constant(ty));
+                let mut arguments = self.nested(|w| w.arguments(scope, signature, ty, first))?;
                 // NTILE and NTH_VALUE count from 1.
                 if definition.can_fail
                     && let Some(count) = arguments.last_mut()
@@ -37,13 +41,14 @@ impl Writer {
             _ => (self.windowed_aggregate(scope, ty)?, None),
         };
         let mut clauses = Vec::new();
-        if self.dice.chance(40) {
+        if self.dice.chance(if is_unordered { 25 } else { 45 }) {
             let first = self.dice.choose(scope.columns.iter())?.sql.to_string();
             let second = self.dice.chance(20).then(|| self.computed_key(scope)).flatten();
             clauses.push(format!("PARTITION BY {}", [first].into_iter().chain(second).join(", ")));
         }
         let plain = if matches!(reads, None | Some(Reads::Frame)) { 15 } else { 250 };
         let unit = self.one_of(plain, [(50, RowsFrame), (25, RangeFrame), (20, GroupsFrame)]);
+        let unit = unit.filter(|_| !is_unordered);
         let by_position =
             unit == Some(RowsFrame) || matches!(reads, Some(Reads::Position | Reads::Frame));
         let start = self.dice.below(scope.columns.len().max(1));
@@ -54,7 +59,7 @@ impl Writer {
                 let has_distance = |ty| is_number(ty) || is_moment(ty);
                 columns.filter(|column| has_distance(column.ty)).take(1).collect_vec()
             }
-            None if self.dice.chance(12) => Vec::new(),
+            None if is_unordered => Vec::new(),
             // Only an order on every column tells each row's place.
             _ if by_position && self.dice.chance(75) => columns.take(6).collect(),
             _ => columns.take(1 + self.dice.below(2)).collect(),
