@@ -6,6 +6,7 @@ mod functions;
 mod fuzz;
 mod fuzz_change;
 mod fuzz_external;
+mod fuzz_large;
 mod fuzz_parquet;
 mod hard_sql;
 mod library;

@@ -81,10 +81,11 @@ impl<'a> Interpreter<'a> {
         calls.iter().map(total).collect()
     }
 
-    /// Whether the call takes in the row at hand.
-    pub(super) fn counts(&self, call: &AggregateCall) -> bool {
-        let passes = call.filter.is_none_or(|filter| truth(self.get(filter)) == Some(true));
-        let has_null = call.arguments.iter().any(|argument| self.get(*argument).is_null());
+    /// Whether the call takes in that row of the input.
+    pub(super) fn counts(&self, call: &AggregateCall, input: &Plan, row: &[Value]) -> bool {
+        let cell = |column| self.cell(input, row, column);
+        let passes = call.filter.is_none_or(|filter| truth(cell(filter)) == Some(true));
+        let has_null = call.arguments.iter().any(|argument| cell(*argument).is_null());
         passes && !(has_null && call.function.skips_nulls)
     }
 
@@ -95,20 +96,12 @@ impl<'a> Interpreter<'a> {
         rows: &[&Row],
         call: &AggregateCall,
     ) -> Result<Value> {
-        let mut counted = Vec::new();
-        for row in rows {
-            self.load(input, row)?;
-            if self.counts(call) {
-                counted.push(*row);
-            }
-        }
+        self.spend(rows.len())?;
+        let counted = rows.iter().copied().filter(|row| self.counts(call, input, row)).collect();
         let mut arguments: Vec<Row> = Vec::new();
         for peers in self.peers(input, counted, &call.order, Doubt::NullOrder)? {
             let first = arguments.len();
-            for row in peers {
-                self.load(input, row)?;
-                arguments.push(call.arguments.iter().map(|at| self.get(*at).clone()).collect());
-            }
+            arguments.extend(peers.iter().map(|row| self.cells(input, row, &call.arguments)));
             let heeds_order = call.function.order == Order::Heeded;
             self.doubts
                 .note(Doubt::RowOrder, heeds_order && !arguments[first..].iter().all_equal());

@@ -48,11 +48,13 @@ impl Interpreter<'_> {
     ) -> Result<Blocks<'c>> {
         let (mut counted, mut level) = (vec![0], Vec::new());
         for row in rows {
-            self.load(input, row)?;
-            let counts = self.counts(call);
+            self.spend(1)?;
+            let counts = self.counts(call, input, row);
             counted.push(counted[counted.len() - 1] + usize::from(counts));
             let argument = call.arguments.first().filter(|_| counts);
-            level.push(Vec::from_iter(argument.map(|column| self.get(*column).clone())));
+            level.push(Vec::from_iter(
+                argument.map(|column| self.cell(input, row, *column).clone()),
+            ));
         }
         let mut levels = Vec::new();
         while !level.is_empty() && call.function.names[0] != "COUNT" {

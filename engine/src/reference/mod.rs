@@ -261,13 +261,20 @@ impl<'a> Interpreter<'a> {
         &self.current[column.id as usize]
     }
 
+    /// A column's value in one of the plan's rows, or else in the outer row at hand.
+    fn cell<'v>(&'v self, plan: &Plan, row: &'v [Value], column: Column) -> &'v Value {
+        let position = plan.columns().iter().position(|own| own.id == column.id);
+        position.map_or_else(|| self.get(column), |position| &row[position])
+    }
+
+    fn cells(&self, plan: &Plan, row: &[Value], columns: &[Column]) -> Row {
+        columns.iter().map(|column| self.cell(plan, row, *column).clone()).collect()
+    }
+
     /// Some columns of each of the plan's `rows`.
     fn pick(&mut self, plan: &Plan, rows: &[Row], columns: &[Column]) -> Result<Vec<Row>> {
-        let pick = |row: &Row| {
-            self.load(plan, row)?;
-            Ok(columns.iter().map(|column| self.get(*column).clone()).collect())
-        };
-        rows.iter().map(pick).collect()
+        self.spend(rows.len())?;
+        Ok(rows.iter().map(|row| self.cells(plan, row, columns)).collect())
     }
 
     /// Runs a plan, and keeps some of its columns.

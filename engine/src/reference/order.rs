@@ -67,11 +67,13 @@ impl<'a> Interpreter<'a> {
         order: &[SortKey],
         null_order: Doubt,
     ) -> Result<Vec<Vec<&'r Row>>> {
-        let mut keyed: Vec<(Row, &Row)> = Vec::new();
-        for row in rows {
-            self.load(input, row)?;
-            keyed.push((order.iter().map(|key| self.get(key.column).clone()).collect(), row));
+        self.spend(rows.len())?;
+        if order.is_empty() {
+            return Ok(Vec::from_iter((!rows.is_empty()).then_some(rows)));
         }
+        let columns: Vec<Column> = order.iter().map(|key| key.column).collect();
+        let mut keyed: Vec<(Row, &Row)> =
+            rows.into_iter().map(|row| (self.cells(input, row, &columns), row)).collect();
         keyed.sort_by(|(a, _), (b, _)| {
             let by_key = |(key, (a, b))| self.order_of(key, a, b, null_order);
             let mut orders = order.iter().zip(a.iter().zip(b)).map(by_key);

@@ -227,8 +227,8 @@ impl Oracle {
         is_provisional: bool,
         answer: fn(&Analyzed, u64) -> Interpretation,
     ) -> Verdict {
-        self.loaded.take_if(|loaded| !Arc::ptr_eq(&loaded.setup, &case.setup));
-        let loaded = self.loaded.get_or_insert_with(|| Loaded::new(&case.setup));
+        let earlier = self.loaded.take_if(|loaded| !Arc::ptr_eq(&loaded.setup, &case.setup));
+        let loaded = self.loaded.get_or_insert_with(|| Loaded::new(&case.setup, earlier));
         let budget = |largest_table| row_budget(&case.setup, largest_table).min(self.most_rows);
         let interpreted = loaded.database.as_ref().map_err(Failure::clone).and_then(|database| {
             guarded(|| {
@@ -357,12 +357,20 @@ impl Latitude {
 }
 
 impl Loaded {
-    fn new(setup: &Arc<Setup>) -> Self {
+    /// Builds the database, from the `earlier` one if that is a part of the way.
+    fn new(setup: &Arc<Setup>, earlier: Option<Self>) -> Self {
+        let script = |setup: &Setup| setup.with_series(Series::Function).sql(Storage::Oracle);
+        let mut statements = script(setup);
+        // Only recipes take long enough for that to pay.
+        let is_worth_it = |setup: &Setup| setup.has_recipes() && !setup.has_files();
+        let begun = earlier
+            .filter(|it| it.violation.is_none() && is_worth_it(setup) && is_worth_it(&it.setup))
+            .and_then(|it| Some((script(&it.setup), it.database.ok()?)))
+            .filter(|(done, _)| statements.starts_with(done));
+        let (done, mut database) = begun.unwrap_or_default();
         let mut violation = None;
         let database = guarded(|| {
-            let mut database = Database::new();
-            let mut statements =
-                setup.with_series(Series::Function).sql(Storage::Oracle).into_iter().peekable();
+            let mut statements = statements.drain(done.len()..).peekable();
             while let Some(sql) = statements.next() {
                 if let Err(error) = internals::execute(&mut database, &sql, Executor::Reference) {
                     let is_last = statements.peek().is_none();

@@ -105,6 +105,13 @@ impl fmt::Display for Finding {
 impl Finding {
     /// What was due, what came, and what is known of the reason.
     pub fn verdict(&self) -> Vec<String> {
+        // Long answers are shown from where they part.
+        let pairs = self.expected.iter().flatten().zip(self.got.iter().flatten());
+        let alike = pairs.take_while(|(expected, got)| expected == got).count();
+        let rows = |all: &[Vec<String>]| match alike {
+            ..MOST_ROWS_SHOWN => rows(all),
+            _ => format!("after {alike} rows that are right, {}", rows(&all[alike..])),
+        };
         let expected = self.expected.as_deref().map_or("an error".to_owned(), rows);
         let got = self.got.as_deref().map(rows).or(self.message.clone()).unwrap_or_default();
         let mut lines = vec![format!("Expected: {expected}"), format!("Got:      {got}")];

@@ -157,6 +157,8 @@ impl Mutants {
 
     fn ask_witnesses(&mut self, tester: &mut Tester, mutant: &Mutant, wrong: bool) -> Result<bool> {
         let count = if wrong { WRONG_WITNESSES } else { RIGHT_WITNESSES };
+        // A case on large tables takes a hundred times as long.
+        let count = if mutant.profile == generate::Profile::Large { count / 3 } else { count };
         let stretches = (0..MOST_CASES / STRETCH).map(|index| mutant.profile.stretch(SEED, index));
         let (mut asked, mut followed) = (0, 0);
         for case in stretches.flat_map(|stretch| stretch.cases()).flatten().filter(Case::is_quick) {

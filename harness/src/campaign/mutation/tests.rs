@@ -1,7 +1,8 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use crate::campaign::Folder;
 use crate::engines::{EngineOptions, EngineSpec};
 use crate::generate::Profile;
 use crate::judge::oracle::{Latitude, Oracle};
@@ -12,14 +13,19 @@ use crate::slt::{self, RunOptions};
 fn is_caught(mutant: &str, parts: &[&str]) -> bool {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../slt");
     let files = slt::find_files(&parts.iter().map(|part| root.join(part)).collect_vec()).unwrap();
-    let spec = EngineSpec::parse(&format!("mutant:{mutant}"), EngineOptions::default()).unwrap();
+    let failures = failures(&format!("mutant:{mutant}"), &files);
+    failures.contains("+ got") || failures.contains("expected an error")
+}
+
+fn failures(engine: &str, files: &[PathBuf]) -> String {
+    let spec = EngineSpec::parse(engine, EngineOptions::default()).unwrap();
     let mut failures = String::new();
-    slt::run_files(&files, &spec, &RunOptions::default(), 1, |outcome| {
+    slt::run_files(files, &spec, &RunOptions::default(), 1, |outcome| {
         failures.extend(outcome.failures.iter().map(ToString::to_string));
         Ok(())
     })
     .unwrap();
-    failures.contains("+ got") || failures.contains("expected an error")
+    failures
 }
 
 #[test]
@@ -51,4 +57,23 @@ fn a_parquet_mutant_fires_only_where_its_statistic_is_used() {
         .filter_map(|case| Some(mutant.fired(&case, &oracle.decide(&case)?.analyzed).unwrap()));
     let counts = fired.counts();
     assert!(counts[&true] < counts[&false], "{counts:?}");
+}
+
+#[test]
+fn a_bug_that_takes_many_rows_gets_a_short_file() {
+    let (name, out) = ("lag-stays-in-batch", tempfile::tempdir().unwrap());
+    let mut folder = Folder::beside_summary(out.path()).unwrap();
+    let trial = super::hunt(mutants::find(name).unwrap(), 3, 200, &mut folder).unwrap();
+    let file = trial.caught.unwrap().1;
+    let text = std::fs::read_to_string(&file).unwrap();
+    assert!(text.len() < 3000 && text.contains("i < 2049"), "{text}");
+    for (engine, fails) in
+        [(&*format!("mutant:{name}"), true), ("recount", false), ("sqlite", false)]
+    {
+        assert_eq!(
+            failures(engine, std::slice::from_ref(&file)).is_empty(),
+            !fails,
+            "{engine}: {text}"
+        );
+    }
 }

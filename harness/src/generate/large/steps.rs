@@ -25,7 +25,7 @@ impl Writer {
             (12, Self::top_rows),
             (3, Self::some_rows),
             (19, Self::windowed),
-            (6, Self::streamed),
+            (8, Self::streamed),
             (16, Self::grouped),
             (4, Self::distinct),
             (20, Self::joined),
@@ -33,9 +33,10 @@ impl Writer {
             (5, Self::combined),
         ];
         let mut relation = self.table(0);
-        // A filter leaves batches that are short, or empty.
-        if self.dice.chance(35) {
-            relation = self.filtered(relation);
+        match self.dice.below(10) {
+            0 | 1 => relation = self.filtered(relation),
+            2 => relation = self.thinned(relation),
+            _ => {}
         }
         for _ in 0..self.dice.weighted(&[(1, 0), (12, 1), (6, 2), (1, 3)]) {
             relation = self.dice.weighted(&steps)(self, relation);
@@ -129,8 +130,18 @@ impl Writer {
     }
 
     pub(super) fn filtered(&mut self, input: Relation) -> Relation {
-        let (source, condition) = (self.source(&input), self.condition(&input));
-        let sql = format!("SELECT {} FROM {source} WHERE {condition}", input.list());
+        let condition = self.condition(&input);
+        self.keeping(input, &condition)
+    }
+
+    /// A table without some rows of each batch, so that all its batches are short.
+    pub(super) fn thinned(&mut self, table: Relation) -> Relation {
+        let condition = format!("id % {} > 0", self.dice.pick(&[2, 3, 3, 5, 100]));
+        self.keeping(table, &condition)
+    }
+
+    fn keeping(&mut self, input: Relation, condition: &str) -> Relation {
+        let sql = format!("SELECT {} FROM {} WHERE {condition}", input.list(), self.source(&input));
         Relation::of_query(sql, input.rows, input.fields)
     }
 

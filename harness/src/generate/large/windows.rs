@@ -25,8 +25,8 @@ impl Writer {
 
     /// A window without an order, which engines compute batch by batch as the rows come.
     pub(super) fn streamed(&mut self, mut input: Relation) -> Relation {
-        if input.is_table && self.dice.chance(60) {
-            input = self.filtered(input);
+        if input.is_table && self.dice.chance(70) {
+            input = self.thinned(input);
         }
         let input = self.made_alike(input);
         let (name, offset) = (input.list(), self.offset(input.rows));
@@ -130,9 +130,11 @@ impl Writer {
     }
 
     fn offset(&mut self, most: usize) -> usize {
-        match self.dice.chance(45) {
-            true => self.dice.pick(&[1, 1, 2, 2, 3, 10]),
-            false => self.mark(most),
+        match self.dice.below(10) {
+            0..4 => self.dice.pick(&[1, 1, 2, 2, 3, 10]),
+            // Up to a batch's length, an engine may keep the rows in a buffer of its own.
+            4..8 => self.mark(most.min(2050)),
+            _ => self.mark(most),
         }
     }
 }

@@ -41,7 +41,7 @@ fn of_table(table: &Table) -> EnumSet<Feature> {
         });
     let special = |value: &Value| matches!(value, Value::Double(x) if has_no_literal(*x));
     let others = [
-        (Feature::EmptyTable, table.row_count() + table.unlisted_rows() == 0),
+        (Feature::EmptyTable, table.row_count() == 0),
         // In Parquet files they are the very thing tested, and the reference notes their use.
         (Feature::SpecialFloat, table.files.is_none() && table.rows.iter().flatten().any(special)),
         (Feature::Parquet, table.files.is_some()),

@@ -77,7 +77,10 @@ impl Recipe {
 
     /// The query that gives the rows.
     pub fn query(&self, columns: &[Column]) -> String {
-        let values = self.patterns.iter().zip(columns).map(|(it, column)| it.sql(column));
+        // DataFusion takes no two items that it would name alike.
+        let item =
+            |(it, column): (&Pattern, &Column)| format!("{} AS {}", it.sql(column), column.name);
+        let values = self.patterns.iter().zip(columns).map(item);
         let (values, first, last) =
             (values.collect_vec().join(", "), self.numbers.start(), self.numbers.end());
         match self.series {
@@ -244,6 +247,34 @@ impl Shape {
             Self::Outlier(_) => i % 7,
             Self::Bend(row) if i > row => i,
             Self::Bend(_) => 0,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::case::literal;
+
+    #[test]
+    fn each_series_gives_the_values_that_the_patterns_state() {
+        use Shape::*;
+        #[rustfmt::skip]
+        let shapes = [
+            Rising, Constant, Falling(9), Cycle(4), Runs(5), Scattered(11), NearlySorted(3),
+            Skewed(7), Outlier(6), Bend(12),
+        ];
+        let columns = (0..shapes.len()).map(|at| Column::new(&format!("c{at}"), Type::Integer));
+        let (columns, patterns) = (columns.collect_vec(), shapes.map(Pattern::of));
+        let lengths = [3..=3, 1..=16, 5..=21, 299_990..=300_000];
+        let all_series = [Series::Function, Series::Recursion, Series::Digits];
+        for (numbers, series) in lengths.into_iter().cartesian_product(all_series) {
+            let row = |i| patterns.map(|it| it.literal_at(i, &columns[0])).to_vec();
+            let stated = numbers.clone().map(row).collect_vec();
+            let sql = Recipe { numbers, patterns: patterns.into(), series }.query(&columns);
+            let output = Database::new().execute(&sql).unwrap();
+            let made = output.rows().map(|row| row.iter().map(literal).collect_vec());
+            assert_eq!(made.collect_vec(), stated, "{sql}");
         }
     }
 }

@@ -153,7 +153,7 @@ impl Table {
     }
 
     pub fn row_count(&self) -> usize {
-        self.rows.len() + self.recipe.as_ref().map_or(0, Recipe::rows)
+        self.rows.len() + self.unlisted_rows() + self.recipe.as_ref().map_or(0, Recipe::rows)
     }
 
     pub fn drop_column(&mut self, index: usize) {
