@@ -119,6 +119,7 @@ fn joins_pair_rows() {
         "SELECT l.id, l.s, r.id FROM $L LEFT JOIN $R ON l.wide = r.wide AND l.v < r.v",
         "SELECT l.id, r.id FROM $L FULL JOIN $R ON l.k = r.k AND l.g > 3 AND r.g < 9",
         "SELECT l.id, r.id FROM $L JOIN $R ON l.k IS NOT DISTINCT FROM r.k AND l.v + r.v > 0",
+        "SELECT l.id, r.id FROM $L LEFT JOIN $R ON l.k = r.k AND l.g > 3 OR l.s = r.s AND r.v > 40",
     ]));
     assert_as_sqlite(&[
         "SELECT l.id, COUNT(r.id), SUM(r.v) FROM few l LEFT JOIN mid r ON l.v < r.v GROUP BY l.id",

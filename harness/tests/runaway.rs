@@ -27,6 +27,11 @@ fn a_runaway_join_is_refused() {
         ("SELECT * FROM d a, d b, d c", PAIRS),
         ("SELECT a.s FROM d a, d b, d c, d e ORDER BY a.n + b.n, c.s LIMIT 1", PAIRS),
         ("SELECT MAX(c.s) FROM d a, d b, d c WHERE a.n > 1 AND b.n > 2 AND c.n > 3", PAIRS),
+        (
+            "SELECT COUNT(*) FROM d a JOIN d b ON a.n % 2 = b.n % 2 JOIN d c ON b.n % 2 = c.n % 2",
+            PAIRS,
+        ),
+        ("SELECT COUNT(*) FROM d a, d b, d c WHERE a.n + b.n < c.n", PAIRS),
         ("SELECT * FROM d a, d b, d c WHERE c.n <= 100", MEMORY),
         // These rows fit as batches, but not as values.
         ("SELECT a.n FROM d a, d b, d c WHERE c.n <= 5", MEMORY),

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 const DEFAULT_MEMORY_MB: usize = 1024;
 
 /// The pairs of rows that a query's joins may try, besides one for each row that they read.
-const MAX_JOIN_PAIRS: u64 = 1_000_000_000;
+pub const MAX_JOIN_PAIRS: u64 = 1_000_000_000;
 
 static MEMORY_MB: LazyLock<Result<usize>> = LazyLock::new(|| {
     let Some(text) = std::env::var_os("RECOUNT_MEMORY_MB") else { return Ok(DEFAULT_MEMORY_MB) };
@@ -55,6 +55,13 @@ impl Budget {
         let mut reservation = self.account();
         reservation.grow(bytes)?;
         Ok(reservation)
+    }
+
+    /// Does work whose pairs will be tried again, and count then.
+    pub fn uncounted<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (before, result) = (self.pairs.load(Relaxed), work());
+        self.pairs.store(before, Relaxed);
+        result
     }
 
     pub fn try_pairs(&self, pairs: usize) -> Result<()> {

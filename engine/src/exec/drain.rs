@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use super::Run;
-use super::budget::allow_pairs;
 use super::stream::{Flow, Halt, Held, Stream};
 use crate::error::Result;
 use crate::types::arrays::Batch;
@@ -36,7 +35,7 @@ pub fn fold<S: Send>(
     add: impl Fn(&mut S, Batch) -> Result<()> + Sync,
     merge: impl Fn(&mut S, S) -> Result<()>,
 ) -> Result<S> {
-    allow_pairs(rows.at_least().pairs)?;
+    rows.foresee_pairs()?;
     let first_failed = AtomicUsize::new(usize::MAX);
     let take =
         |state: &mut S, batch: Batch| if batch.rows > 0 { add(state, batch) } else { Ok(()) };

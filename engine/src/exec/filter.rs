@@ -1,6 +1,7 @@
 //! Keeps the rows that satisfy some conditions.
 
 use super::scalar::Predicate;
+use super::sieve::Sieves;
 use super::stream::{Rows, through};
 use super::{Node, Operator, Run, list};
 use crate::error::Result;
@@ -26,8 +27,8 @@ struct Filter {
 }
 
 impl Operator for Filter {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
-        let input = self.input.open(run)?;
+    fn open<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
+        let input = self.input.open_sieved(run, sieves)?;
         let size = input.size().div_ceil(3);
         let filter = |batch: Batch| batch.pick(&self.kept).filter(&self.predicate.select(&batch)?);
         Ok(through(input, size, filter))

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use super::shared::Definition;
 use super::*;
-use crate::plan::{ColumnSet, Op, Plan};
+use crate::plan::{ColumnSet, Estimator, Expr, Join, JoinKind, Op, Plan};
 
 /// The physical plan that gives the `output` columns of a plan without subqueries.
 pub fn lower(plan: &Plan, output: &[Column]) -> Result<PhysicalPlan> {
     let mut lowering = Lowering::default();
+    if plan.contains(&mut |part| matches!(part.op(), Op::Join(_))) {
+        lowering.estimator.size(plan);
+    }
     let root = lowering.node(plan, &output.iter().copied().collect())?;
     Ok(PhysicalPlan { output: positions(&root.columns, output)?, root, shared: lowering.shared })
 }
@@ -20,11 +23,22 @@ struct Lowering {
     /// The enclosing recursions, each with the slot of its latest rows.
     recursions: Vec<(u32, usize)>,
     shared: usize,
+    estimator: Estimator,
 }
 
 impl Lowering {
     fn node(&mut self, plan: &Plan, needed: &ColumnSet) -> Result<Node> {
-        with_stack(|| self.operator(plan, needed))
+        let node = with_stack(|| self.operator(plan, needed))?;
+        Ok(Node { can_fail: node.can_fail || plan.can_fail() && plan.raises_errors(), ..node })
+    }
+
+    /// A join, of whose rows only those that pass the `later` conditions matter.
+    fn join(&mut self, join: &Join, later: &[Expr], needed: &ColumnSet) -> Result<Node> {
+        let mut read = Op::Join(join.clone()).used_columns();
+        read.add_all(needed);
+        let inputs = [self.node(&join.left, &read)?, self.node(&join.right, &read)?];
+        let sizes = [&join.left, &join.right].map(|side| self.estimator.size(side));
+        join::node(inputs, sizes, join, later, needed)
     }
 
     fn operator(&mut self, plan: &Plan, needed: &ColumnSet) -> Result<Node> {
@@ -38,13 +52,34 @@ impl Lowering {
             Op::Scan(scan) => sources::scan(scan, needed),
             Op::Values { columns, rows } => Ok(sources::values(columns, rows)),
             Op::Series(series) => Ok(sources::series(*series)),
-            Op::Filter { input, conditions } => filter::node(lower(input)?, conditions, needed),
+            Op::Filter { input, conditions } => match input.op() {
+                // An equality that can fail is a key too, which the join tests with care.
+                Op::Join(join @ Join { kind: JoinKind::Inner, .. })
+                    if !join.on.is_empty()
+                        && conditions.iter().any(|it| it.equated().is_some()) =>
+                {
+                    let on = [&join.on[..], conditions].concat();
+                    self.node(&join.left.join(JoinKind::Inner, &join.right, on), needed)
+                }
+                Op::Join(join) if !plan.raises_errors() => {
+                    let joined = self.join(join, conditions, &read)?;
+                    filter::node(
+                        Node { can_fail: input.raises_errors(), ..joined },
+                        conditions,
+                        needed,
+                    )
+                }
+                _ => filter::node(lower(input)?, conditions, needed),
+            },
             Op::Project { input, items } => project::node(lower(input)?, items),
-            Op::Join(join) => join::node([lower(&join.left)?, lower(&join.right)?], join, needed),
+            Op::Join(join) => self.join(join, &[], needed),
             Op::Aggregate { input, keys, calls } => {
                 aggregate::node(lower(input)?, Some(keys), calls)
             }
             Op::ScalarAggregate { input, calls } => aggregate::node(lower(input)?, None, calls),
+            Op::GroupingSets(sets) => {
+                aggregate::grouping_sets::node(lower(&sets.input)?, sets, plan.columns())
+            }
             Op::Window { input, partition, order, calls } => {
                 window::node(lower(input)?, partition, order, calls)
             }
@@ -87,7 +122,6 @@ impl Lowering {
                 Ok(recursion::last_step(*id, found.ok_or_else(missing)?.1, columns))
             }
             Op::Apply(_) => Err(Error::internal("a subquery was not unnested")),
-            Op::GroupingSets(_) => Err(Error::internal("grouping sets were not expanded")),
         }
     }
 }

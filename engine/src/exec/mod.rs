@@ -19,6 +19,7 @@ mod recursion;
 mod scalar;
 mod set_operation;
 mod shared;
+mod sieve;
 mod sort;
 mod sources;
 mod stream;
@@ -33,6 +34,7 @@ pub use lower::lower;
 use crate::error::{Error, Result};
 use crate::plan::{Column, Names, Tree};
 use crate::types::arrays::Batch;
+use sieve::Sieves;
 use stream::{Held, Rows};
 
 /// A plan that is ready to run. It cannot express a subquery.
@@ -71,7 +73,8 @@ struct Run {
 
 /// A physical operator.
 trait Operator: Send + Sync {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>>;
+    /// It may leave out rows that fail a sieve.
+    fn open<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>>;
 
     fn tree(&self, names: &Names) -> Tree;
 }
@@ -80,15 +83,21 @@ trait Operator: Send + Sync {
 struct Node {
     columns: Vec<Column>,
     operator: Box<dyn Operator>,
+    /// Whether the operator itself can raise an error.
+    can_fail: bool,
 }
 
 impl Node {
     fn new(columns: Vec<Column>, operator: impl Operator + 'static) -> Node {
-        Node { columns, operator: Box::new(operator) }
+        Node { columns, operator: Box::new(operator), can_fail: false }
     }
 
     fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
-        with_stack(|| self.operator.open(run))
+        self.open_sieved(run, &[])
+    }
+
+    fn open_sieved<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
+        with_stack(|| self.operator.open(run, if self.can_fail { &[] } else { sieves }))
     }
 
     fn tree(&self, names: &Names) -> Tree {

@@ -1,6 +1,7 @@
 //! Computes columns.
 
 use super::scalar::Scalar;
+use super::sieve::{Sieves, passed_on};
 use super::stream::{Rows, through};
 use super::{Node, Operator, Run, list};
 use crate::error::Result;
@@ -20,8 +21,9 @@ struct Project {
 }
 
 impl Operator for Project {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
-        let input = self.input.open(run)?;
+    fn open<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
+        let source = |column| self.items.iter().find(|(own, _)| *own == column)?.1.as_column();
+        let input = self.input.open_sieved(run, &passed_on(sieves, source))?;
         let size = input.size();
         Ok(through(input, size, |batch: Batch| Scalar::evaluate_all(&self.scalars, &batch)))
     }

@@ -4,20 +4,17 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::keys::{KeyTable, first_rows};
+use super::sieve::Sieves;
 use super::stream::{Flow, Held, Rows, Sink, Stream, held};
 use super::{Node, Operator, Run, drain, list, positions};
 use crate::error::{Error, Result};
-use crate::plan::{self, Column, Names, Op, Tree, allow_recursion};
+use crate::plan::{self, Column, Names, Tree, allow_recursion};
 use crate::types::arrays::Batch;
 
 /// The first of the `slots` is for the latest rows, and the others for what the step shares.
 pub fn node(plan: &plan::Recursive, [start, step]: [Node; 2], slots: Range<usize>) -> Result<Node> {
     let mut reads = 0;
-    plan.step.0.for_each_operator(|part| match part.op() {
-        Op::Scan(scan) => reads += scan.rows(),
-        Op::Series(series) => reads += series.rows as u64,
-        _ => {}
-    });
+    plan.step.0.for_each_operator(|part| reads += part.source_rows());
     let recursion = Recursion {
         id: plan.id,
         all: plan.all,
@@ -76,7 +73,7 @@ impl Recursion {
 }
 
 impl Operator for Recursion {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
+    fn open<'a>(&'a self, run: &'a Run, _: &Sieves) -> Result<Rows<'a>> {
         Ok(Box::new(Steps(self, run)))
     }
 
@@ -117,7 +114,7 @@ struct LastStep {
 }
 
 impl Operator for LastStep {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
+    fn open<'a>(&'a self, run: &'a Run, _: &Sieves) -> Result<Rows<'a>> {
         let Some(Ok(latest)) = run.shared[self.slot].get() else {
             return Err(Error::internal("the last step is read outside its recursion"));
         };

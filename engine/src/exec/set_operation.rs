@@ -5,6 +5,7 @@ use arrow::buffer::BooleanBuffer;
 use super::aggregate::Aggregation;
 use super::batch::NONE;
 use super::keys::KeyTable;
+use super::sieve::{Sieves, passed_on};
 use super::stream::{Flow, Rows, Sink, Stream, computed, through};
 use super::{Node, Operator, Run, drain, list, positions, with_stack};
 use crate::error::Result;
@@ -30,15 +31,20 @@ struct SetOperation {
 }
 
 impl SetOperation {
-    fn arm<'a>(&'a self, at: usize, run: &'a Run) -> Result<Rows<'a>> {
+    fn arm<'a>(&'a self, at: usize, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
         let (positions, arm) = &self.arms[at];
-        let rows = arm.open(run)?;
+        let source = |column| {
+            let at = self.columns.iter().position(|own| *own == column)?;
+            Some(arm.columns[positions[at]])
+        };
+        let rows = arm.open_sieved(run, &passed_on(sieves, source))?;
         let size = rows.size();
         Ok(through(rows, size, |batch: Batch| Ok(batch.pick(positions))))
     }
 
-    fn union<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
-        let arms = (0..self.arms.len()).map(|at| self.arm(at, run)).collect::<Result<_>>()?;
+    fn union<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
+        let arms =
+            (0..self.arms.len()).map(|at| self.arm(at, run, sieves)).collect::<Result<_>>()?;
         let chain = Chain::new(arms);
         if self.all {
             return Ok(Box::new(chain));
@@ -47,9 +53,9 @@ impl SetOperation {
     }
 
     /// INTERSECT and EXCEPT: works out how many copies of each row of the first arm are left.
-    fn difference<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
+    fn difference<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
         let (first, mut memory) =
-            drain::collect(&*self.arm(0, run)?, run)?.into_batch(&self.columns, run)?;
+            drain::collect(&*self.arm(0, run, sieves)?, run)?.into_batch(&self.columns, run)?;
         let mut table = KeyTable::new(self.columns.iter().map(|column| column.ty), first.rows);
         let numbers = table.insert_all(&first, &mut memory)?;
         let tally = |counts: &mut Vec<u64>, numbers: &[u32]| {
@@ -64,7 +70,7 @@ impl SetOperation {
             left.fill(1);
         }
         for at in 1..self.arms.len() {
-            let arm = self.arm(at, run)?;
+            let arm = self.arm(at, run, sieves)?;
             let workers = drain::workers(&*arm);
             let _counts = run.budget.reserve(8 * table.len() * (workers + 1))?;
             let add = |counts: &mut Vec<u64>, batch| {
@@ -93,8 +99,12 @@ impl SetOperation {
 }
 
 impl Operator for SetOperation {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
-        if self.op == SetOperator::Union { self.union(run) } else { self.difference(run) }
+    fn open<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
+        if self.op == SetOperator::Union {
+            self.union(run, sieves)
+        } else {
+            self.difference(run, sieves)
+        }
     }
 
     fn tree(&self, names: &Names) -> Tree {
@@ -135,6 +145,10 @@ impl Stream for Chain<'_> {
 
     fn size(&self) -> usize {
         self.size
+    }
+
+    fn foresee_pairs(&self) -> Result<Option<u64>> {
+        with_stack(|| self.arms.iter().map(|arm| arm.foresee_pairs()).sum())
     }
 
     fn read(&self, morsel: usize, sink: &mut Sink) -> Flow {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::sieve::{Sieves, sifted};
 use super::stream::{Rows, held};
 use super::{Node, Operator, Run, drain, list, position};
 use crate::error::Result;
@@ -37,8 +38,8 @@ struct With {
 }
 
 impl Operator for With {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
-        self.body.open(run)
+    fn open<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
+        self.body.open_sieved(run, sieves)
     }
 
     fn tree(&self, names: &Names) -> Tree {
@@ -54,11 +55,12 @@ struct Reader {
 }
 
 impl Operator for Reader {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
+    fn open<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
         let compute = || drain::collect(&*self.definition.node.open(run)?, run);
         let rows = run.shared[self.definition.slot].get_or_init(compute);
         let batches = &rows.as_ref().map_err(Clone::clone)?.batches;
-        Ok(held(batches.iter().map(|batch| batch.pick(&self.positions))))
+        let rows = held(batches.iter().map(|batch| batch.pick(&self.positions)));
+        Ok(sifted(rows, &self.columns, sieves))
     }
 
     fn tree(&self, names: &Names) -> Tree {

@@ -1,6 +1,7 @@
 //! Sort, top-k and limit.
 
 use super::order::{Order, SORT_BYTES};
+use super::sieve::Sieves;
 use super::stream::{Held, Rows, Stream, computed, held};
 use super::{Node, Operator, Run, drain};
 use crate::error::Result;
@@ -54,7 +55,7 @@ impl Sort {
 }
 
 impl Operator for Sort {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
+    fn open<'a>(&'a self, run: &'a Run, _: &Sieves) -> Result<Rows<'a>> {
         if self.count == Some(0) {
             return Ok(held([]));
         }

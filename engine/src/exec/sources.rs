@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::Int64Array;
 
-use super::stream::{AtLeast, Flow, Rows, Sink, Stream, held};
+use super::sieve::{Sieves, sifted};
+use super::stream::{Flow, Rows, Sink, Stream, held};
 use super::{Node, Operator, Run, list, parquet};
 use crate::catalog::Source;
 use crate::error::Result;
@@ -45,8 +46,8 @@ impl Constant {
 }
 
 impl Operator for Constant {
-    fn open<'a>(&'a self, _: &'a Run) -> Result<Rows<'a>> {
-        Ok(held(self.batches.iter().cloned()))
+    fn open<'a>(&'a self, _: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
+        Ok(sifted(held(self.batches.iter().cloned()), &self.columns, sieves))
     }
 
     fn tree(&self, names: &Names) -> Tree {
@@ -67,7 +68,7 @@ pub fn series(series: Series) -> Node {
 }
 
 impl Operator for Series {
-    fn open<'a>(&'a self, _: &'a Run) -> Result<Rows<'a>> {
+    fn open<'a>(&'a self, _: &'a Run, _: &Sieves) -> Result<Rows<'a>> {
         Ok(Box::new(*self))
     }
 
@@ -83,10 +84,6 @@ impl Stream for Series {
 
     fn size(&self) -> usize {
         self.rows
-    }
-
-    fn at_least(&self) -> AtLeast {
-        AtLeast { rows: self.rows as u64, pairs: 0 }
     }
 
     fn read(&self, morsel: usize, sink: &mut Sink) -> Flow {

@@ -28,14 +28,6 @@ pub type Sink<'a> = dyn FnMut(Batch) -> Flow + 'a;
 
 pub type Rows<'a> = Box<dyn Stream + 'a>;
 
-/// What reading a whole stream is certain to involve, unless it fails.
-#[derive(Clone, Copy, Default)]
-pub struct AtLeast {
-    pub rows: u64,
-    /// The pairs of rows that its joins try.
-    pub pairs: u64,
-}
-
 /// The rows of an opened operator: those of each morsel in turn, and then those of `finish`.
 pub trait Stream: Sync {
     /// More than one is worth a thread each.
@@ -44,8 +36,10 @@ pub trait Stream: Sync {
     /// A guess at the number of rows.
     fn size(&self) -> usize;
 
-    fn at_least(&self) -> AtLeast {
-        AtLeast::default()
+    /// Some of the pairs of rows that its joins try if all of it is read, or a refusal if those are
+    /// too many. `None` if no morsel may be read twice, as counting more of them would take.
+    fn foresee_pairs(&self) -> Result<Option<u64>> {
+        Ok(Some(0))
     }
 
     fn read(&self, morsel: usize, sink: &mut Sink) -> Flow;
@@ -65,8 +59,9 @@ pub trait Stream: Sync {
 pub trait Step: Sync {
     fn push(&self, batch: Batch, sink: &mut Sink) -> Flow;
 
-    fn at_least(&self, input: AtLeast) -> AtLeast {
-        AtLeast { rows: 0, ..input }
+    /// As [`Stream::foresee_pairs`], given the input's.
+    fn foresee_pairs(&self, _input: &dyn Stream, earlier: u64) -> Result<Option<u64>> {
+        Ok(Some(earlier))
     }
 
     fn finish(&self, _sink: &mut Sink) -> Flow {
@@ -82,15 +77,13 @@ impl<F: Fn(Batch) -> Result<Batch> + Sync> Step for F {
 
 /// The stream of about `size` rows that `step` makes of `input`. It is given no empty batch.
 pub fn through<'a>(input: Rows<'a>, size: usize, step: impl Step + 'a) -> Rows<'a> {
-    let at_least = step.at_least(input.at_least());
-    Box::new(Through { morsels: input.morsels(), input, size, at_least, step })
+    Box::new(Through { morsels: input.morsels(), input, size, step })
 }
 
 struct Through<'a, S> {
     input: Rows<'a>,
     morsels: usize,
     size: usize,
-    at_least: AtLeast,
     step: S,
 }
 
@@ -109,8 +102,9 @@ impl<S: Step> Stream for Through<'_, S> {
         self.size
     }
 
-    fn at_least(&self) -> AtLeast {
-        self.at_least
+    fn foresee_pairs(&self) -> Result<Option<u64>> {
+        let earlier = with_stack(|| self.input.foresee_pairs())?;
+        earlier.map_or(Ok(None), |earlier| self.step.foresee_pairs(&*self.input, earlier))
     }
 
     fn read(&self, morsel: usize, sink: &mut Sink) -> Flow {
@@ -221,10 +215,6 @@ impl Stream for Held {
 
     fn size(&self) -> usize {
         self.rows
-    }
-
-    fn at_least(&self) -> AtLeast {
-        AtLeast { rows: self.rows as u64, pairs: 0 }
     }
 
     fn read(&self, morsel: usize, sink: &mut Sink) -> Flow {

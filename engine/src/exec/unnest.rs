@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::Int64Array;
 
+use super::sieve::Sieves;
 use super::stream::{Flow, Rows, Sink, Step, through};
 use super::{Node, Operator, Run, list, position};
 use crate::error::Result;
@@ -73,7 +74,7 @@ impl Step for &Unnest {
 }
 
 impl Operator for Unnest {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
+    fn open<'a>(&'a self, run: &'a Run, _: &Sieves) -> Result<Rows<'a>> {
         let input = self.input.open(run)?;
         let size = input.size().saturating_mul(4);
         Ok(through(input, size, self))

@@ -230,6 +230,14 @@ impl Expr {
         }
     }
 
+    /// The operands of an equality, be it null-safe or not.
+    pub fn equated(&self) -> Option<[&Expr; 2]> {
+        match self {
+            Expr::Compare(Comparison::Equal | Comparison::NotDistinct, a, b) => Some([a, b]),
+            _ => None,
+        }
+    }
+
     pub fn as_column(&self) -> Option<Column> {
         if let Expr::Column(column) = self { Some(*column) } else { None }
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Column, Expr, Footers, Plan, Recursive, Series, WindowCall};
 use crate::catalog::{Source, Table};
+use crate::functions::aggregate::{Accumulator, Shape};
 use crate::functions::{Aggregate, Argument};
 use crate::types::Value;
 
@@ -31,7 +32,7 @@ pub enum Op {
     Aggregate { input: Plan, keys: Vec<Column>, calls: Vec<AggregateCall> },
     /// An aggregate without GROUP BY: exactly one row, also from none.
     ScalarAggregate { input: Plan, calls: Vec<AggregateCall> },
-    /// ROLLUP, CUBE and GROUPING SETS. None is left in an optimized plan.
+    /// ROLLUP, CUBE and GROUPING SETS.
     GroupingSets(GroupingSets),
     /// Adds a column for each call, computed over the row's partition.
     Window { input: Plan, partition: Vec<Column>, order: Vec<SortKey>, calls: Vec<WindowCall> },
@@ -209,6 +210,16 @@ impl AggregateCall {
 
     pub fn inputs(&self) -> impl Iterator<Item = Column> {
         self.operands().chain(self.filter)
+    }
+
+    /// An accumulator that takes no notice of DISTINCT.
+    pub fn accumulator(&self) -> Box<dyn Accumulator> {
+        (self.function.batch)(&Shape {
+            function: self.function,
+            inputs: self.operands().map(|operand| operand.ty).collect(),
+            order: self.order.iter().map(|key| (key.descending, key.nulls_first())).collect(),
+            output: self.output.ty,
+        })
     }
 
     pub fn can_fail(&self) -> bool {

@@ -79,6 +79,15 @@ impl Op {
         used
     }
 
+    /// The rows of the table or series that the operator itself reads.
+    pub fn source_rows(&self) -> u64 {
+        match self {
+            Op::Scan(scan) => scan.rows(),
+            Op::Series(series) => series.rows as u64,
+            _ => 0,
+        }
+    }
+
     pub fn aggregate_calls(&self) -> impl Iterator<Item = &AggregateCall> {
         let (plain, windowed): (&[AggregateCall], &[WindowCall]) = match self {
             Op::Aggregate { calls, .. }

@@ -7,6 +7,9 @@ use crate::plan::{Analyzed, Column, Names, Plan};
 /// How often rules may fire, for each column and operator of a query. Reaching it means a loop.
 const BUDGET_PER_LEVEL: usize = 500;
 
+/// A query is large if one of its tables has that many rows.
+const MANY_ROWS: u64 = 200;
+
 /// A query after the rules.
 pub struct Optimized {
     pub plan: Plan,
@@ -39,13 +42,18 @@ impl Optimizer {
             names: query.names.clone(),
             output: query.columns.iter().copied().collect(),
             trust: self.trust,
+            is_large: query.plan.contains(&mut |part| part.source_rows() >= MANY_ROWS),
         };
         let budget = BUDGET_PER_LEVEL * (query.stack_levels + query.plan.depth() as usize);
         let mut driver =
             Driver { context, output: &query.columns, fired: Vec::new(), budget, trace };
         let mut plan = query.plan.clone();
+        let mut changed = false;
         for stage in &self.stages {
-            plan = driver.rewrite(stage, plan, &|whole| whole)?;
+            if changed || stage.reach != Reach::AfterChange {
+                let new = driver.rewrite(stage, plan.clone(), &|whole| whole)?;
+                (changed, plan) = (new != plan, new);
+            }
         }
         driver.validate(&plan, "the optimizer")?;
         let stack_levels = query.stack_levels + plan.depth() as usize;
@@ -81,7 +89,7 @@ impl Driver<'_> {
             if let Some(replacement) = rule(&plan, &mut self.context) {
                 plan = replacement;
                 self.record(name, &plan, whole)?;
-                if stage.reach == Reach::TopDown {
+                if stage.reach != Reach::Root {
                     next = 0;
                 }
             }

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::Context;
+use crate::functions::aggregate::Order;
 use crate::plan::{AggregateCall, Expr, GroupingSets, JoinKind, Op, Plan};
 use crate::types::{Type, Value};
 
@@ -18,10 +19,17 @@ use crate::types::{Type, Value};
 ///
 /// An empty set gives a row even from none. So the join is a left join, whose filler row is kept
 /// for the empty sets and counts in no aggregate.
+///
+/// The executor is quicker, by merging states. A large query is left to it if the sets need no
+/// unnesting and the order of their rows does not matter.
 pub fn expand_grouping_sets(plan: &Plan, context: &mut Context) -> Option<Plan> {
     let Op::GroupingSets(GroupingSets { input, keys, sets, set, calls }) = plan.op() else {
         return None;
     };
+    let merges = |call: &AggregateCall| call.function.order == Order::Ignored;
+    if context.is_large && plan.outer().is_empty() && calls.iter().all(merges) {
+        return None;
+    }
     let names = &mut context.names;
     let rows: Arc<[_]> =
         (0..sets.len()).map(|number| vec![Value::Integer(number as i64)]).collect();

@@ -5,6 +5,7 @@ mod driver;
 mod eliminate_outer_join;
 mod expand_grouping_sets;
 mod fold_constants;
+mod infer_filters;
 mod infer_not_null_filters;
 mod inline_shared_rows;
 mod merge_projections;
@@ -29,6 +30,8 @@ pub struct Context {
     /// The columns of the query's result.
     pub output: ColumnSet,
     pub trust: Trust,
+    /// Whether the query reads enough rows to be worth a plan that is harder to follow.
+    pub is_large: bool,
 }
 
 /// A rule: a function from a plan to a replacement with the same rows, and at least its columns.
@@ -39,6 +42,8 @@ pub type Rule = Arc<dyn Fn(&Plan, &mut Context) -> Option<Plan> + Send + Sync>;
 enum Reach {
     /// On each operator until none fires, and then on its children.
     TopDown,
+    /// As `TopDown`, but only if the stage before changed the plan.
+    AfterChange,
     /// Once each, on the whole plan.
     Root,
 }
@@ -65,13 +70,15 @@ macro_rules! stage {
 }
 
 static STANDARD: LazyLock<Optimizer> = LazyLock::new(|| {
-    use unnest::{domain, lift, pull_up, push_domain, scalar};
+    use unnest::{domain, lift, pull_up, push_domain, running, scalar, set_operations, untied};
     let stages = vec![
         stage!(TopDown:
             inline_shared_rows::inline_shared_rows,
             expand_grouping_sets::expand_grouping_sets,
             fold_constants::fold_constants,
             cross_products::factor_common_conditions,
+            set_operations::test_each_arm,
+            untied::count_untied_rows_once,
         ),
         // Top-down, so that the outermost subquery goes first and domains never multiply.
         stage!(TopDown:
@@ -86,6 +93,8 @@ static STANDARD: LazyLock<Optimizer> = LazyLock::new(|| {
             pull_up::join_uncorrelated_subquery,
             // The general way.
             domain::unnest_by_domain,
+            running::aggregate_up_to_each_binding,
+            set_operations::join_uncorrelated_arm,
             push_domain::push_domain_through_row_operator,
             push_domain::push_domain_through_aggregate,
             push_domain::push_domain_through_scalar_aggregate,
@@ -96,14 +105,18 @@ static STANDARD: LazyLock<Optimizer> = LazyLock::new(|| {
             push_domain::push_domain_through_set_operation,
             push_domain::push_domain_through_recursion,
         ),
+        stage!(Root: infer_filters::infer_filters_from_or),
         stage!(TopDown:
             inline_shared_rows::inline_shared_rows,
             merge_projections::merge_projections,
             eliminate_outer_join::eliminate_outer_join,
+            infer_filters::infer_filters_across_keys,
             push_down_filters::push_down_filters,
             push_down_filters::push_down_join_conditions,
             infer_not_null_filters::infer_not_null_filters,
         ),
+        stage!(Root: infer_filters::filter_shared_rows),
+        stage!(AfterChange: push_down_filters::push_down_filters),
         stage!(TopDown: cross_products::rewrite_semi_join_as_inner_join),
         stage!(Root: order_joins::order_joins, prune_columns::prune_columns),
         stage!(TopDown: use_footers::answer_from_footers, use_footers::skip_row_groups),

@@ -4,4 +4,5 @@ mod damage;
 mod folder;
 mod footers;
 mod plans;
+mod scans;
 mod tables;

@@ -4,11 +4,12 @@ use std::any::Any;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array};
-use arrow::buffer::NullBuffer;
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::Int64Type;
+use rayon::prelude::*;
 
 use crate::error::Result;
-use crate::exec::batch::retain;
+use crate::exec::batch::{NONE, retain};
 use crate::exec::keys::{KeyTable, first_rows};
 use crate::functions::aggregate::{Accumulator, same_kind};
 use crate::functions::window::Pieces;
@@ -20,15 +21,16 @@ pub struct Groups {
     table: KeyTable,
     keys: Vec<Batch>,
     key_bytes: usize,
+    len: usize,
 }
 
 impl Groups {
     pub fn new(types: Vec<Type>, traffic: usize) -> Groups {
-        Groups { table: KeyTable::new(types, traffic), keys: Vec::new(), key_bytes: 0 }
+        Groups { table: KeyTable::new(types, traffic), keys: Vec::new(), key_bytes: 0, len: 0 }
     }
 
     pub fn len(&self) -> usize {
-        self.table.len()
+        self.len
     }
 
     pub fn bytes(&self) -> usize {
@@ -37,23 +39,45 @@ impl Groups {
 
     /// The group of each row.
     pub fn insert(&mut self, keys: Batch) -> Result<Vec<u32>> {
-        let known = self.len();
-        let groups = self.table.insert(&keys);
-        let mut new = match self.len() - known {
-            0 => return Ok(groups),
-            added if added == keys.rows => keys,
-            _ => keys.gather(first_rows(&groups, known))?,
-        };
-        self.key_bytes += new.arrays.iter_mut().map(retain).sum::<usize>();
-        self.keys.push(new);
+        let (known, groups) = (self.len, self.table.insert(&keys));
+        match self.table.len() - known {
+            0 => {}
+            added if added == keys.rows => self.append(keys),
+            _ => self.append(keys.gather(first_rows(&groups, known))?),
+        }
         Ok(groups)
     }
 
-    /// Adds the groups of `other`, and gives the number that each has here.
-    pub fn merge(&mut self, other: Groups) -> Result<Vec<u32>> {
+    fn append(&mut self, mut new: Batch) {
+        self.key_bytes += new.arrays.iter_mut().map(retain).sum::<usize>();
+        self.len += new.rows;
+        self.keys.push(new);
+    }
+
+    /// As `merge` by all keys, if nothing is added afterwards. The table is then only searched,
+    /// which threads can share.
+    pub fn merge_last(&mut self, other: &Groups) -> Result<Vec<u32>> {
+        let search = |keys: &Batch| {
+            let numbers = self.table.find(keys);
+            let is_new = BooleanBuffer::collect_bool(keys.rows, |row| numbers[row] == NONE);
+            Ok((numbers, keys.clone().filter(&is_new)?))
+        };
+        let found: Vec<_> = other.keys.par_iter().map(search).collect::<Result<_>>()?;
+        let mut renumbered = Vec::with_capacity(other.len);
+        for (mut numbers, new) in found {
+            let unknown = numbers.iter_mut().filter(|number| **number == NONE);
+            unknown.zip(self.len as u32..).for_each(|(number, next)| *number = next);
+            renumbered.extend(numbers);
+            self.append(new);
+        }
+        Ok(renumbered)
+    }
+
+    /// Adds the groups of `other`, by the keys at those positions, and gives their numbers here.
+    pub fn merge(&mut self, other: &Groups, kept: &[usize]) -> Result<Vec<u32>> {
         let mut renumbered = Vec::with_capacity(other.len());
-        for keys in other.into_keys() {
-            renumbered.extend(self.insert(keys)?);
+        for keys in &other.keys {
+            renumbered.extend(self.insert(keys.pick(kept))?);
         }
         Ok(renumbered)
     }
@@ -108,8 +132,8 @@ impl Accumulator for Distinct {
         self.seen.insert(pairs).map(drop)
     }
 
-    fn merge(&mut self, other: Box<dyn Any>, renumbered: &[u32]) -> Result<()> {
-        same_kind::<Self>(other)?.seen.into_keys().iter().try_for_each(|pairs| {
+    fn merge(&mut self, other: &dyn Any, renumbered: &[u32]) -> Result<()> {
+        same_kind::<Self>(other)?.seen.keys.iter().try_for_each(|pairs| {
             let groups: Vec<u32> = owners(pairs).map(|group| renumbered[group as usize]).collect();
             self.add(&groups, &pairs.arrays[1..], None)
         })

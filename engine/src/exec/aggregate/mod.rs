@@ -1,6 +1,7 @@
 //! Hash aggregation. Each thread aggregates a stretch of the input, and the partial results are
 //! merged in order, so the groups come out in the order in which they first appear.
 
+pub mod grouping_sets;
 mod groups;
 
 use arrow::array::ArrayRef;
@@ -11,10 +12,11 @@ use groups::{Distinct, Groups};
 
 use super::batch::trues;
 use super::budget::Reservation;
+use super::sieve::{Sieves, among};
 use super::stream::{Rows, Stream, computed};
 use super::{Node, Operator, Run, drain, list, position, positions};
 use crate::error::Result;
-use crate::functions::aggregate::{Accumulator, Shape};
+use crate::functions::aggregate::Accumulator;
 use crate::plan::{AggregateCall, Column, Names, Tree};
 use crate::types::Type;
 use crate::types::arrays::Batch;
@@ -34,8 +36,9 @@ struct HashAggregate {
 }
 
 impl Operator for HashAggregate {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
-        computed(self.aggregation.run(&*self.input.open(run)?, run)?, run)
+    fn open<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
+        let input = self.input.open_sieved(run, &among(sieves, &self.aggregation.keys))?;
+        computed(self.aggregation.run(&*input, run)?, run)
     }
 
     fn tree(&self, names: &Names) -> Tree {
@@ -76,17 +79,6 @@ impl Call {
         (self.call.distinct && self.call.function.counts_duplicates)
             .then(|| [Type::Integer].into_iter().chain(types).collect())
     }
-
-    /// An accumulator that takes no notice of DISTINCT.
-    pub fn accumulator(&self) -> Box<dyn Accumulator> {
-        let AggregateCall { function, order, output, .. } = &self.call;
-        (function.batch)(&Shape {
-            function,
-            inputs: self.call.operands().map(|operand| operand.ty).collect(),
-            order: order.iter().map(|key| (key.descending, key.nulls_first())).collect(),
-            output: output.ty,
-        })
-    }
 }
 
 /// Groups rows, and computes aggregates for each group.
@@ -110,13 +102,30 @@ impl Partial {
         self.memory.grow_to(self.groups.bytes() + states)
     }
 
-    fn merge(&mut self, other: Partial) -> Result<()> {
-        let renumbered = self.groups.merge(other.groups)?;
-        for (mine, theirs) in self.accumulators.iter_mut().zip(other.accumulators) {
+    /// Adds the groups of `other`, by its keys at those positions.
+    fn absorb(&mut self, other: &Partial, keys: &[usize]) -> Result<()> {
+        let renumbered = self.groups.merge(&other.groups, keys)?;
+        self.merge_states(other, &renumbered)
+    }
+
+    fn merge_states(&mut self, other: &Partial, renumbered: &[u32]) -> Result<()> {
+        for (mine, theirs) in self.accumulators.iter_mut().zip(&other.accumulators) {
             mine.resize(self.groups.len());
-            mine.merge(theirs, &renumbered)?;
+            mine.merge(&**theirs, renumbered)?;
         }
         self.charge()
+    }
+
+    /// The keys, and then the results of the calls.
+    fn finish(mut self, keys: &[Column], one_row: bool) -> Result<Batch> {
+        self.memory.grow(self.memory.bytes() / 2)?;
+        let mut result = Batch::concat(self.groups.into_keys(), keys)?;
+        result.rows = result.rows.max(one_row.into());
+        for mut accumulator in self.accumulators {
+            accumulator.resize(result.rows);
+            result.arrays.push(accumulator.finish()?);
+        }
+        Ok(result)
     }
 }
 
@@ -133,15 +142,24 @@ impl Aggregation {
 
     /// The keys, and then the results of the calls.
     pub(super) fn run(&self, rows: &dyn Stream, run: &Run) -> Result<Batch> {
-        let workers = drain::workers(rows);
-        // A stretch is short, but its keys may range as widely as those of the whole.
-        let traffic = rows.size() / workers.div_ceil(2);
-        let start = || Partial {
-            groups: Groups::new(self.keys.iter().map(|key| key.ty).collect(), traffic),
+        self.partial(rows, run)?.finish(&self.keys, self.one_row)
+    }
+
+    fn start(&self, keys: &[Column], traffic: usize, run: &Run) -> Partial {
+        Partial {
+            groups: Groups::new(keys.iter().map(|key| key.ty).collect(), traffic),
             accumulators: self.calls.iter().map(|call| Self::accumulator(call)).collect(),
             memory: run.budget.account(),
-        };
-        let add = |partial: &mut Partial, batch: Batch| {
+        }
+    }
+
+    fn partial(&self, rows: &dyn Stream, run: &Run) -> Result<Partial> {
+        let workers = drain::workers(rows);
+        // A stretch is short, but its keys may range as widely as those of the whole.
+        let start = || vec![self.start(&self.keys, rows.size() / workers.div_ceil(2), run)];
+        let add = |parts: &mut Vec<Partial>, batch: Batch| {
+            let last = parts.len() - 1;
+            let partial = &mut parts[last];
             let groups = partial.groups.insert(batch.pick(&self.key_positions))?;
             for (call, accumulator) in self.calls.iter().zip(&mut partial.accumulators) {
                 accumulator.resize(partial.groups.len());
@@ -149,21 +167,33 @@ impl Aggregation {
             }
             partial.charge()
         };
-        let mut total = drain::fold(rows, workers, start, add, Partial::merge)?;
-        total.memory.grow(total.memory.bytes() / 2)?;
-        let mut result = Batch::concat(total.groups.into_keys(), &self.keys)?;
-        result.rows = result.rows.max(self.one_row.into());
-        for mut accumulator in total.accumulators {
-            accumulator.resize(result.rows);
-            result.arrays.push(accumulator.finish()?);
+        let append = |parts: &mut Vec<Partial>, later| {
+            parts.extend(later);
+            Ok(())
+        };
+        self.merged(drain::fold(rows, workers, start, add, append)?, true)
+    }
+
+    /// Merges the halves at the same time, and then the two.
+    fn merged(&self, mut parts: Vec<Partial>, is_last: bool) -> Result<Partial> {
+        if parts.len() == 1 {
+            return Ok(parts.remove(0));
         }
-        Ok(result)
+        let later = parts.split_off(parts.len() / 2);
+        let (total, later) =
+            rayon::join(|| self.merged(parts, false), || self.merged(later, false));
+        let (mut total, later) = (total?, later?);
+        let renumbered = match is_last {
+            true => total.groups.merge_last(&later.groups)?,
+            false => total.groups.merge(&later.groups, &Vec::from_iter(0..self.keys.len()))?,
+        };
+        total.merge_states(&later, &renumbered).map(|()| total)
     }
 
     pub(super) fn accumulator(call: &Call) -> Box<dyn Accumulator> {
         match call.distinct_key() {
-            Some(types) => Box::new(Distinct::new(types, call.accumulator())),
-            None => call.accumulator(),
+            Some(types) => Box::new(Distinct::new(types, call.call.accumulator())),
+            None => call.call.accumulator(),
         }
     }
 

@@ -57,6 +57,11 @@ pub fn across<'a>(expr: &'a Expr, join: &Join) -> Option<(Comparison, [&'a Expr;
     }
 }
 
+/// Whether a hash table can test the condition.
+pub fn is_key(condition: &Expr, join: &Join) -> bool {
+    condition.equated().is_some() && across(condition, join).is_some()
+}
+
 impl Condition {
     pub fn compile(conjuncts: &[&Expr], join: &Join, inputs: &[Node; 2]) -> Result<Condition> {
         let can_fail = conjuncts.iter().any(|conjunct| conjunct.can_fail());
@@ -65,11 +70,6 @@ impl Condition {
             eager: method(false)?,
             careful: can_fail.then(|| method(true)).transpose()?,
         })
-    }
-
-    /// Whether every left row is tried with every right row.
-    pub fn tries_all_pairs(&self) -> bool {
-        !self.has_keys() && self.eager.filters.iter().all(Predicate::is_empty)
     }
 
     pub fn has_keys(&self) -> bool {

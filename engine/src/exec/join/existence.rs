@@ -19,12 +19,11 @@ pub fn probing_with_left<'a>(join: &'a HashJoin, right: Build<'a>, left: Rows<'a
     let size = if join.kind == JoinKind::Semi { left.size().div_ceil(2) } else { left.size() };
     through(left, size, move |batch: Batch| {
         let right = &right;
+        let (matching, unknown) = right.matchers.split_at(join.matching);
         let mut flags = vec![false; batch.rows];
-        right.matchers[0].flag_probing(&batch, &mut flags)?;
+        matching.iter().try_for_each(|matcher| matcher.flag_probing(&batch, &mut flags))?;
         let matched = BooleanBuffer::from(&flags[..]);
-        for matcher in &right.matchers[1..] {
-            matcher.flag_probing(&batch, &mut flags)?;
-        }
+        unknown.iter().try_for_each(|matcher| matcher.flag_probing(&batch, &mut flags))?;
         output(join, &batch, matched, |row| flags[row])
     })
 }
@@ -47,12 +46,13 @@ pub fn probing_with_right<'a>(
             .try_for_each(|(matcher, flags)| matcher.flag_held(&batch, flags))
     };
     drain::fold(&*right, right.morsels(), || (), flag, |_, _| Ok(()))?;
-    let matched = BooleanBuffer::collect_bool(rows, |row| flags[0][row].load(Relaxed));
-    let flagged = |row: usize| flags.iter().any(|flags| flags[row].load(Relaxed));
+    let any = |flags: &[Vec<AtomicBool>], row: usize| flags.iter().any(|of| of[row].load(Relaxed));
+    let matched = BooleanBuffer::collect_bool(rows, |row| any(&flags[..join.matching], row));
+    let flagged = |row: usize| any(&flags, row);
     computed(output(join, &left.batch, matched, flagged)?, run)
 }
 
-/// `flagged` says whether a row satisfied any of the join's conditions, and not just the first.
+/// `flagged` says whether a row satisfied any of the join's conditions, and not just a matching one.
 fn output(
     join: &HashJoin,
     left: &Batch,
@@ -67,7 +67,7 @@ fn output(
             let known = || {
                 BooleanBuffer::collect_bool(left.rows, |row| matched.value(row) || !flagged(row))
             };
-            let nulls = (join.conditions.len() > 1).then(|| NullBuffer::new(known()));
+            let nulls = (join.conditions.len() > join.matching).then(|| NullBuffer::new(known()));
             batch.arrays.push(Arc::new(BooleanArray::new(matched, nulls)));
             Ok(batch)
         }

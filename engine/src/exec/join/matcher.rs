@@ -88,6 +88,21 @@ impl<'a> Matcher<'a> {
         self.table(&self.condition.eager, &self.eager).map_or(1, Table::rows_per_key)
     }
 
+    pub fn held_rows(&self) -> usize {
+        self.build.rows
+    }
+
+    /// How many rows after the first a probing row tries, if its key is like those that are held.
+    pub fn further_partners(&self) -> usize {
+        self.table(&self.condition.eager, &self.eager).map_or(0, Table::further_rows)
+    }
+
+    /// The pairs that giving all matches tries, besides the first of each probing row.
+    pub fn further_pairs(&self, probe: &Batch) -> Result<u64> {
+        let cursors = self.candidates(probe)?.into_iter().flat_map(|found| found.cursors);
+        Ok(cursors.map(|cursor| u64::from(cursor.end - cursor.next - 1)).sum())
+    }
+
     /// Whether each probing row would have to be tested against many rows.
     pub fn is_crowded(&self) -> bool {
         self.condition.eager.residual.is_some() && self.rows_per_key() > 4
@@ -165,6 +180,14 @@ impl<'a> Matcher<'a> {
         probe: &Batch,
         mut take: impl FnMut(Pairs) -> Result<(), E>,
     ) -> Result<(), E> {
+        if table.has_unique_keys() {
+            let (probing, held) = cursors.iter().map(|cursor| (cursor.row, cursor.next)).unzip();
+            return take(self.satisfying(
+                Pairs { probe: probing, build: held },
+                residual,
+                probe,
+            )?);
+        }
         let mut pairs = Pairs::with_capacity(cursors.len());
         for mut cursor in cursors {
             while cursor.next < cursor.end {

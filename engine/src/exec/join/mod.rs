@@ -1,18 +1,23 @@
-//! Joins. One input is held in a hash table and the other streams past it. Which is which is
-//! decided as the join is opened, when the sizes of the inputs are best known.
+//! Joins. One input is held in a hash table and the other streams past it. The one that should be
+//! smaller is read first, and its keys sift the other, which is held instead if few rows are left.
 
+mod alternatives;
 mod condition;
 mod existence;
 mod matcher;
 mod pairing;
+mod rehearsal;
+mod sieving;
 mod table;
 mod unknown;
 
+use super::budget::Reservation;
 use super::filter::needed_of;
-use super::stream::{Held, Rows, Stream, held};
+use super::sieve::Sieves;
+use super::stream::{Rows, computed, held};
 use super::{Node, Operator, Run, drain, list};
 use crate::error::Result;
-use crate::plan::{ColumnSet, Expr, Join, JoinKind, Names, Tree};
+use crate::plan::{ColumnSet, Estimate, Expr, Join, JoinKind, Names, Tree};
 use crate::types::arrays::Batch;
 use condition::Condition;
 use matcher::Matcher;
@@ -26,46 +31,66 @@ fn other(side: Side) -> Side {
     1 - side
 }
 
-pub fn node(inputs: [Node; 2], join: &Join, needed: &ColumnSet) -> Result<Node> {
+pub fn node(
+    inputs: [Node; 2],
+    sizes: [Estimate; 2],
+    join: &Join,
+    later: &[Expr],
+    needed: &ColumnSet,
+) -> Result<Node> {
     let (left, mut columns) = needed_of(&inputs[LEFT].columns, needed);
     let (right, right_columns) = needed_of(&inputs[RIGHT].columns, needed);
-    let compile = |conjuncts: &[&Expr]| Condition::compile(conjuncts, join, &inputs);
-    let on: Vec<&Expr> = join.on.iter().collect();
-    let mut conditions = Vec::with_capacity(1);
-    match &join.kind {
+    let alternatives = alternatives::of(join);
+    let cases = match &join.kind {
         JoinKind::Mark { test: Some(test), .. } => {
-            let matches = std::iter::once(test.clone().into_conjuncts());
-            for case in matches.chain(unknown::cases(test, join)) {
-                conditions.push(compile(&on.iter().copied().chain(&case).collect::<Vec<_>>())?);
-            }
+            [vec![test.clone().into_conjuncts()], unknown::cases(test, join)].concat()
         }
-        _ => conditions.push(compile(&on)?),
-    }
+        _ => vec![Vec::new()],
+    };
+    let conditions = itertools::iproduct!(&cases, &alternatives).map(|(case, on)| {
+        Condition::compile(&on.iter().chain(case).collect::<Vec<_>>(), join, &inputs)
+    });
+    let conditions = conditions.collect::<Result<_>>()?;
     match &join.kind {
         JoinKind::Mark { mark, .. } => columns.push(*mark),
         JoinKind::Semi | JoinKind::Anti => {}
         _ => columns.extend(right_columns),
     }
-    let (kind, on) = (join.kind.clone(), join.on.clone());
-    Ok(Node::new(columns, HashJoin { inputs, kind, on, conditions, kept: [left, right] }))
+    let join = HashJoin {
+        inputs,
+        sizes,
+        kind: join.kind.clone(),
+        on: join.on.clone(),
+        keys: sieving::Keys::of(join, later),
+        conditions,
+        matching: alternatives.len(),
+        kept: [left, right],
+    };
+    Ok(Node::new(columns, join))
 }
 
 struct HashJoin {
     inputs: [Node; 2],
+    sizes: [Estimate; 2],
     kind: JoinKind,
     on: Vec<Expr>,
-    /// What makes a match. For a mark, any further ones make it NULL where there is none.
+    keys: sieving::Keys,
+    /// Any of the first so many makes a match. Where there is none, the others make a mark NULL.
     conditions: Vec<Condition>,
+    matching: usize,
     /// The positions in each input of the output's columns.
     kept: [Vec<usize>; 2],
 }
+
+/// All the rows of an input, and the memory that they take.
+type Gathered = (Batch, Reservation);
 
 /// The input that is held, ready to be searched under each of the join's conditions.
 struct Build<'a> {
     side: Side,
     batch: Batch,
     matchers: Vec<Matcher<'a>>,
-    _memory: super::budget::Reservation,
+    _memory: Reservation,
 }
 
 impl HashJoin {
@@ -74,37 +99,27 @@ impl HashJoin {
         self.kind == JoinKind::Inner || side == LEFT && self.kind != JoinKind::Full
     }
 
-    /// Whether to hold the probing input too, which costs little beside a large nested loop and
-    /// shows at once if that is past the limit.
-    fn is_worth_counting(&self, probe: &dyn Stream, held_rows: usize) -> bool {
-        const MILLION: usize = 1_000_000;
-        self.conditions[0].tries_all_pairs()
-            && held_rows >= 100
-            && probe.at_least().rows == 0
-            && (MILLION / held_rows..=MILLION).contains(&probe.size())
+    fn gather(&self, side: Side, rows: Rows, run: &Run) -> Result<Gathered> {
+        let all = drain::collect(&*rows, run)?;
+        drop(rows);
+        all.into_batch(&self.inputs[side].columns, run)
     }
 
-    fn build<'a>(
-        &'a self,
-        side: Side,
-        rows: Held,
-        probes: usize,
-        run: &'a Run,
-    ) -> Result<Build<'a>> {
-        let (batch, _memory) = rows.into_batch(&self.inputs[side].columns, run)?;
+    fn build<'a>(&'a self, side: Side, rows: Gathered, probes: usize, run: &'a Run) -> Build<'a> {
+        let (batch, _memory) = rows;
         let matcher = |condition| Matcher::new(condition, side, batch.clone(), probes, run);
-        Ok(Build { side, matchers: self.conditions.iter().map(matcher).collect(), batch, _memory })
+        Build { side, matchers: self.conditions.iter().map(matcher).collect(), batch, _memory }
     }
 
     fn probe<'a>(&'a self, build: Build<'a>, probe: Rows<'a>, run: &'a Run) -> Result<Rows<'a>> {
         match (self.kind.keeps_right(), build.side) {
-            (true, _) => Ok(pairing::join(self, build, probe)),
+            (true, _) => Ok(pairing::join(self, build, probe, run)),
             (false, RIGHT) => Ok(existence::probing_with_left(self, build, probe)),
             (false, _) if build.matchers.iter().any(Matcher::is_crowded) => {
                 // Only a search from a left row can stop at its first match.
                 let right =
-                    self.build(RIGHT, drain::collect(&*probe, run)?, build.batch.rows, run)?;
-                self.probe(right, super::stream::computed(build.batch, run)?, run)
+                    self.build(RIGHT, self.gather(RIGHT, probe, run)?, build.batch.rows, run);
+                self.probe(right, computed(build.batch, run)?, run)
             }
             (false, _) => existence::probing_with_right(self, build, probe, run),
         }
@@ -112,38 +127,48 @@ impl HashJoin {
 }
 
 impl Operator for HashJoin {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
-        // An input's error has to wait until it is known whether the other input has rows.
-        let open = |side: Side| self.inputs[side].open(run).unwrap_or_else(|error| Box::new(error));
-        let left = open(LEFT);
-        if left.is_known_empty() && self.ends_without(LEFT) {
-            return Ok(left);
-        }
-        let right = open(RIGHT);
-        let (side, smaller, larger) =
-            if left.size() < right.size() { (LEFT, left, right) } else { (RIGHT, right, left) };
-        let rows = match drain::collect(&*smaller, run) {
-            Ok(rows) if rows.rows == 0 && self.ends_without(side) => return Ok(held([])),
-            Ok(rows) => rows,
-            Err(_)
-                if self.ends_without(other(side)) && drain::first(&*larger, 1, run)?.rows == 0 =>
-            {
-                return Ok(held([]));
-            }
-            Err(error) => return Err(error),
+    fn open<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
+        let open = |side: Side, own: Vec<_>| {
+            let sieves = [own, self.keys.passed_to(side, &self.inputs, sieves)].concat();
+            self.inputs[side].open_sieved(run, &sieves)
         };
-        drop(smaller);
-        let guessed_wrong = rows.rows > larger.size().saturating_mul(2).max(Batch::ROWS);
-        if guessed_wrong || self.is_worth_counting(&*larger, rows.rows) {
-            let others = drain::collect(&*larger, run)?;
-            let (side, smaller, larger) = if others.rows < rows.rows {
-                (other(side), others, rows)
-            } else {
-                (side, rows, others)
-            };
-            return self.probe(self.build(side, smaller, larger.rows, run)?, Box::new(larger), run);
+        let mut first = if self.sizes[LEFT].rows < self.sizes[RIGHT].rows { LEFT } else { RIGHT };
+        let (mut opened, mut waiting) = (open(first, Vec::new()), None);
+        // Sizes are known better once an input is open.
+        let most = 2.0 * self.sizes[other(first)].unfiltered.max(Batch::ROWS as f64);
+        if opened.as_ref().is_ok_and(|rows| rows.size() as f64 > most) {
+            first = other(first);
+            waiting = Some(std::mem::replace(&mut opened, open(first, Vec::new())));
         }
-        self.probe(self.build(side, rows, larger.size(), run)?, larger, run)
+        let second = other(first);
+        let open_second = |sieves| waiting.unwrap_or_else(|| open(second, sieves));
+        let rows = match opened.and_then(|rows| self.gather(first, rows, run)) {
+            Ok((rows, _)) if rows.rows == 0 && self.ends_without(first) => return Ok(held([])),
+            Ok(rows) => rows,
+            // An input's error is raised only if the other input has rows.
+            Err(error) => {
+                let is_moot = self.ends_without(second)
+                    && drain::first(&*open_second(Vec::new())?, 1, run)?.rows == 0;
+                return if is_moot { Ok(held([])) } else { Err(error) };
+            }
+        };
+        let (count, sifted) = (rows.0.rows, self.sizes[second].unfiltered);
+        let others = open_second(self.keys.sieves((first, &self.inputs[first], &rows.0), sifted)?)?;
+        if others.is_known_empty() && self.ends_without(second) {
+            return Ok(others);
+        }
+        // A size is a guess, so the reading stops, and later starts again, if as many rows come.
+        let seems_smaller = count > others.size().saturating_mul(2).max(Batch::ROWS);
+        if seems_smaller && others.foresee_pairs().is_ok_and(|pairs| pairs.is_some()) {
+            let fewer = drain::first(&*others, count, run)?;
+            if fewer.rows < count {
+                let ((larger, memory), columns) = (rows, &self.inputs[second].columns);
+                drop((others, memory));
+                let build = self.build(second, fewer.into_batch(columns, run)?, count, run);
+                return self.probe(build, computed(larger, run)?, run);
+            }
+        }
+        self.probe(self.build(first, rows, others.size().max(count), run), others, run)
     }
 
     fn tree(&self, names: &Names) -> Tree {

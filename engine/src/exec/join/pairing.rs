@@ -4,23 +4,27 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::matcher::Pairs;
+use super::rehearsal::count_pairs;
 use super::{Build, HashJoin, LEFT, Side, other};
 use crate::error::{Error, Result};
+use crate::exec::Run;
 use crate::exec::batch::{NONE, gather, padded};
-use crate::exec::stream::{AtLeast, Flow, Rows, Sink, Step, through};
+use crate::exec::stream::{Flow, Rows, Sink, Step, Stream, through};
 use crate::plan::JoinKind;
 use crate::types::arrays::Batch;
 
-pub fn join<'a>(join: &'a HashJoin, build: Build<'a>, probe: Rows<'a>) -> Rows<'a> {
+pub fn join<'a>(join: &'a HashJoin, build: Build<'a>, probe: Rows<'a>, run: &'a Run) -> Rows<'a> {
     let size = match join.kind {
         JoinKind::Single if build.side == LEFT => build.batch.rows,
         JoinKind::Single => probe.size(),
-        _ if join.conditions[0].has_keys() => probe.size(),
+        _ if join.conditions[0].has_keys() => {
+            probe.size().saturating_mul(build.matchers[0].rows_per_key().max(1))
+        }
         _ => probe.size().saturating_mul(build.batch.rows.max(1)),
     };
     let tracked = if preserves(join, build.side) { build.batch.rows } else { 0 };
     let matched = (0..tracked).map(|_| AtomicBool::new(false)).collect();
-    through(probe, size, Pairing { join, build, matched })
+    through(probe, size, Pairing { join, build, matched, run })
 }
 
 /// Whether the rows of that side are in the output even without a match.
@@ -33,6 +37,7 @@ struct Pairing<'a> {
     build: Build<'a>,
     /// Which held rows have had a match, if that side is preserved.
     matched: Vec<AtomicBool>,
+    run: &'a Run,
 }
 
 impl Pairing<'_> {
@@ -72,6 +77,25 @@ impl Pairing<'_> {
         Ok(())
     }
 
+    /// Gives the matches under each condition in turn, and then the probing rows without any.
+    fn push_in_turn(&self, probe: &Batch, is_preserved: bool, sink: &mut Sink) -> Flow {
+        let mut found = vec![false; if is_preserved { probe.rows } else { 0 }];
+        for matcher in &self.build.matchers {
+            matcher.for_all_pairs(probe, |pairs| {
+                self.note_matches(&pairs.build)?;
+                for row in pairs.probe.iter().filter(|_| is_preserved) {
+                    let again = std::mem::replace(&mut found[*row as usize], true);
+                    if again && self.join.kind == JoinKind::Single {
+                        return Err(Error::more_than_one_row().into());
+                    }
+                }
+                self.emit(probe, pairs, sink)
+            })?;
+        }
+        let alone: Vec<u32> = (0..found.len() as u32).filter(|row| !found[*row as usize]).collect();
+        self.emit(probe, Pairs { build: vec![NONE; alone.len()], probe: alone }, sink)
+    }
+
     /// Gives each probing row, in order, beside each of its matches or else beside NULLs.
     fn push_preserved(&self, probe: &Batch, sink: &mut Sink) -> Flow {
         let mut pending = Pairs::with_capacity(probe.rows);
@@ -104,24 +128,18 @@ impl Pairing<'_> {
 
 impl Step for Pairing<'_> {
     fn push(&self, probe: Batch, sink: &mut Sink) -> Flow {
-        if preserves(self.join, other(self.build.side)) {
-            return self.push_preserved(&probe, sink);
+        match preserves(self.join, other(self.build.side)) {
+            true if self.build.matchers.len() == 1 => self.push_preserved(&probe, sink),
+            is_preserved => self.push_in_turn(&probe, is_preserved, sink),
         }
-        self.build.matchers[0].for_all_pairs(&probe, |pairs| {
-            self.note_matches(&pairs.build)?;
-            self.emit(&probe, pairs, sink)
-        })
     }
 
-    fn at_least(&self, probe: AtLeast) -> AtLeast {
-        let condition = &self.join.conditions[0];
-        // A single join ends at its first row with two matches.
-        let all_pairs = condition.tries_all_pairs() && self.join.kind != JoinKind::Single;
-        let pairs =
-            if all_pairs { probe.rows.saturating_mul(self.build.batch.rows as u64) } else { 0 };
-        let rows = if condition.eager.residual.is_none() { pairs } else { 0 };
-        // As when they are tried, a row's first partner is not counted.
-        AtLeast { rows, pairs: probe.pairs.saturating_add(pairs.saturating_sub(probe.rows)) }
+    fn foresee_pairs(&self, probe: &dyn Stream, earlier: u64) -> Result<Option<u64>> {
+        match self.join.kind {
+            // It ends at its first row with two matches, and notes which held rows have had one.
+            JoinKind::Single => Ok((self.build.side != LEFT).then_some(earlier)),
+            _ => count_pairs(&self.build.matchers, probe, earlier, self.run).map(Some),
+        }
     }
 
     fn finish(&self, sink: &mut Sink) -> Flow {

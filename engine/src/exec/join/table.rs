@@ -72,11 +72,23 @@ impl Table {
         self.keys.len() == 0
     }
 
+    /// Whether a cursor has one place, which is the number of its row.
+    pub fn has_unique_keys(&self) -> bool {
+        self.buckets.is_none()
+    }
+
     /// The mean number of rows that have a key.
     pub fn rows_per_key(&self) -> usize {
         self.buckets
             .as_ref()
             .map_or(1, |buckets| buckets.rows.len().div_ceil(self.keys.len().max(1)))
+    }
+
+    /// How many other rows have the key of the mean row.
+    pub fn further_rows(&self) -> usize {
+        let Some(buckets) = &self.buckets else { return 0 };
+        let pairs: usize = buckets.spans().map(|span| span.len() * span.len()).sum();
+        (pairs / buckets.rows.len().max(1)).saturating_sub(1)
     }
 
     /// A cursor for each row whose key is in the table.

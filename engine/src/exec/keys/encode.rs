@@ -99,10 +99,17 @@ fn write_views<'a, T: ByteViewType>(
     slots: impl Iterator<Item = &'a mut [u64]>,
     long: &mut impl FnMut(&[u8]) -> u64,
 ) {
+    // Rows that come of a join or a dictionary often share a text, and then have the same view.
+    let mut recent = [(0u128, 0u64); 64];
     for (row, (slot, view)) in slots.zip(array.views()).enumerate() {
-        let is_long = *view as u32 > INLINE_BYTES && array.is_valid(row);
-        slot[0] = *view as u64;
-        slot[1] = if is_long { long(array.value(row).as_ref()) } else { (*view >> 64) as u64 };
+        slot.copy_from_slice(&[*view as u64, (*view >> 64) as u64]);
+        if *view as u32 > INLINE_BYTES && array.is_valid(row) {
+            let known = &mut recent[(slot[1].wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize];
+            if known.0 != *view {
+                *known = (*view, long(array.value(row).as_ref()));
+            }
+            slot[1] = known.1;
+        }
     }
 }
 

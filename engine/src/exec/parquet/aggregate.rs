@@ -9,12 +9,13 @@ use itertools::Itertools;
 use super::answer::{Answer, Question};
 use super::proof::Known;
 use super::report::{Report, Shortfalls};
-use super::scan::{self, Untested};
+use super::scan::{self, Scanning, Untested};
 use super::{Input, columns_of};
 use crate::error::Result;
 use crate::exec::aggregate::Aggregation;
 use crate::exec::scalar::Scalar;
-use crate::exec::stream::{Held, Rows, computed, through};
+use crate::exec::sieve::Sieves;
+use crate::exec::stream::{Held, Rows, Stream, computed, through};
 use crate::exec::{Node, Operator, Run, list};
 use crate::functions::aggregate::{SUM, Statistic};
 use crate::plan::{AggregateCall, Column, Expr, Names, Selection, Tree};
@@ -86,7 +87,7 @@ struct Proved {
 }
 
 impl Operator for FooterAggregate {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
+    fn open<'a>(&'a self, run: &'a Run, _: &Sieves) -> Result<Rows<'a>> {
         let exprs = self.sources.iter().map(|(_, expr)| expr).chain(&self.input.conditions);
         let decided =
             self.input.survey(&columns_of(exprs), self.trust, |known| self.decide(known))?;
@@ -223,9 +224,10 @@ impl FooterAggregate {
             self.sources.iter().filter(|(own, _)| is_read(own)).map(|(own, e)| (*own, e)).unzip();
         let (_, scanned) = self.input.among(&columns_of(exprs.iter().copied()));
         let scalars = Scalar::compile_all(exprs, &scanned)?;
-        let rows = scan::rows(&self.input, groups, &scanned, &self.report)?;
+        let rows = Scanning::new(&self.input, groups, &[], &scanned, &self.report)?;
         let size = rows.size();
-        let rows = through(rows, size, |batch: Batch| Scalar::evaluate_all(&scalars, &batch));
+        let rows =
+            through(Box::new(rows), size, |batch: Batch| Scalar::evaluate_all(&scalars, &batch));
         let mut result = Aggregation::new(&self.keys, &calls, &layout)?.run(&*rows, run)?;
         for (at, call) in self.calls.iter().enumerate().filter(|(at, _)| !open.contains(at)) {
             let nulls = new_null_array(&call.output.ty.arrow(), result.rows);

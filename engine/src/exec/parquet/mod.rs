@@ -5,6 +5,7 @@ mod answer;
 mod proof;
 mod report;
 mod scan;
+mod select;
 
 use std::sync::Arc;
 

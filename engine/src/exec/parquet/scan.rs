@@ -1,17 +1,23 @@
-//! Scans row groups, one to a morsel, and tests on each the conditions that its footer left open.
+//! Scans row groups, and tests on each the conditions that its footer left open.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::proof::{Known, Verdict};
 use super::report::{Report, Shortfalls};
+use super::select::Reading;
 use super::{Input, columns_of};
 use crate::error::Result;
-use crate::exec::scalar::Predicate;
-use crate::exec::stream::{AtLeast, Flow, Rows, Sink, Stream};
-use crate::exec::{Node, Operator, Run, list, positions};
+use crate::exec::sieve::{Sieve, Sieves};
+use crate::exec::stream::{Flow, Rows, Sink, Stream};
+use crate::exec::{Node, Operator, Run, list};
 use crate::plan::{Column, ColumnSet, Expr, Names, Tree};
 use crate::storage::parquet::RowGroupId;
+use crate::types::arrays::Batch;
+
+/// A longer row group is several morsels.
+const MORSEL_ROWS: usize = 32 * Batch::ROWS;
 
 pub fn node(input: Input, needed: &ColumnSet) -> Node {
     let (_, output) = input.among(needed);
@@ -42,31 +48,39 @@ pub fn untested(conditions: &[Expr], known: &Known) -> Option<(Untested, Shortfa
 }
 
 impl Operator for ParquetScan {
-    fn open<'a>(&'a self, _: &'a Run) -> Result<Rows<'a>> {
+    fn open<'a>(&'a self, _: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
         let Input { table, conditions, trust, .. } = &self.input;
         let decided = match *trust {
             Some(trust) => {
-                let used = columns_of(conditions);
-                self.input.survey(&used, trust, |known| untested(conditions, known))?
+                let mut used = columns_of(conditions);
+                used.extend(sieves.iter().map(|(column, _)| *column));
+                self.input.survey(&used, trust, |known| {
+                    let share = Some(sifted_share(sieves, known)).filter(|share| *share > 0.0)?;
+                    Some((untested(conditions, known)?, share))
+                })?
             }
             None => {
-                let all = || Some(((0..conditions.len()).collect(), Vec::new()));
+                let all = || Some((((0..conditions.len()).collect(), Vec::new()), 1.0));
                 table.row_groups().map(|group| (group, all())).collect()
             }
         };
-        let mut groups = Vec::new();
+        let (mut groups, mut rows) = (Vec::new(), 0.0);
         self.report.add(|tally| {
             for (group, decision) in decided {
                 match decision {
-                    Some((untested, shortfalls)) => {
+                    Some(((untested, shortfalls), share)) => {
                         tally.distrust(shortfalls);
+                        let is_selective = |at: &usize| !matches!(conditions[*at], Expr::Not(_));
+                        let passing = if untested.iter().any(is_selective) { 0.3 } else { 1.0 };
+                        rows += table.rows_in(group) as f64 * share * passing;
                         groups.push((group, untested));
                     }
                     None => tally.skipped += 1,
                 }
             }
         });
-        rows(&self.input, groups, &self.output, &self.report)
+        let scan = Scanning::new(&self.input, groups, sieves, &self.output, &self.report)?;
+        Ok(Box::new(Scanning { size: rows.ceil() as usize, ..scan }))
     }
 
     fn tree(&self, names: &Names) -> Tree {
@@ -78,82 +92,73 @@ impl Operator for ParquetScan {
     }
 }
 
-/// The `output` columns of the rows in those groups that pass the conditions.
-pub fn rows<'a>(
-    input: &'a Input,
-    groups: Vec<(RowGroupId, Untested)>,
-    output: &[Column],
-    report: &'a Report,
-) -> Result<Rows<'a>> {
-    let mut readings = HashMap::new();
-    let mut scan = Scanning { input, report, groups: Vec::with_capacity(groups.len()), size: 0 };
-    for (group, untested) in groups {
-        if !readings.contains_key(&untested) {
-            readings.insert(untested.clone(), Arc::new(Reading::new(input, &untested, output)?));
-        }
-        let rows = input.table.rows_in(group) as usize;
-        scan.size += if untested.is_empty() { rows } else { rows.div_ceil(3) };
-        scan.groups.push((group, readings[&untested].clone()));
-    }
-    Ok(Box::new(scan))
+/// Roughly the share of a row group that passes the sieves. Zero is certain.
+fn sifted_share(sieves: &Sieves, known: &Known) -> f64 {
+    let share = |(column, sieve): &(Column, Arc<Sieve>)| {
+        let facts = &known.facts[known.index(*column)?];
+        Some(sieve.share(facts.min.value(), facts.max.value()))
+    };
+    sieves.iter().filter_map(share).fold(1.0, f64::min)
 }
 
-/// What is read of a row group, and what is done with it.
-struct Reading {
-    /// In the table.
-    positions: Vec<usize>,
-    predicate: Predicate,
-    /// Where the output columns are among those read.
-    kept: Vec<usize>,
-}
-
-impl Reading {
-    fn new(input: &Input, untested: &[usize], output: &[Column]) -> Result<Reading> {
-        let conditions = || untested.iter().map(|at| &input.conditions[*at]);
-        let mut wanted = columns_of(conditions());
-        wanted.extend(output.iter().copied());
-        let (in_table, layout) = input.among(&wanted);
-        let predicate = Predicate::compile(conditions(), &layout)?;
-        Ok(Reading { positions: in_table, predicate, kept: positions(&layout, output)? })
-    }
-}
-
-struct Scanning<'a> {
+/// The `output` columns of the rows in some row groups that pass the conditions.
+pub struct Scanning<'a> {
     input: &'a Input,
     report: &'a Report,
-    groups: Vec<(RowGroupId, Arc<Reading>)>,
+    morsels: Vec<(RowGroupId, Range<usize>, Arc<Reading>)>,
     size: usize,
+}
+
+impl<'a> Scanning<'a> {
+    pub fn new(
+        input: &'a Input,
+        groups: Vec<(RowGroupId, Untested)>,
+        sieves: &Sieves,
+        output: &[Column],
+        report: &'a Report,
+    ) -> Result<Self> {
+        let mut readings = HashMap::new();
+        let mut scan = Scanning { input, report, morsels: Vec::new(), size: 0 };
+        for (group, untested) in groups {
+            if !readings.contains_key(&untested) {
+                let conditions: Vec<_> = untested.iter().map(|at| &input.conditions[*at]).collect();
+                let reading = Reading::new(input, &conditions, sieves, output)?;
+                readings.insert(untested.clone(), Arc::new(reading));
+            }
+            let rows = input.table.rows_in(group) as usize;
+            scan.size += if untested.is_empty() { rows } else { rows.div_ceil(3) };
+            // However many rows a footer claims, the list stays short.
+            let step = rows.div_ceil(rows.div_ceil(MORSEL_ROWS).min(64));
+            let part = |start| (group, start..rows.min(start + step), readings[&untested].clone());
+            scan.morsels.extend((0..rows).step_by(step).map(part));
+        }
+        Ok(scan)
+    }
 }
 
 impl Stream for Scanning<'_> {
     fn morsels(&self) -> usize {
-        self.groups.len()
+        self.morsels.len()
     }
 
     fn size(&self) -> usize {
         self.size
     }
 
-    fn at_least(&self) -> AtLeast {
-        let whole = self.groups.iter().filter(|(_, reading)| reading.predicate.is_empty());
-        AtLeast { rows: whole.map(|(group, _)| self.input.table.rows_in(*group)).sum(), pairs: 0 }
-    }
-
     fn read(&self, morsel: usize, sink: &mut Sink) -> Flow {
-        let (group, reading) = &self.groups[morsel];
-        let Reading { positions, predicate, kept } = &**reading;
-        let mut reader = self.input.table.scan(*group, positions)?;
-        self.report.add(|tally| {
-            tally.scanned += 1;
-            tally.page_bytes += reader.bytes_read();
-        });
-        reader.try_for_each(|batch| match batch? {
-            batch if predicate.is_empty() => sink(batch.pick(kept)),
-            batch => sink(batch.pick(kept).filter(&predicate.select(&batch)?)?),
-        })
+        let (id, rows, reading) = &self.morsels[morsel];
+        let mut group = self.input.table.row_group(*id)?;
+        let flow = reading.read(&mut group, rows.clone(), sink);
+        if rows.start == 0 {
+            self.report.add(|tally| {
+                tally.scanned += 1;
+                tally.page_bytes += group.bytes_read;
+            });
+        }
+        flow
     }
 
     fn is_known_empty(&self) -> bool {
-        self.groups.is_empty()
+        self.morsels.is_empty()
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, PrimitiveArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::kernels::cmp;
 use arrow::compute::{and_kleene, interleave, or_kleene};
+use arrow::datatypes::{ArrowPrimitiveType, DataType, Decimal128Type, Float64Type, Int64Type};
 
 use super::{Live, Operand, Scalar, narrowed};
 use crate::error::{Error, Result};
@@ -88,10 +89,16 @@ impl Choice {
     fn or_else(mut self, otherwise: &Scalar, batch: &Batch) -> Result<ArrayRef> {
         if self.open.has_true() || self.claims.is_empty() {
             let operand = otherwise.operand(batch, Some(&self.open))?;
-            self.claims.push((self.open, operand));
+            self.claims.push((self.open.clone(), operand));
         }
         if self.claims.len() == 1 {
             return self.claims.remove(0).1.expanded(batch.rows);
+        }
+        match self.claims[0].1.array.data_type() {
+            DataType::Int64 => return Ok(self.numbers::<Int64Type>(batch.rows)),
+            DataType::Float64 => return Ok(self.numbers::<Float64Type>(batch.rows)),
+            DataType::Decimal128(..) => return Ok(self.numbers::<Decimal128Type>(batch.rows)),
+            _ => {}
         }
         let mut sources = vec![(0, 0); batch.rows];
         for (at, (rows, operand)) in self.claims.iter().enumerate() {
@@ -100,6 +107,25 @@ impl Choice {
         let arrays: Vec<&dyn Array> =
             self.claims.iter().map(|(_, operand)| &*operand.array).collect();
         Ok(interleave(&arrays, &sources)?)
+    }
+
+    fn numbers<T: ArrowPrimitiveType>(&self, count: usize) -> ArrayRef {
+        let (mut values, mut valid) =
+            (vec![T::Native::default(); count], BooleanBuffer::new_unset(count));
+        for (rows, Operand { array, constant }) in &self.claims {
+            let own = array.as_primitive::<T>().values();
+            let rows = match constant {
+                true if array.is_null(0) => continue,
+                true => rows.clone(),
+                false => narrowed(array.nulls().map(NullBuffer::inner), rows.clone()),
+            };
+            let step = usize::from(!constant);
+            rows.set_indices().for_each(|row| values[row] = own[row * step]);
+            valid = &valid | &rows;
+        }
+        let array =
+            PrimitiveArray::<T>::new(values.into(), valid.has_false().then(|| valid.into()));
+        Arc::new(array.with_data_type(self.claims[0].1.array.data_type().clone()))
     }
 }
 

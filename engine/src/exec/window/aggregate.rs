@@ -41,7 +41,7 @@ fn sliding(
     frames: &[Pieces<u32>],
     run: &Run,
 ) -> Result<Option<ArrayRef>> {
-    let mut accumulator = call.accumulator();
+    let mut accumulator = call.call.accumulator();
     if accumulator.keeps_rows() {
         return Ok(None);
     }

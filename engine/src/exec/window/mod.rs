@@ -5,11 +5,13 @@ mod aggregate;
 mod frames;
 
 use arrow::array::{ArrayRef, UInt32Array};
+use rayon::prelude::*;
 
 use super::batch::gather;
 use super::budget::Reservation;
 use super::keys::{Buckets, KeyTable};
 use super::order::{Order, SORT_BYTES};
+use super::sieve::{Sieves, among};
 use super::stream::{Rows, computed, held};
 use super::{Node, Operator, Run, drain, list, position, positions};
 use crate::error::Result;
@@ -55,9 +57,16 @@ impl Window {
         let by_position =
             |call: &WindowCall| call.own().is_some_and(|own| own.function.reads == Reads::Position);
         let needs_peers = !self.calls.iter().all(by_position);
+        let mut rest = &mut rows[..];
+        let parts = partitions.spans().filter_map(|span| rest.split_off_mut(..span.len()));
+        let parts = parts.filter(|part| part.len() > 1 && !self.order.keys.is_empty());
+        if batch.rows > Batch::ROWS {
+            parts.collect::<Vec<_>>().into_par_iter().for_each(|part| order.sort(part, usize::MAX));
+        } else {
+            parts.for_each(|part| order.sort(part, usize::MAX));
+        }
         for span in partitions.spans() {
             let partition = span.start as u32..span.end as u32;
-            order.sort(&mut rows[span.clone()], usize::MAX);
             let sets = rows[span].chunk_by(|a, b| !needs_peers || order.are_peers(*a, *b));
             for (earlier_sets, set) in (0..).zip(sets) {
                 let peers = places.len() as u32..(places.len() + set.len()) as u32;
@@ -71,8 +80,9 @@ impl Window {
 }
 
 impl Operator for Window {
-    fn open<'a>(&'a self, run: &'a Run) -> Result<Rows<'a>> {
-        let input = drain::collect(&*self.input.open(run)?, run)?;
+    fn open<'a>(&'a self, run: &'a Run, sieves: &Sieves) -> Result<Rows<'a>> {
+        let sieves = among(sieves, &self.partition);
+        let input = drain::collect(&*self.input.open_sieved(run, &sieves)?, run)?;
         if input.rows == 0 {
             return Ok(held([]));
         }

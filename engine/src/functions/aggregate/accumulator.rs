@@ -33,7 +33,7 @@ pub trait Accumulator: Any + Send {
     ) -> Result<()>;
 
     /// Adds the groups of an accumulator of the same call, which saw later rows.
-    fn merge(&mut self, other: Box<dyn Any>, renumbered: &[u32]) -> Result<()>;
+    fn merge(&mut self, other: &dyn Any, renumbered: &[u32]) -> Result<()>;
 
     /// Whether a state grows with its rows, so that one for each frame of a window is too much.
     fn keeps_rows(&self) -> bool;
@@ -69,8 +69,10 @@ pub fn accumulate<F: Function>(function: F) -> Box<dyn Accumulator> {
     Box::new(States { function, states: Vec::new() })
 }
 
-pub fn same_kind<T: Any>(other: Box<dyn Any>) -> Result<Box<T>> {
-    other.downcast().map_err(|_| Error::internal("merging the states of different aggregates"))
+pub fn same_kind<T: Any>(other: &dyn Any) -> Result<&T> {
+    other
+        .downcast_ref()
+        .ok_or_else(|| Error::internal("merging the states of different aggregates"))
 }
 
 struct States<F: Function> {
@@ -103,7 +105,7 @@ impl<F: Function> Accumulator for States<F> {
         Ok(())
     }
 
-    fn merge(&mut self, other: Box<dyn Any>, renumbered: &[u32]) -> Result<()> {
+    fn merge(&mut self, other: &dyn Any, renumbered: &[u32]) -> Result<()> {
         for (later, group) in same_kind::<Self>(other)?.states.iter().zip(renumbered) {
             self.function.merge(&mut self.states[*group as usize], later);
         }

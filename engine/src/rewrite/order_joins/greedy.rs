@@ -6,13 +6,15 @@ use std::ops::Range;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::estimate::selectivity;
 use super::{Region, Relation};
-use crate::plan::{Comparison, Expr, JoinKind, Op};
+use crate::plan::{Estimator, Expr, JoinKind, Kept, Op, Plan};
 
-/// The joined region, and whether its joins are other than those that it came from.
-pub fn join_all(Region { inputs, conditions, joins }: Region) -> (Relation, bool) {
-    let links = conditions.into_iter().map(|condition| Link::new(condition, &inputs));
+/// The joined region, unless its joins are those that it came from.
+pub fn join_all(
+    Region { inputs, conditions, joins }: Region,
+    estimator: &Estimator,
+) -> Option<Plan> {
+    let links = conditions.into_iter().map(|condition| Link::new(condition, &inputs, estimator));
     let (mut free, in_turn): (Vec<Link>, Vec<Link>) = links.partition(|link| !link.can_fail);
     let owners = (0..inputs.len()).collect();
     let mut forest = Forest { trees: inputs, owners, as_written: joins, is_new: false };
@@ -36,7 +38,7 @@ pub fn join_all(Region { inputs, conditions, joins }: Region) -> (Relation, bool
     while let trees @ [_, _, ..] = &forest.trees_of(&all)[..] {
         forest.join_smallest(trees, &mut Vec::new());
     }
-    (forest.trees.swap_remove(0), forest.is_new)
+    forest.is_new.then(|| forest.trees.swap_remove(0).plan)
 }
 
 /// Positions of inputs. A tree is known by the first of its own.
@@ -48,45 +50,36 @@ struct Link {
     inputs: Positions,
     /// The inputs of each operand, if a hash table could test it.
     equated: Option<[Positions; 2]>,
-    /// The share of pairs that it keeps as a key.
-    key_share: f64,
+    /// As a key it keeps one pair in so many, and else that share of the rows.
+    key_values: f64,
+    share: f64,
     /// Whether it, or one of its inputs, can raise an error.
     can_fail: bool,
 }
 
 impl Link {
-    fn new(condition: Expr, all: &[Relation]) -> Link {
+    fn new(condition: Expr, all: &[Relation], estimator: &Estimator) -> Link {
         let read_by = |expr: &Expr| -> Positions {
             let columns = expr.columns();
             all.iter().positions(|input| input.plan.produced().intersects(&columns)).collect()
         };
-        let equated = match &condition {
-            Expr::Compare(Comparison::Equal | Comparison::NotDistinct, a, b) => {
-                Some([read_by(a), read_by(b)])
-            }
-            _ => None,
-        };
+        let equated = condition.equated().map(|operands| operands.map(read_by));
         let inputs = read_by(&condition);
-        // Most often one side is a key of the smaller table, and the other refers to it.
-        let values = inputs.iter().map(|at| all[*at].size.unfiltered).fold(f64::MAX, f64::min);
+        let key_values = match (condition.equated(), &equated) {
+            (Some([a, b]), Some([x, y])) if !x.is_empty() && !y.is_empty() => {
+                estimator.key_values([(a, all[x[0]].size), (b, all[y[0]].size)])
+            }
+            _ => 1.0,
+        };
         let can_fail = condition.can_fail() || inputs.iter().any(|at| all[*at].plan.can_fail());
-        Link { condition, inputs, equated, key_share: 1.0 / values.max(1.0), can_fail }
-    }
-}
-
-/// What the conditions between two trees keep of their pairs.
-#[derive(Clone, Copy)]
-struct Kept {
-    /// By the most selective key, since the columns of a key are far from independent.
-    by_key: Option<f64>,
-    by_the_rest: f64,
-}
-
-impl Kept {
-    const ALL: Kept = Kept { by_key: None, by_the_rest: 1.0 };
-
-    fn share(self) -> f64 {
-        self.by_key.unwrap_or(1.0) * self.by_the_rest
+        Link {
+            share: estimator.share(&condition),
+            condition,
+            inputs,
+            equated,
+            key_values,
+            can_fail,
+        }
     }
 }
 
@@ -111,9 +104,9 @@ impl Forest {
     fn narrowed(&self, kept: Kept, link: &Link) -> Kept {
         let is_one_side = |operand: &Positions| self.trees_of(operand).len() == 1;
         if link.equated.as_ref().is_some_and(|operands| operands.iter().all(is_one_side)) {
-            return Kept { by_key: Some(link.key_share.min(kept.by_key.unwrap_or(1.0))), ..kept };
+            return kept.with_key(link.key_values);
         }
-        Kept { by_the_rest: kept.by_the_rest * selectivity(&link.condition), ..kept }
+        kept.with_share(link.share)
     }
 
     /// The two trees that are best joined next, of those with a condition between them.
@@ -126,8 +119,8 @@ impl Forest {
             }
         }
         let costs = pairs.into_iter().map(|([a, b], kept)| {
-            let rows = self.trees[a].size.joined(self.trees[b].size, kept.share()).rows;
-            ([a, b], kept.by_key.is_none(), rows)
+            let rows = self.trees[a].size.joined(self.trees[b].size, kept).rows;
+            ([a, b], !kept.has_key, rows)
         });
         costs.min_by(|x, y| x.1.cmp(&y.1).then(x.2.total_cmp(&y.2))).map(|(pair, ..)| pair)
     }
@@ -146,13 +139,13 @@ impl Forest {
             links.extract_if(.., |link| self.trees_of(&link.inputs)[..] == [a, b]).collect_vec();
         let kept = on.iter().fold(Kept::ALL, |kept, link| self.narrowed(kept, link));
         let (first, second) = (&self.trees[a], &self.trees[b]);
-        // The executor holds the right input, unless it sees that the left is smaller after all.
+        // The input that the executor should hold is shown on the right.
         let (left, right) =
             if first.size.rows < second.size.rows { (second, first) } else { (first, second) };
         let on = on.into_iter().map(|link| link.condition).collect();
         self.trees[a] = Relation {
             plan: left.plan.join(JoinKind::Inner, &right.plan, on),
-            size: left.size.joined(right.size, kept.share()),
+            size: left.size.joined(right.size, kept),
         };
         self.owners.iter_mut().filter(|owner| **owner == b).for_each(|owner| *owner = a);
         let members = self.owners.iter().positions(|owner| *owner == a);
@@ -168,7 +161,7 @@ impl Forest {
         };
         let is_joined = self.owners.iter().filter(|owner| **owner == at).count() > 1;
         let Relation { plan, size } = &mut self.trees[at];
-        *size = size.times(selectivity(&link.condition));
+        *size = size.times(link.share);
         *plan = match plan.op() {
             Op::Join(join) if is_joined => {
                 let on = join.on.iter().chain([&link.condition]).cloned().collect();

@@ -1,17 +1,13 @@
 //! Chooses the order of inner joins.
 
-mod estimate;
 mod greedy;
 
 use std::ops::Range;
 
-use hashbrown::HashMap;
-
 use super::Context;
 use super::cross_products::links_cross_product;
 use crate::limits::with_stack;
-use crate::plan::{Expr, Join, JoinKind, Op, Plan};
-use estimate::Estimate;
+use crate::plan::{Estimate, Estimator, Expr, Join, JoinKind, Op, Plan};
 
 /// Inner joins may be done in any order, so those with the fewest rows go first and cross
 /// products last.
@@ -27,10 +23,12 @@ use estimate::Estimate;
 /// Any other operator is a barrier. A condition or an input that can fail still comes after all
 /// that came before it, so it sees no row that it would not have seen.
 pub fn order_joins(plan: &Plan, _: &mut Context) -> Option<Plan> {
-    if plan.is_nested() {
+    if plan.is_nested() || !plan.contains(&mut is_inner_join) {
         return None;
     }
-    let ordered = Walk::default().order(plan).plan;
+    let mut walk = Walk::default();
+    walk.estimator.size(plan);
+    let ordered = walk.order(plan);
     (ordered != *plan).then_some(ordered)
 }
 
@@ -53,37 +51,19 @@ struct Region {
 
 #[derive(Default)]
 struct Walk {
-    /// The size of each `With`'s rows.
-    shared: HashMap<u32, Estimate>,
+    estimator: Estimator,
 }
 
 impl Walk {
-    fn order(&mut self, plan: &Plan) -> Relation {
+    fn order(&mut self, plan: &Plan) -> Plan {
         with_stack(0, || {
             if !is_inner_join(plan) {
-                return self.order_inputs(plan);
+                return plan.map_children(|child| self.order(child));
             }
             let mut region = Region::default();
             let as_written = self.take_apart(plan, &mut region);
-            let (ordered, is_new) = greedy::join_all(region);
-            Relation { plan: if is_new { ordered.plan } else { as_written }, size: ordered.size }
+            greedy::join_all(region, &self.estimator).unwrap_or(as_written)
         })
-    }
-
-    fn order_inputs(&mut self, plan: &Plan) -> Relation {
-        let mut sizes = Vec::new();
-        let ordered = plan.map_children(|child| {
-            let child = self.order(child);
-            if let (Op::With { id, .. }, []) = (plan.op(), &sizes[..]) {
-                self.shared.insert(*id, child.size);
-            }
-            sizes.push(child.size);
-            child.plan
-        });
-        if let Op::Shared { id, .. } = plan.op() {
-            sizes.extend(self.shared.get(id));
-        }
-        Relation { plan: ordered, size: Estimate::of(plan, &sizes) }
     }
 
     /// Adds a tree to the region, and gives it back with the joins inside its inputs in order.
@@ -96,8 +76,8 @@ impl Walk {
                 return with_stack(0, || self.take_apart(child, region));
             }
             let input = self.order(child);
-            region.inputs.push(input.clone());
-            input.plan
+            region.inputs.push(Relation { size: self.estimator.size(&input), plan: input.clone() });
+            input
         });
         match plan.op() {
             Op::Join(Join { on, .. }) => {

@@ -87,19 +87,23 @@ fn peel(value: &Expr, mut body: &Plan, names: &mut Names) -> (Expr, Option<Expr>
         &calls.iter().map(|call| (call.output, call.on_no_rows())).collect::<Vec<_>>(),
     );
     let mut calls = calls.clone();
-    // A sum that is too large is an error only for a row that asks for it.
-    for call in
-        calls.iter_mut().filter(|call| *call.function == SUM && call.output.ty == Type::Integer)
-    {
-        let wide = names.column("sum", Type::decimal(Decimal::MAX_PRECISION, 0));
-        value.substitute(&[(call.output, Expr::Cast(Box::new(wide.into()), Type::Integer))]);
-        call.output = wide;
+    for call in &mut calls {
+        value.substitute(&[(call.output, widen_sum(call, names))]);
     }
     (value, Some(on_no_rows), input.aggregate(Vec::new(), calls))
 }
 
+/// Keeps a sum of integers from overflowing until a row asks for it, and gives the call's result.
+pub(super) fn widen_sum(call: &mut AggregateCall, names: &mut Names) -> Expr {
+    if *call.function != SUM || call.output.ty != Type::Integer {
+        return call.output.into();
+    }
+    call.output = names.column("sum", Type::decimal(Decimal::MAX_PRECISION, 0));
+    Expr::Cast(Box::new(call.output.into()), Type::Integer)
+}
+
 /// The plan without outer references, and the predicates that were taken out of it.
-fn pull(plan: &Plan) -> Option<(Plan, Vec<Expr>)> {
+pub(super) fn pull(plan: &Plan) -> Option<(Plan, Vec<Expr>)> {
     if plan.outer().is_empty() {
         return Some((plan.clone(), Vec::new()));
     }

@@ -75,6 +75,7 @@ impl Stored {
             (|| array.as_primitive::<Int32Type>(), || array.as_primitive::<Int64Type>());
         Ok(match (self, array.data_type()) {
             (Self::Null, _) => new_null_array(&target, array.len()),
+            (Self::Signed, DataType::Int32) => Arc::new(int32().unary::<_, Int64Type>(i64::from)),
             (Self::Unsigned32, _) => Arc::new(int32().unary::<_, Int64Type>(|v| (v as u32).into())),
             (Self::Unsigned64, _) => decimals(int64().unary(|v| (v as u64).into())),
             (Self::Decimal { .. }, DataType::Int32) => decimals(int32().unary(i128::from)),

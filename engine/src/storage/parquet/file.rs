@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::{self, File, Metadata};
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -114,11 +115,14 @@ impl DataFile {
     }
 }
 
-pub fn read_range(file: &File, range: Range<u64>) -> Result<Vec<u8>, Cause> {
+/// Moves the file's position. Unlike a read at an offset, this need not zero the bytes first.
+pub fn read_range(mut file: &File, range: Range<u64>) -> Result<Vec<u8>, Cause> {
     let length = usize::try_from(range.end - range.start)?;
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(length)?;
-    bytes.resize(length, 0);
-    file.read_exact_at(&mut bytes, range.start)?;
+    file.seek(SeekFrom::Start(range.start))?;
+    if file.take(length as u64).read_to_end(&mut bytes)? < length {
+        return Err("it is truncated".into());
+    }
     Ok(bytes)
 }

@@ -4,10 +4,12 @@
 //! stay undecoded until a query asks, and [`trust`] alone says what they prove.
 
 mod convert;
+mod cursor;
 mod fault;
 mod file;
 mod footer;
 mod hive;
+mod hybrid;
 mod layout;
 mod listing;
 mod pages;
@@ -25,10 +27,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use self::cursor::{Cells, Chosen, ColumnCursor};
 use self::file::{DataFile, Opener};
 pub use self::layout::Stored;
 pub use self::listing::{Listing, list as parquet_files};
-pub use self::scan::RowGroupReader;
+pub use self::scan::RowGroup;
 use self::schema::{Origin, Schema};
 pub use self::trust::Trust;
 use self::trust::{Claims, Facts, Reason};
@@ -61,16 +64,26 @@ pub struct RowGroupId {
 impl ParquetTable {
     /// Opens a file, a folder or a glob.
     pub fn open(location: &Path) -> Result<ParquetTable> {
-        Self::load(location, &[])
+        Self::load(location, listing::list(location)?, &[])
     }
 
     /// The table as it is now. Only the footers of new and changed files are read.
     pub fn reopen(&self) -> Result<ParquetTable> {
-        Self::load(&self.0.location, &self.0.files)
+        let Snapshot { location, files, .. } = &*self.0;
+        let list = || listing::list(location);
+        let is_unchanged = |file: &Arc<DataFile>| file.is_unchanged();
+        let (listing, are_unchanged) = match files.len() {
+            ..=PARALLEL_FOOTERS => (list(), files.iter().all(is_unchanged)),
+            _ => rayon::join(list, || files.par_iter().all(is_unchanged)),
+        };
+        let (listing, paths) = (listing?, files.iter().map(|file| file.path.as_os_str()));
+        if are_unchanged && paths.eq(listing.files.iter().map(|path| path.as_os_str())) {
+            return Ok(self.clone());
+        }
+        Self::load(location, listing, files)
     }
 
-    fn load(location: &Path, known: &[Arc<DataFile>]) -> Result<ParquetTable> {
-        let listing = listing::list(location)?;
+    fn load(location: &Path, listing: Listing, known: &[Arc<DataFile>]) -> Result<ParquetTable> {
         let known: HashMap<_, _> = known.iter().map(|file| (file.path.as_os_str(), file)).collect();
         let opener = Opener::default();
         let open = |path: &PathBuf| match known.get(path.as_os_str()) {
@@ -127,19 +140,17 @@ impl ParquetTable {
         self.0.files[group.file].footer.groups[group.index].rows
     }
 
-    /// Reads the columns at those positions from one row group.
-    pub fn scan(&self, group: RowGroupId, positions: &[usize]) -> Result<RowGroupReader> {
-        let schema = &self.0.schema;
-        let column =
-            |&position: &usize| (&schema.fields[position], schema.origin(group.file, position));
-        RowGroupReader::new(&self.0.files[group.file], group.index, positions.iter().map(column))
+    pub fn row_group(&self, id: RowGroupId) -> Result<RowGroup<'_>> {
+        let (file, schema) = (&self.0.files[id.file], &self.0.schema);
+        let bytes = file.group_bytes(id.index)?;
+        Ok(RowGroup { file, schema, id, bytes, handle: None, bytes_read: 0 })
     }
 
     /// Reads the columns at those positions from every row group, using no statistic.
     pub fn read_all(&self, positions: &[usize]) -> Result<Vec<Batch>> {
         let mut batches = Vec::new();
         for group in self.row_groups() {
-            for batch in self.scan(group, positions)? {
+            for batch in self.row_group(group)?.batches(positions)? {
                 batches.push(batch?);
             }
         }

@@ -28,14 +28,17 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
+    #[inline]
     fn byte(&mut self) -> Option<u8> {
         self.rest.split_off_first().copied()
     }
 
+    #[inline]
     pub fn take(&mut self, length: u64) -> Option<&'a [u8]> {
         self.rest.split_off(..usize::try_from(length).ok()?)
     }
 
+    #[inline]
     pub fn varint(&mut self) -> Option<u64> {
         let (mut value, mut shift) = (0, 0);
         loop {
