@@ -31,7 +31,7 @@ class Query(NamedTuple):
 
 
 QUERIES = (
-    Query("`COUNT(*)`", "", 4),
+    Query("`COUNT(*)`", "", 8),
     Query("range, two files undecided", "WHERE id BETWEEN 5010000 AND 15010000", 8),
     Query("full scan, integer", "WHERE quantity < 50", 0.8),
     Query("full scan, float", "WHERE amount < 500", 0.8),

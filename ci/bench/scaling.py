@@ -8,7 +8,7 @@ from versus_duckdb import Measurement, check_rows, on_duckdb, on_recount
 
 RUNS = 9
 SIZES = (100_000, 1_000_000)
-MAX_GROWTH = 15.0
+MAX_GROWTH = 12.0
 DEPTH = 30
 MAX_DEEP_SECONDS = 1.0
 
@@ -32,6 +32,34 @@ QUERIES = {
               SELECT 1 FROM u WHERE u.k = r.k AND u.v = t.v)))""",
 }
 
+# Each is quadratic if every outer value meets every row, as it may in DuckDB. So DuckDB is given
+# the second query, which says the same with joins and windows.
+UNPAIRED = {
+    "COUNT under an inequality": (
+        "SELECT SUM(n) FROM (SELECT (SELECT COUNT(*) FROM s WHERE s.k < r.k) AS n FROM r) x",
+        """SELECT SUM(n) FROM r ASOF JOIN (
+             SELECT k, SUM(COUNT(*)) OVER (ORDER BY k) AS n FROM s GROUP BY k) x ON r.k > x.k""",
+    ),
+    "equalities under OR": (
+        """SELECT SUM(n) FROM (
+             SELECT (SELECT COUNT(*) FROM s WHERE s.k = r.k OR s.id = r.id) AS n FROM r) x""",
+        """SELECT COUNT(*) FROM (
+             SELECT r.id, s.id FROM r JOIN s USING (k) UNION
+             SELECT r.id, s.id FROM r JOIN s USING (id))""",
+    ),
+    "INTERSECT with an uncorrelated arm": (
+        """SELECT COUNT(*) FROM r WHERE EXISTS (
+             SELECT id FROM s WHERE s.k = r.k INTERSECT SELECT k FROM t)""",
+        """SELECT COUNT(*) FROM r WHERE k IN (SELECT k FROM s WHERE id IN (SELECT k FROM t))""",
+    ),
+    "a level tied only by NOT EXISTS": (
+        """SELECT SUM(n) FROM (SELECT (SELECT COUNT(*) FROM s WHERE NOT EXISTS (
+             SELECT 1 FROM t WHERE t.k = r.k AND t.id = s.k)) AS n FROM r) x""",
+        """SELECT (SELECT COUNT(*) FROM r) * (SELECT COUNT(*) FROM s) - COUNT(*)
+           FROM r JOIN t ON t.k = r.k JOIN s ON t.id = s.k""",
+    ),
+}
+
 
 def make_tables(folder: Path, rows: int) -> list[Path]:
     """Keys in random order, about two rows to each, and values of which one in 101 is NULL."""
@@ -53,9 +81,10 @@ def growth(binary: str, scratch: Path) -> float:
     print(f"| Query | {sizes} | Growth | On one thread | DuckDB's growth |")
     print("|---|--:|--:|--:|--:|--:|")
     worst = 0.0
-    for name, sql in QUERIES.items():
+    alike = {name: (sql, sql) for name, sql in QUERIES.items()}
+    for name, (sql, for_duckdb) in (alike | UNPAIRED).items():
         ours = [on_recount(binary, files, sql, RUNS) for files in tables]
-        theirs = [on_duckdb(files, sql, 3) for files in tables]
+        theirs = [on_duckdb(files, for_duckdb, 3) for files in tables]
         for our_run, their_run in zip(ours, theirs, strict=True):
             check_rows(name, our_run, their_run)
         small, large = (run.seconds - startup for run in ours)

@@ -11,12 +11,19 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 
 import duckdb
 
 THREADS = 2
+
+# These make DuckDB sort NULLs and divide as recount does.
+LIKE_ANSWERS = """
+    SET default_null_order = 'nulls_first_on_asc_last_on_desc';
+    SET integer_division = true;
+    SET ieee_floating_point_ops = false"""
 
 
 @dataclass
@@ -46,18 +53,25 @@ def on_recount(
         if status != 0:
             sys.exit(f"recount failed on: {sql}")
         peak = max(peak, usage.ru_maxrss / 1024)
-    return Measurement(statistics.median(times), list(csv.reader(io.StringIO(output)))[1:], peak)
+    # A lone NULL is an empty line.
+    rows = [row or [""] for row in csv.reader(io.StringIO(output))]
+    return Measurement(statistics.median(times), rows[1:], peak)
+
+
+@cache
+def peer_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, get_context("spawn"))
 
 
 def on_duckdb(tables: Sequence[Path], sql: str, runs: int) -> Measurement:
     """In another process, since a child's peak memory starts at that of this one."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(time_duckdb, tables, sql, runs).result()
+    return peer_process().submit(time_duckdb, tables, sql, runs).result()
 
 
 def time_duckdb(tables: Sequence[Path], sql: str, runs: int) -> Measurement:
     """The runs share a connection, after one run to warm it."""
     with duckdb.connect(config={"threads": THREADS}) as connection:
+        connection.execute(LIKE_ANSWERS).execute("SET enable_progress_bar = false")
         for table in tables:
             connection.read_parquet(str(table)).create_view(table.stem)
         rows = connection.execute(sql).fetchall()
@@ -66,25 +80,27 @@ def time_duckdb(tables: Sequence[Path], sql: str, runs: int) -> Measurement:
             start = time.perf_counter()
             connection.execute(sql).fetchall()
             times.append(time.perf_counter() - start)
-    return Measurement(statistics.median(times), [[str(value) for value in row] for row in rows])
+    texts = [["" if value is None else str(value) for value in row] for row in rows]
+    return Measurement(statistics.median(times), texts)
 
 
-def same_value(ours: str, theirs: str) -> bool:
-    """Equal as text or, for fractions, to twelve digits."""
+def same_value(ours: str, theirs: str, digits: int) -> bool:
+    """Equal as text or, for fractions, to that many digits."""
     try:
         return (
             ours == theirs
             or "." in ours
-            and math.isclose(float(ours), float(theirs), rel_tol=1e-12)
+            and math.isclose(float(ours), float(theirs), rel_tol=10**-digits)
         )
     except ValueError:
         return False
 
 
-def check_rows(name: str, ours: Measurement, theirs: Measurement) -> None:
+def check_rows(name: str, ours: Measurement, theirs: Measurement, digits: int = 12) -> None:
     """Exits unless both engines gave the same rows in the same order."""
     if not theirs.rows or len(ours.rows) != len(theirs.rows):
         sys.exit(f"{name}: recount gives {len(ours.rows)} rows and DuckDB {len(theirs.rows)}")
     for our_row, their_row in zip(ours.rows, theirs.rows, strict=True):
-        if len(our_row) != len(their_row) or not all(map(same_value, our_row, their_row)):
+        same = (same_value(a, b, digits) for a, b in zip(our_row, their_row, strict=False))
+        if len(our_row) != len(their_row) or not all(same):
             sys.exit(f"{name}: recount gives {our_row} and DuckDB {their_row}")
