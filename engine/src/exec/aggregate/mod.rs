@@ -180,8 +180,11 @@ impl Aggregation {
             return Ok(parts.remove(0));
         }
         let later = parts.split_off(parts.len() / 2);
-        let (total, later) =
-            rayon::join(|| self.merged(parts, false), || self.merged(later, false));
+        let (total, later) = match later.len() {
+            // With nothing to merge, waking other threads would be all the work.
+            1 => (self.merged(parts, false), self.merged(later, false)),
+            _ => rayon::join(|| self.merged(parts, false), || self.merged(later, false)),
+        };
         let (mut total, later) = (total?, later?);
         let renumbered = match is_last {
             true => total.groups.merge_last(&later.groups)?,
