@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::time::Instant;
 
 use anyhow::Result;
 
 use crate::campaign::target::{Grade, Reply, Target};
 use crate::campaign::tester::{Failing, Tester};
 use crate::engines::{EngineOptions, EngineSpec};
-use crate::generate::{self, STRETCH};
+use crate::generate::{self, Profile, STRETCH};
 use crate::judge::compare::same_answer;
 use crate::judge::oracle::Expected;
 use crate::model::case::Case;
@@ -31,6 +32,15 @@ const RIGHT_WITNESSES: usize = 300;
 /// How many are enough if the search for them ends first.
 const LEAST_WITNESSES: usize = 2;
 const MOST_CASES: u64 = 3000;
+/// A search that can only add a sentence to a finding gets one part in so many of the time left.
+const SHARE_FOR_A_SENTENCE: u32 = 200;
+
+/// The generated cases that a mutant gets right, or those that it gets wrong and are found in time.
+#[derive(Clone, Copy, PartialEq)]
+enum Witnesses {
+    Right,
+    Wrong { until: Option<Instant> },
+}
 
 #[derive(Default)]
 pub(in crate::campaign) struct Mutants {
@@ -38,6 +48,8 @@ pub(in crate::campaign) struct Mutants {
     connections: BTreeMap<String, Target>,
     /// Whether the target follows a mutant on the witnesses that it gets wrong, or right.
     followed: BTreeMap<(&'static str, bool), bool>,
+    /// Witnesses on which the target was not like some mutant. Most other mutants fall to them too.
+    telling: Vec<(Profile, Failing)>,
 }
 
 impl Mutants {
@@ -89,9 +101,7 @@ impl Mutants {
             return Ok(Vec::new());
         }
         let fits = |m: &&Mutant| m.concerns(case);
-        let is_open = |m: &&Mutant| self.followed.get(&(m.name, true)) != Some(&false);
-        let candidates: Vec<_> = mutants::all().iter().filter(fits).filter(is_open).collect();
-        self.keep_agreeing(candidates, failing)
+        self.keep_agreeing(mutants::all().iter().filter(fits), failing)
     }
 
     /// The mutants that give this wrong answer and that the target is, to all appearances. Then
@@ -104,7 +114,10 @@ impl Mutants {
     ) -> Result<Vec<&'static Mutant>> {
         let mut doubles = Vec::new();
         for suspect in self.suspects(failing)? {
-            if self.follows(tester, suspect, true)? && self.follows(tester, suspect, false)? {
+            // Cases that a mutant gets right are far quicker to find.
+            if self.follows(tester, suspect, Witnesses::Right)?
+                && self.follows(tester, suspect, Witnesses::Wrong { until: None })?
+            {
                 doubles.push(suspect);
             }
         }
@@ -118,10 +131,7 @@ impl Mutants {
         tester: &mut Tester,
         failing: &Failing,
     ) -> Result<Option<&'static Mutant>> {
-        let (case, mut suspects) = (&failing.case, Vec::new());
-        for suspect in self.suspects(failing)? {
-            suspects.extend(self.follows(tester, suspect, true)?.then_some(suspect));
-        }
+        let (case, mut suspects) = (&failing.case, self.suspects(failing)?);
         let mut dice = Dice::new(0, "diagnosis", 0);
         let (mut harmless, mut telling) = (0, 0);
         for draw in 0..DRAWS {
@@ -141,28 +151,62 @@ impl Mutants {
                 *(if tells { &mut telling } else { &mut harmless }) += 1;
             }
         }
-        Ok(suspects.first().copied().filter(|_| telling > 0))
+        for suspect in suspects.into_iter().filter(|_| telling > 0) {
+            let (now, deadline) = (Instant::now(), tester.deadline);
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(now));
+            let until = left.map(|left| now + left / SHARE_FOR_A_SENTENCE);
+            if self.follows(tester, suspect, Witnesses::Wrong { until })? {
+                return Ok(Some(suspect));
+            }
+        }
+        Ok(None)
     }
 
-    /// Whether the target gives the mutant's rows, where it gives any, on a fixed sample of the
-    /// cases that the mutant gets `wrong`, or right.
-    fn follows(&mut self, tester: &mut Tester, mutant: &Mutant, wrong: bool) -> Result<bool> {
+    /// Whether the target gives the mutant's rows, where it gives any, on a fixed sample of them.
+    fn follows(
+        &mut self,
+        tester: &mut Tester,
+        mutant: &Mutant,
+        witnesses: Witnesses,
+    ) -> Result<bool> {
+        let wrong = witnesses != Witnesses::Right;
         if let Some(&verdict) = self.followed.get(&(mutant.name, wrong)) {
             return Ok(verdict);
         }
-        let verdict = self.ask_witnesses(tester, mutant, wrong)? && !tester.must_stop();
+        let verdict = self.ask_witnesses(tester, mutant, witnesses)? && !tester.must_stop();
         self.followed.insert((mutant.name, wrong), verdict);
         Ok(verdict)
     }
 
-    fn ask_witnesses(&mut self, tester: &mut Tester, mutant: &Mutant, wrong: bool) -> Result<bool> {
+    fn is_right_where_the_target_was_not(&mut self, mutant: &Mutant) -> Result<bool> {
+        let telling = std::mem::take(&mut self.telling);
+        let mut own = telling.iter().filter(|(profile, _)| *profile == mutant.profile);
+        let is_right = own.try_fold(false, |any, (_, Failing { case, expected, .. })| {
+            Ok(any || !self.is_wrong(mutant, case, expected)?)
+        });
+        self.telling = telling;
+        is_right
+    }
+
+    fn ask_witnesses(
+        &mut self,
+        tester: &mut Tester,
+        mutant: &Mutant,
+        witnesses: Witnesses,
+    ) -> Result<bool> {
+        let wrong = witnesses != Witnesses::Right;
+        let is_late =
+            || matches!(witnesses, Witnesses::Wrong { until: Some(end) } if Instant::now() > end);
+        if !wrong && self.is_right_where_the_target_was_not(mutant)? {
+            return Ok(false);
+        }
         let count = if wrong { WRONG_WITNESSES } else { RIGHT_WITNESSES };
         // A case on large tables takes a hundred times as long.
         let count = if mutant.profile == generate::Profile::Large { count / 3 } else { count };
         let stretches = (0..MOST_CASES / STRETCH).map(|index| mutant.profile.stretch(SEED, index));
         let (mut asked, mut followed) = (0, 0);
         for case in stretches.flat_map(|stretch| stretch.cases()).flatten().filter(Case::is_quick) {
-            if followed == count || asked == 4 * count || tester.must_stop() {
+            if followed == count || asked == 4 * count || tester.must_stop() || is_late() {
                 break;
             }
             let Some(expected) = tester.oracle.decide(&case) else { continue };
@@ -172,7 +216,9 @@ impl Mutants {
             let reply = tester.target.ask(&case, &expected)?;
             asked += 1;
             if reply.is_ok() {
-                if !self.agrees(mutant, &Failing { case, expected, reply })? {
+                let witness = Failing { case, expected, reply };
+                if !self.agrees(mutant, &witness)? {
+                    self.telling.extend((!wrong).then_some((mutant.profile, witness)));
                     return Ok(false);
                 }
                 followed += 1;
