@@ -115,7 +115,13 @@ impl Binder<'_> {
         self.doubts
             .note(Doubt::NameScope, table.is_some_and(|own| earlier.any(|it| it.resembles(own))));
         let table = table.map(Label::of);
-        let named = |(name, column)| Named { table: table.clone(), name, column, merged: false };
+        let named = |(name, column)| Named {
+            table: table.clone(),
+            name,
+            column,
+            merged: false,
+            moved: false,
+        };
         columns.extend(own.into_iter().map(named));
         if columns.len() > limits::COLUMNS {
             return Err(super::too_many_columns());

@@ -157,8 +157,9 @@ impl Binder<'_> {
                 items.push((column, value));
                 column
             });
+            let moved = both[pair[0]].moved || both[..pair[0]].iter().any(|named| !named.merged);
             pair.iter().for_each(|at| both[*at].merged = true);
-            merged.push(Named { table: None, name, column, merged: false });
+            merged.push(Named { table: None, name, column, merged: false, moved });
         }
         both.splice(..0, merged);
         Ok(items)

@@ -20,6 +20,8 @@ pub struct Named {
     pub column: Column,
     /// USING has merged it with its twin, so that it takes its table's name to reach it.
     pub merged: bool,
+    /// USING has put it first, where DuckDB and SQLite leave it in its place.
+    pub moved: bool,
 }
 
 /// One query level: its columns, and the calls found in its clauses so far.

@@ -234,6 +234,10 @@ impl Binder<'_> {
                 SelectItem::Wildcard(options) if is_plain(options) => {
                     let columns = self.scope().columns.iter().filter(|named| !named.merged);
                     list.extend(columns.cloned().map(Listed::Starred));
+                    if self.scope().columns.iter().any(|named| named.moved) {
+                        self.doubts
+                            .blame(Doubt::PostgresWay, "the place of USING's columns in `*`");
+                    }
                     if self.scope().columns.is_empty() {
                         return Err(Error::invalid("SELECT * has no columns to select"));
                     }

@@ -40,6 +40,15 @@ fn invented_names_are_doubted_where_they_are_used() {
 }
 
 #[test]
+fn a_star_is_doubted_where_using_moves_a_column() {
+    assert_raised_only_by(
+        Doubt::PostgresWay,
+        &["SELECT * FROM r JOIN r AS s USING (b)", "SELECT * FROM r JOIN r AS s USING (b, a)"],
+        &["SELECT * FROM r JOIN r AS s USING (a, b)", "SELECT b, s.* FROM r JOIN r AS s USING (b)"],
+    );
+}
+
+#[test]
 fn letter_case_is_doubted_where_two_readings_part() {
     assert_raised_only_by(
         Doubt::NameCase,

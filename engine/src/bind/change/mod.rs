@@ -210,6 +210,7 @@ impl Binder<'_> {
             name: name::Label::of_field(field),
             column: self.names.column(field.name.clone(), field.ty),
             merged: false,
+            moved: false,
         });
         named.collect()
     }
