@@ -20,6 +20,8 @@ pub struct Tables {
     faults: Background<String>,
     /// The same for all of them.
     obstacle: Option<String>,
+    /// Until it has, an `EXECUTE` changes nothing.
+    has_prepared_a_change: bool,
 }
 
 impl Tables {
@@ -28,11 +30,11 @@ impl Tables {
         let mut database = Database::new();
         database.set_base_dir(&folder);
         let (builder, faults) = Default::default();
-        Ok(Self { database, builder, folder, faults, obstacle: None })
+        Ok(Self { database, builder, folder, faults, obstacle: None, has_prepared_a_change: false })
     }
 
     pub fn add(&mut self, sql: &str) {
-        let effect = Effect::of(sql);
+        let effect = self.effect_of(sql);
         if effect == Effect::Nothing || self.obstacle.is_some() {
             return;
         }
@@ -58,9 +60,22 @@ impl Tables {
         }
     }
 
+    fn effect_of(&mut self, sql: &str) -> Effect {
+        let is_a_change = |word: String| {
+            ["insert", "update", "delete", "merge", "copy", "create", "drop", "alter", "truncate"]
+                .contains(&&*word)
+        };
+        match slt::words(sql).next().as_deref() {
+            Some("prepare") => self.has_prepared_a_change |= slt::words(sql).any(is_a_change),
+            Some("execute") if !self.has_prepared_a_change => return Effect::Nothing,
+            _ => {}
+        }
+        Effect::of(sql)
+    }
+
     /// Gives up on what a statement changes.
     pub fn spoil(&mut self, sql: &str, reason: &str) {
-        match Effect::of(sql) {
+        match self.effect_of(sql) {
             Effect::Changes(name) | Effect::Drops(name) => {
                 self.faults.add(name, sql, Some(reason.to_owned()));
             }

@@ -1,11 +1,14 @@
 //! Whether a record's result is an answer that was worked out without any engine.
 
+use std::sync::LazyLock;
+
 use recount_engine::Value;
+use regex::Regex;
 
 use super::Convention;
 use super::cells::{self, Typing};
 use super::expected::{self, Reading, Wrong};
-use super::record::{Action, QueryExpect, Record, SortMode};
+use super::record::{Action, QueryExpect, Record, Results, SortMode};
 use crate::engines::Answer;
 
 pub enum Agreement {
@@ -68,6 +71,9 @@ pub fn agreement(
             *value = Value::Double(quotient.to_f64());
         }
     }
+    let has_days =
+        answer.rows.iter().flatten().any(|v| matches!(v, Value::Date(_) | Value::Timestamp(_)));
+    let results = &if has_days { as_days(&mut answer, results) } else { results.clone() };
     let is_unsorted = !ordered && results.sort.unwrap_or(sort) == SortMode::None;
     if expected::check(&answer, results, reading).is_ok() {
         Agreement::Agrees
@@ -75,7 +81,26 @@ pub fn agreement(
         Agreement::Unknown("it hashes rows whose order is open")
     } else if expected::is_hash(text) && has_fractions && convention == Convention::DuckDb {
         Agreement::Unknown("it hashes fractions as the engine prints them")
+    } else if expected::is_hash(text) && has_days {
+        Agreement::Unknown("it hashes what may be dates or timestamps")
     } else {
         differs(lines)
     }
+}
+
+/// Whether a date plus days is a date or a timestamp is the dialect's choice too, so each midnight
+/// becomes its day on both sides.
+fn as_days(answer: &mut Answer, results: &Results) -> Results {
+    const MICROS_IN_A_DAY: i64 = 86_400_000_000;
+    static MIDNIGHT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)(\d-\d\d-\d\d)[ T]00:00:00($|\s)").expect("the pattern is valid")
+    });
+    for value in answer.rows.iter_mut().flatten() {
+        if let Value::Timestamp(micros) = *value
+            && micros % MICROS_IN_A_DAY == 0
+        {
+            *value = Value::Date((micros / MICROS_IN_A_DAY) as i32);
+        }
+    }
+    Results { text: MIDNIGHT.replace_all(&results.text, "$1$2").into_owned(), ..results.clone() }
 }

@@ -178,6 +178,7 @@ fn audit_reads_duckdbs_own_words() {
         ("SELECT if(col0 > col1, 1, 2) FROM (VALUES (1, 2))", "2"),
         ("SELECT string_agg(i ORDER BY i DESC) FROM range(3) AS r (i)", "2,1,0"),
         ("SELECT 'abc'::VARCHAR(2)", "abc"),
+        ("SELECT DATE '2020-01-31' + INTERVAL '1 day'", "2020-02-01 00:00:00"),
         ("UPDATE t SET a = 8 WHERE a = 7", "1"),
     ] {
         let audit = |result| audit_of(&[TABLE, &format!("query I\n{sql}\n----\n{result}")]);
@@ -196,6 +197,8 @@ fn audit_goes_on_only_while_it_knows_the_data() {
         (&[TABLE, begin, insert, fails, "statement ok\nROLLBACK"], "1 agree"),
         (&[TABLE, begin, insert, fails, "statement ok\nCOMMIT"], "goes on after an error"),
         (&[TABLE, "statement ok other\nBEGIN; DELETE FROM t"], "may see different data"),
+        (&[TABLE, "statement ok\nPREPARE p AS SELECT 1; EXECUTE p"], "1 agree"),
+        (&[TABLE, "statement ok\nPREPARE p AS DELETE FROM t; EXECUTE p"], "statement EXECUTE"),
         (&[load, TABLE, begin, insert, "restart"], "opens its database anew"),
         (&[TABLE, "statement error\nDELETE FROM t; SELECT nope\n----"], "fails part-way"),
     ] {
