@@ -3,7 +3,7 @@
 use enumset::enum_set;
 use itertools::Itertools;
 use recount_engine::internals::Doubt;
-use sqlparser::ast::Function;
+use sqlparser::ast::{ColumnOption, CreateTable, Function};
 
 use crate::engines::Dialect;
 use crate::engines::adapters::python::{Package, Releases};
@@ -28,6 +28,7 @@ pub const POLARS: Description = Description {
     spelling: Some(Spelling {
         // A frame's columns have names of their own.
         rules: &[rules::DISTINCT_COLUMN_NAMES, rules::WITHOUT_MATERIALIZED, Rule::Call(wide_sum)],
+        table,
         ..Spelling::OURS
     }),
     errors: Some(ErrorClasses {
@@ -51,4 +52,15 @@ fn wide_sum(call: &mut Function) {
     if let (true, [value]) = (rules::is_named(call, "SUM"), &rules::arguments(call)[..]) {
         rules::set_first_argument(call, format!("({value}) + CAST(0 AS BIGINT)"));
     }
+}
+
+/// A frame has no keys.
+fn table(mut table: CreateTable) -> Option<String> {
+    table.constraints.clear();
+    for column in &mut table.columns {
+        column.options.retain(|given| {
+            !matches!(given.option, ColumnOption::PrimaryKey(_) | ColumnOption::Unique(_))
+        });
+    }
+    Some(table.to_string())
 }

@@ -66,6 +66,7 @@ pub const CLICKHOUSE: Description = Description {
         table,
         rules: &[
             Rule::Expr(wide_dates),
+            Rule::Expr(searched_case),
             Rule::Call(nulls_from_other_rows),
             Rule::Query(order_by_position),
             // They would be the last SELECT's ("UNION Clause").
@@ -111,6 +112,19 @@ fn types(ty: &DataType) -> Option<String> {
 fn wide_dates(expr: &Expr) -> Option<String> {
     let Expr::TypedString(typed) = expr else { return None };
     Some(format!("CAST({} AS {})", typed.value, types(&typed.data_type)?))
+}
+
+/// Its `CASE x WHEN y` takes two NULLs for equal, on purpose (the changelog entry of its pull
+/// request 105556).
+fn searched_case(expr: &Expr) -> Option<String> {
+    let Expr::Case { operand: Some(operand), conditions, else_result, .. } = expr else {
+        return None;
+    };
+    let branches = conditions
+        .iter()
+        .map(|when| format!("WHEN ({operand}) = ({}) THEN {}", when.condition, when.result));
+    let otherwise = else_result.iter().map(|result| format!("ELSE {result}"));
+    Some(format!("CASE {} END", branches.chain(otherwise).join(" ")))
 }
 
 /// Where there is no such row they give their type's default, which is NULL only if it can be.
