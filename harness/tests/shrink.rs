@@ -36,6 +36,12 @@ fn a_script_shrinks_however_it_was_saved() {
 }
 
 #[test]
+fn a_lone_carriage_return_ends_a_comment_and_stays_in_text() {
+    let script = "-- First\rSELECT 'a\rb' -- then\rUNION SELECT 'a\nb';\r";
+    Workspace::new().write("a.sql", script).run(&["shrink", "a.sql"]).expect(0, "answer, 2 rows");
+}
+
+#[test]
 fn one_bug_in_other_words_shrinks_to_the_same_query() {
     let tables = "CREATE TABLE r (a INTEGER); CREATE TABLE s (a INTEGER);
         INSERT INTO r VALUES (1); INSERT INTO s VALUES (NULL);";

@@ -81,6 +81,11 @@ pub fn statements(
         }
         let mut found = Vec::new();
         let read = read_window(script, &mut at, backslash, |token, start, end| match token {
+            Token::Whitespace(_)
+                if script[..end].ends_with('\r') && !script[end..].starts_with('\n') =>
+            {
+                open.iter_mut().for_each(|open| open.lone_returns.push(end - 1));
+            }
             Token::Whitespace(_) => {}
             Token::SemiColon => found.extend(open.take().map(|open| Ok(open.close(script)))),
             _ => open.get_or_insert_with(|| Open::at(start)).add(token, end),
@@ -102,11 +107,20 @@ struct Open {
     verb: Option<Keyword>,
     depth: isize,
     follows_parenthesis: bool,
+    /// Where a CR alone ends a line. It becomes an LF, which ends a comment in every engine.
+    lone_returns: Vec<usize>,
 }
 
 impl Open {
     fn at(start: Position) -> Open {
-        Open { start, end: start.offset, verb: None, depth: 0, follows_parenthesis: false }
+        Open {
+            start,
+            end: start.offset,
+            verb: None,
+            depth: 0,
+            follows_parenthesis: false,
+            lone_returns: Vec::new(),
+        }
     }
 
     fn add(&mut self, token: &Token, end: usize) {
@@ -127,8 +141,12 @@ impl Open {
 
     fn close(self, script: &str) -> ScriptStatement {
         let Position { offset, location } = self.start;
+        let mut sql = script[offset..self.end].to_owned();
+        for at in self.lone_returns.iter().filter(|at| **at < self.end) {
+            sql.replace_range(at - offset..=at - offset, "\n");
+        }
         ScriptStatement {
-            sql: script[offset..self.end].to_owned(),
+            sql,
             line: location.line as usize,
             column: location.column as usize,
             offset,
