@@ -80,7 +80,9 @@ pub fn negated(interval: Expr) -> Result<Expr> {
 
 /// Whether one of an operator's operands is an interval or a timestamp.
 pub fn is_involved(left: &Expr, right: &Expr) -> bool {
-    [left, right].iter().any(|operand| matches!(operand.ty(), Type::Interval | Type::Timestamp))
+    [left, right].iter().any(|operand| {
+        matches!(operand.ty(), Type::Interval | Type::Timestamp | Type::TimestampNanos)
+    })
 }
 
 pub fn arithmetic(op: Operator, left: Expr, right: Expr) -> Result<Expr> {
@@ -95,6 +97,9 @@ pub fn arithmetic(op: Operator, left: Expr, right: Expr) -> Result<Expr> {
         (Date | Timestamp | TimestampNanos, Operator::Subtract, Interval) => {
             later(left, negated(right)?)
         }
+        // An interval has no nanoseconds.
+        (TimestampNanos, Operator::Subtract, _) => arithmetic(op, cast(left, Timestamp), right),
+        (_, Operator::Subtract, TimestampNanos) => arithmetic(op, left, cast(right, Timestamp)),
         (_, Operator::Add, _) => call(&PLUS, vec![left, right]),
         (_, Operator::Subtract, _) => call(&MINUS, vec![left, right]),
         (Interval, Operator::Multiply, _) => call(&TIMES, vec![left, right]),
