@@ -1,4 +1,7 @@
-"""Runs `recount shrink` on each query of fixtures/own-files: own_files.py RECOUNT DATA OUT [KIND...]"""
+"""Runs `recount shrink` on each query of fixtures/own-files.
+
+Usage: own_files.py RECOUNT DATA OUT [KIND...]
+"""
 
 from __future__ import annotations
 

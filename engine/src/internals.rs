@@ -44,6 +44,11 @@ pub fn forget_doubts(database: &mut Database, table: &str) {
         .annotate(&table.into(), |table| (table.caveats, table.doubts) = Default::default());
 }
 
+/// The interval that a text stands for.
+pub fn interval(text: &str) -> Option<Value> {
+    Value::from(text).cast(crate::Type::Interval).ok()
+}
+
 pub fn set_optimizer(database: &mut Database, optimizer: Optimizer) {
     database.optimizer = optimizer;
 }

@@ -22,7 +22,7 @@ use crate::generate::STRETCH;
 use crate::judge::oracle::Verdict;
 use crate::model::case::{Case, Setup};
 use crate::shrink::{adds_no_word, constructs};
-use crate::summary::{Counts, TimeSpent};
+use crate::summary::{Cause, Counts, TimeSpent};
 use crate::support::interrupt;
 
 /// For how long a job keeps its counts to itself.
@@ -221,7 +221,11 @@ impl<'a> Job<'a> {
     }
 
     fn explain(&mut self, number: u64, original: &Rc<Failing>) -> Result<()> {
-        for triaged in self.inquiry.triage(original, &self.known.causes())? {
+        for mut triaged in self.inquiry.triage(original, &self.known.causes())? {
+            // A user's failure must not pass for a repeat, as one does that a run had no time for.
+            if let (Cause::Unfinished(names), true) = (&triaged.cause, self.keeps_words) {
+                triaged.cause = Cause::Features(names.clone());
+            }
             self.backlog.iter().for_each(|backlog| backlog.learn(original, &triaged));
             let rank = triaged.failing.rank(number);
             if self.ledger.count_failure(&triaged.cause, rank)? {

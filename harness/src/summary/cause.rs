@@ -26,7 +26,8 @@ pub(crate) enum Cause {
     Needs(Needs),
     /// The constructs of a case whose experiments were cut short.
     Unfinished(BTreeSet<String>),
-    /// What release 0.1.0 stored for a wrong result: the features left after shrinking.
+    /// What release 0.1.0 stored for a wrong result: the features left after shrinking. Also those
+    /// of a user's case whose files stayed too large for experiments.
     Features(BTreeSet<String>),
     /// The functions and constructs of a query on which the engine contradicts itself.
     Contradiction(BTreeSet<String>),

@@ -10,7 +10,7 @@ use crate::judge::oracle::Expected;
 
 /// Of longer answers, only the first rows that differ are shown.
 const MOST_ROWS: usize = 10;
-const MOST_CHARACTERS: usize = 60;
+const MOST_CHARACTERS: usize = 200;
 
 pub(super) fn count(rows: usize) -> String {
     if rows == 1 { "1 row".to_owned() } else { format!("{rows} rows") }

@@ -4,10 +4,11 @@
 //! values that went into it, however small it comes out. A column's typical value stands for those.
 
 use itertools::Itertools;
-use recount_engine::Value;
 use recount_engine::internals::Analyzed;
 use recount_engine::internals::plan::Op;
+use recount_engine::{Type, Value};
 
+use crate::campaign::target::Reply;
 use crate::engines::Answer;
 use crate::judge::compare::{Rows, same_within};
 use crate::judge::oracle::Expected;
@@ -61,17 +62,29 @@ pub(super) fn noise(expected: &Expected) -> Vec<f64> {
 }
 
 fn slack(expected: &Expected, share: f64) -> Vec<f64> {
-    let median = |at: usize| {
-        let size = |row: &Vec<Value>| match row[at] {
-            Value::Double(x) if x.is_normal() => Some(x.abs()),
-            _ => None,
-        };
-        let mut sizes = expected.rows.iter().flatten().filter_map(size).collect_vec();
-        let middle = sizes.len().checked_sub(1)? / 2;
-        Some(*sizes.select_nth_unstable_by(middle, f64::total_cmp).1)
+    let is_noisy = |ty: &Type| *ty == Type::Double && rounds(expected);
+    let of_column = |(at, ty)| if is_noisy(ty) { median(expected, at) * share } else { 0.0 };
+    expected.types.iter().enumerate().map(of_column).collect()
+}
+
+/// The median size of a column's fractions, apart from zeros.
+fn median(expected: &Expected, at: usize) -> f64 {
+    let size = |row: &Vec<Value>| match row[at] {
+        Value::Double(x) => Some(x.abs()),
+        Value::Decimal(x) => Some(x.to_f64().abs()),
+        _ => None,
     };
-    let of_column = |at| rounds(expected).then(|| median(at)).flatten().unwrap_or(0.0) * share;
-    (0..expected.types.len()).map(of_column).collect()
+    let sizes = expected.rows.iter().flatten().filter_map(size);
+    let mut sizes = sizes.filter(|size| size.is_normal()).collect_vec();
+    let middle = sizes.len().checked_sub(1).map(|last| last / 2);
+    middle.map_or(0.0, |middle| *sizes.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+/// Whether the rows differ by more than any precision of fractions, or a cent of rounding, explains.
+pub(super) fn is_gross(expected: &Expected, reply: &Reply) -> bool {
+    let (Some(rows), Ok(answer)) = (&expected.rows, reply) else { return true };
+    let slack = (0..expected.types.len()).map(|at| SLIGHT * median(expected, at) + 0.011);
+    !same_within(rows, answer, false, &slack.collect_vec())
 }
 
 /// The columns of the result that are the first keys of its ORDER BY, and whether they are all.

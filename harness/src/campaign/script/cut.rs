@@ -14,13 +14,12 @@ use recount_engine::internals::Doubt;
 use sqlparser::ast::Query;
 
 use super::answers::count;
-use super::closeness::Closeness;
+use super::closeness::{self, Closeness};
 use super::excerpt::Excerpt;
-use super::files::named_columns;
-use super::misread::Misread;
+use super::misread::{self, Misread};
 use super::opinion::Opinion;
 use crate::campaign::target::Reply;
-use crate::campaign::tester::{Failing, Tester};
+use crate::campaign::tester::{Failing, Fate, Tester};
 use crate::campaign::{Event, Observer};
 use crate::model::case::{Case, Setup};
 use crate::shrink::{self, Extent, Shrinker, constructs};
@@ -30,11 +29,16 @@ use crate::summary::{Cause, Kind};
 const FEW_ROWS: usize = 1000;
 /// Into how many pieces a table is cut at most: at first, and once nothing else helps.
 const PIECES: [usize; 2] = [8, 64];
-/// For how long large tables are cut. A bug that needs them has steps that are slow and many.
-const TIME: Duration = Duration::from_secs(35);
+/// For how long large tables are cut without losing half their rows. A bug that needs them has steps that are slow and many.
+const TIME: Duration = Duration::from_secs(25);
 /// For how long the experiments that follow may then go on.
 const TIME_FOR_THE_CAUSE: Duration = Duration::from_secs(10);
+/// The first rows of each table, which are tried before anything else.
+const SAMPLES: [usize; 2] = [300, 10_000];
 const MOST_TRIALS: usize = 3000;
+
+/// A failure that is certain, or else what the last difference depended on, if that is known.
+type Proof = Result<Failing, Option<String>>;
 
 pub(super) struct Cutter<'a> {
     tester: &'a mut Tester,
@@ -43,52 +47,70 @@ pub(super) struct Cutter<'a> {
     /// The smallest case so far on which the answers differ, and the excerpts in it.
     case: Case,
     excerpts: Vec<Excerpt>,
-    /// That case's failure, if the engine is wrong on it for certain.
-    proof: Option<Failing>,
+    proof: Proof,
     /// The first case's doubts. One with another might differ for a reason of its own.
     doubts: EnumSet<Doubt>,
+    /// Whether the first answers differ in more than digits, which a doubt may explain by itself.
+    is_gross: bool,
     /// The engine's failure, unless it gave rows.
     message: Option<Cause>,
     /// Whether our optimizing engine differs from the engine too. It may be that engine.
     screens: bool,
-    deadline: Instant,
+    /// When the rows were last cut by half, and to how many.
+    halved: (Instant, usize),
     trials: usize,
 }
 
 impl<'a> Cutter<'a> {
-    /// `None` unless the engine's answer to this case differs from `opinion`.
+    /// Starts from a copy of the files on which the engine gave `reply`. `None` if it agrees with
+    /// `opinion` on the copy.
     pub fn begin(
         tester: &'a mut Tester,
         observer: Observer<'a>,
         misread: &'a [Misread],
         (case, excerpts): (Case, Vec<Excerpt>),
         opinion: &Opinion,
+        reply: &Reply,
     ) -> Result<Option<Self>> {
-        let reply = tester.target.ask_afresh(&case, &opinion.expected)?;
-        let doubts = match opinion.expected.is_provisional {
-            true => EnumSet::all(),
-            false => opinion.expected.doubts,
-        };
-        let (message, deadline) = (message_of(&reply), Instant::now() + TIME);
-        let (proof, screens, trials) = (None, false, 0);
-        #[rustfmt::skip]
         let mut cutter = Self {
-            tester, observer, misread, case, excerpts, proof, doubts, message, screens, deadline, trials,
+            tester,
+            observer,
+            misread,
+            case: case.clone(),
+            excerpts,
+            proof: Err(None),
+            doubts: match opinion.expected.is_provisional {
+                true => EnumSet::all(),
+                false => opinion.expected.doubts,
+            },
+            is_gross: closeness::is_gross(&opinion.expected, reply),
+            message: message_of(reply),
+            screens: false,
+            halved: (Instant::now(), rows(&case)),
+            trials: 0,
         };
-        let case = cutter.case.clone();
-        let Some(is_certain) = cutter.differs(&case, opinion, &reply) else { return Ok(None) };
+        let Some(open) = cutter.differs(&case, opinion, reply) else { return Ok(None) };
         let glance = Opinion::of(cutter.tester.oracle.glance(&case));
-        cutter.screens =
-            glance.is_ok_and(|glance| cutter.differs(&case, &glance, &reply).is_some());
-        cutter.proof =
-            is_certain.then(|| Failing { case, expected: opinion.expected.clone(), reply });
+        cutter.screens = glance.is_ok_and(|glance| cutter.differs(&case, &glance, reply).is_some());
+        if open.is_none() {
+            let (case, expected) = (case.clone(), opinion.expected.clone());
+            cutter.proof = Ok(Failing { case, expected, reply: reply.clone() });
+        }
+        cutter.tester.target.pace.hurry();
+        let is_long = opinion.expected.rows.as_ref().is_some_and(|rows| rows.len() > SAMPLES[1]);
+        if !(cutter.sample()? || is_long && cutter.slice()?) {
+            let reply = opinion.ask_afresh(&mut cutter.tester.target, &case)?;
+            if cutter.differs(&case, opinion, &reply).is_none() {
+                return Ok(None);
+            }
+            cutter.halved.0 = Instant::now();
+        }
         Ok(Some(cutter))
     }
 
     /// The smallest case found on which the engine is wrong for certain.
-    pub fn run(mut self) -> Result<Option<Failing>> {
-        self.tester.target.pace.hurry();
-        if self.proof.is_none() && self.case.tree.limit_clause.is_some() {
+    pub fn run(mut self) -> Result<Proof> {
+        if self.proof.is_err() && self.case.tree.limit_clause.is_some() {
             let unlimited = Query { limit_clause: None, ..Query::clone(&self.case.tree) };
             self.attempt(Case::new(self.case.setup.clone(), unlimited.to_string())?)?;
         }
@@ -97,7 +119,7 @@ impl<'a> Cutter<'a> {
             while self.cut_query(Extent::Shape)? | self.cut_columns()? && self.cut_rows(pieces)? {}
         }
         self.cut_query(Extent::Whole)?;
-        if self.proof.is_none() && !self.tester.must_stop() {
+        if self.proof.is_err() && !self.tester.must_stop() {
             self.screens = false;
             self.attempt(self.case.clone())?;
         }
@@ -105,6 +127,34 @@ impl<'a> Cutter<'a> {
             self.tester.deadline = Some(Instant::now() + TIME_FOR_THE_CAUSE);
         }
         Ok(self.proof)
+    }
+
+    /// Most bugs show in the first rows already, which spares all the slow steps.
+    fn sample(&mut self) -> Result<bool> {
+        for most in SAMPLES {
+            let first = |excerpt: &Excerpt| excerpt.only(0..most.min(excerpt.rows()));
+            let is_shorter = self.excerpts.iter().any(|excerpt| excerpt.rows() > most);
+            if is_shorter && self.attempt_on(self.excerpts.iter().map(first).collect())? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Tries each small piece of the largest table alone. Where most of a step's time goes to a long
+    /// answer, all of them together cost less than one whole.
+    fn slice(&mut self) -> Result<bool> {
+        let Some(at) = self.excerpts.iter().map(Excerpt::rows).position_max() else {
+            return Ok(false);
+        };
+        let (whole, pieces) = (self.excerpts[at].clone(), PIECES[0]);
+        for piece in 0..pieces {
+            let rows = whole.rows() * piece / pieces..whole.rows() * (piece + 1) / pieces;
+            if !self.tester.must_stop() && self.attempt_with(at, whole.only(rows))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Drops halves, then quarters and so on, while no table is in more than that many pieces.
@@ -167,16 +217,25 @@ impl<'a> Cutter<'a> {
         Ok(progressed)
     }
 
-    /// An excerpt that could not be written is passed over, like one that cures the failure.
     fn attempt_with(&mut self, at: usize, excerpt: Result<Excerpt>) -> Result<bool> {
-        let Ok(excerpt) = excerpt else { return Ok(false) };
+        let mut excerpts = self.excerpts.clone();
+        self.attempt_on(excerpt.map(|excerpt| {
+            excerpts[at] = excerpt;
+            excerpts
+        }))
+    }
+
+    /// Excerpts that could not be written are passed over, like those that cure the failure.
+    fn attempt_on(&mut self, excerpts: Result<Vec<Excerpt>>) -> Result<bool> {
+        let Ok(excerpts) = excerpts else { return Ok(false) };
         let mut setup = Setup::clone(&self.case.setup);
-        for table in setup.tables.iter_mut().filter(|table| table.name == excerpt.name) {
-            *table = excerpt.table();
+        for table in &mut setup.tables {
+            let own = excerpts.iter().find(|excerpt| excerpt.name == table.name);
+            own.into_iter().for_each(|excerpt| *table = excerpt.table());
         }
         let is_taken = self.attempt(self.case.on(setup))?;
         if is_taken {
-            self.excerpts[at] = excerpt;
+            self.excerpts = excerpts;
         }
         Ok(is_taken)
     }
@@ -187,21 +246,26 @@ impl<'a> Cutter<'a> {
         let oracle = &mut self.tester.oracle;
         let verdict = if is_screened { oracle.glance(&case) } else { oracle.judge(&case) };
         let Ok(mut opinion) = Opinion::of(verdict) else { return Ok(false) };
-        let is_allowed = self.proof.is_none() && opinion.expected.doubts.is_subset(self.doubts);
+        let is_allowed = self.proof.is_err() && opinion.expected.doubts.is_subset(self.doubts);
         if opinion.doubt.is_some() && !is_allowed {
             return Ok(false);
         }
         self.trials += 1;
-        let reply = self.tester.target.ask(&case, &opinion.expected)?;
-        let Some(mut is_certain) = self.differs(&case, &opinion, &reply) else { return Ok(false) };
-        if is_screened && self.proof.is_some() {
+        let reply = opinion.read(self.tester.target.ask(&case, &opinion.expected)?);
+        if is_screened && self.proof.is_ok() && self.differs(&case, &opinion, &reply).is_some() {
             let Ok(judged) = Opinion::of(self.tester.oracle.judge(&case)) else { return Ok(false) };
-            (is_certain, opinion) = (self.differs(&case, &judged, &reply) == Some(true), judged);
+            opinion = judged;
         }
-        if is_certain {
-            self.proof = Some(Failing { case: case.clone(), expected: opinion.expected, reply });
-        } else if self.proof.is_some() {
-            return Ok(false);
+        match (self.differs(&case, &opinion, &reply), &mut self.proof) {
+            (None, _) | (Some(Some(_)), Ok(_)) => return Ok(false),
+            (Some(None), proof) => {
+                *proof = Ok(Failing { case: case.clone(), expected: opinion.expected, reply });
+            }
+            (Some(Some(Fate::Ambiguous(reason))), Err(last)) => *last = Some(reason),
+            (Some(Some(_)), Err(_)) => {}
+        }
+        if 2 * rows(&case) <= self.halved.1 {
+            self.halved = (Instant::now(), rows(&case));
         }
         let (rows, length) = (count(rows(&case)), case.query().len());
         (self.observer)(Event::Doing(&format!("cutting: {rows}, a query of {length} characters")));
@@ -209,38 +273,25 @@ impl<'a> Cutter<'a> {
         Ok(true)
     }
 
-    /// If the reply differs as the first one did, whether it is wrong for certain.
-    fn differs(&self, case: &Case, opinion: &Opinion, reply: &Reply) -> Option<bool> {
+    /// If the reply differs as the first one did, why it may be right all the same.
+    fn differs(&self, case: &Case, opinion: &Opinion, reply: &Reply) -> Option<Option<Fate>> {
         let closeness = opinion.closeness(&self.tester.target, reply)?;
-        let may_be_unsorted = !opinion.expected.doubts.contains(Doubt::FinalNullOrder);
         let differs = match closeness {
             Closeness::Same => false,
-            Closeness::Unsorted => may_be_unsorted,
+            Closeness::Unsorted => !opinion.expected.doubts.contains(Doubt::FinalNullOrder),
             Closeness::Near | Closeness::Apart => true,
         };
-        (differs && message_of(reply) == self.message).then(|| {
-            closeness == Closeness::Apart
-                && opinion.is_binding()
-                && first_misread(self.misread, case).is_none()
-        })
+        let has_faded = || {
+            self.is_gross && self.proof.is_err() && !closeness::is_gross(&opinion.expected, reply)
+        };
+        (differs && message_of(reply) == self.message && !has_faded())
+            .then(|| opinion.why_open(closeness, misread::first_in(case, self.misread)))
     }
 
     fn must_stop(&self) -> bool {
-        let is_late = rows(&self.case) > FEW_ROWS && Instant::now() > self.deadline;
+        let is_late = rows(&self.case) > FEW_ROWS && self.halved.0.elapsed() > TIME;
         is_late || self.trials >= MOST_TRIALS || self.tester.must_stop()
     }
-}
-
-/// A column that the case takes from files, and that the engine may read in its own way.
-pub(super) fn first_misread<'m>(misread: &'m [Misread], case: &Case) -> Option<&'m Misread> {
-    let names = (!misread.is_empty()).then(|| named_columns(case))?;
-    misread.iter().find(|Misread { table, column, .. }| {
-        let mut tables = case.setup.tables.iter().filter(|own| own.files.is_some());
-        let name = column.trim_matches('"').replace("\"\"", "\"").to_lowercase();
-        names.as_ref().is_none_or(|names| names.contains(&name))
-            && tables
-                .any(|own| own.name == *table && own.columns.iter().any(|it| it.name == *column))
-    })
 }
 
 /// A message without the parts that change from case to case.
@@ -249,5 +300,5 @@ fn message_of(reply: &Reply) -> Option<Cause> {
 }
 
 fn rows(case: &Case) -> usize {
-    case.setup.tables.iter().map(|table| table.rows.len() + table.unlisted_rows()).sum()
+    case.setup.tables.iter().map(|table| table.row_count() + table.unlisted_rows()).sum()
 }

@@ -6,9 +6,9 @@ use recount_engine::internals::Doubt;
 
 use super::answers::{self, count};
 use super::closeness::{self, Closeness};
-use super::cut::{self, Cutter};
+use super::cut::Cutter;
 use super::files;
-use super::misread::{self, Misread};
+use super::misread;
 use super::opinion::Opinion;
 use super::restate::Habits;
 use crate::campaign::target::Reply;
@@ -52,12 +52,11 @@ impl Examiner<'_> {
             && let Ok((restated, opinion)) = self.read(case)?
             && opinion.can_clear()
         {
-            let reply = self.tester.target.ask_afresh(case, &opinion.expected)?;
+            let reply = opinion.ask_afresh(&mut self.tester.target, case)?;
             let closeness = opinion.closeness(&self.tester.target, &reply);
             if closeness == Some(Closeness::Same) {
                 fate = Fate::Passed(opinion.expected);
-            } else if let Some(open) =
-                why_open(&opinion, closeness.unwrap_or(Closeness::Apart), None)
+            } else if let Some(open) = opinion.why_open(closeness.unwrap_or(Closeness::Apart), None)
             {
                 fate = open;
             } else if let Some(failing) = self.tester.confirm(&restated, opinion.expected)? {
@@ -79,7 +78,7 @@ impl Examiner<'_> {
             Err(fate) => return Ok(fate),
         };
         self.doing(&format!("asking {}", self.engine()));
-        let reply = self.tester.target.ask_afresh(own, &opinion.expected)?;
+        let reply = opinion.ask_afresh(&mut self.tester.target, own)?;
         Ok(match (opinion.closeness(&self.tester.target, &reply), reply) {
             // On real data there is no telling a hang from a slow plan.
             (_, Err(failure)) if failure.kind == FailureKind::Hang => {
@@ -112,24 +111,24 @@ impl Examiner<'_> {
         for excerpt in &excerpts {
             misread.extend(misread::columns(self.tester, &copy.setup, excerpt)?);
         }
-        let open = why_open(&opinion, closeness, cut::first_misread(&misread, &copy));
+        let open = opinion.why_open(closeness, misread::first_in(&copy, &misread));
         match open {
             None => self.say_wrong(&opinion.expected, reply),
             Some(_) => self.say_different(&opinion.expected, reply),
         }
         // The bug may lie in a column that the query leaves alone, or in the very footer.
         let whole = std::iter::once_with(|| files::excerpted(case, true)).flatten();
-        let mut proof = None;
+        let mut proof = Err(None);
         for copy in [(copy, excerpts)].into_iter().chain(whole) {
             if let Some(cutter) =
-                Cutter::begin(self.tester, self.observer, &misread, copy, &opinion)?
+                Cutter::begin(self.tester, self.observer, &misread, copy, &opinion, reply)?
             {
                 proof = cutter.run()?;
                 break;
             }
         }
         Ok(match (proof, open) {
-            (Some(failing), open) => {
+            (Ok(failing), open) => {
                 if open.is_some() {
                     let engine = self.engine();
                     self.verdict(
@@ -140,7 +139,8 @@ impl Examiner<'_> {
                 self.doing("looking for the cause");
                 Fate::Failed(failing)
             }
-            (None, open) => open.unwrap_or(Fate::Unconfirmed),
+            // Of several doubts, the one that outlasts the cutting is the one that matters.
+            (Err(last), open) => last.map(Fate::Ambiguous).or(open).unwrap_or(Fate::Unconfirmed),
         })
     }
 
@@ -232,17 +232,4 @@ impl Examiner<'_> {
     fn engine(&self) -> String {
         format!("{} {}", self.tester.target.spec().name(), self.tester.target.version())
     }
-}
-
-/// Why an answer that differs from ours may be right all the same.
-fn why_open(opinion: &Opinion, closeness: Closeness, misread: Option<&Misread>) -> Option<Fate> {
-    let reason = match (misread, &opinion.doubt, closeness) {
-        (Some(Misread { column, matter, .. }), ..) => format!("{matter}, in the column {column}"),
-        (_, Some(doubt), _) => doubt.clone(),
-        _ if opinion.expected.is_provisional => return Some(Fate::Unproven),
-        (.., Closeness::Near) => Doubt::FloatRounding.reason().to_owned(),
-        (.., Closeness::Unsorted) => format!("{}, in ORDER BY", Doubt::Ties.reason()),
-        _ => return None,
-    };
-    Some(Fate::Ambiguous(reason))
 }

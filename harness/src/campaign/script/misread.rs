@@ -11,6 +11,7 @@ use parquet::file::metadata::ParquetMetaData;
 use recount_engine::Field;
 
 use super::excerpt::{Excerpt, spelt};
+use super::files::named_columns;
 use crate::campaign::tester::Tester;
 use crate::judge::oracle::Verdict;
 use crate::model::case::{Case, Setup};
@@ -54,6 +55,18 @@ pub(super) fn columns(
         }
     }
     Ok(misread)
+}
+
+/// A column that the case takes from files, and that the engine may read in its own way.
+pub(super) fn first_in<'m>(case: &Case, misread: &'m [Misread]) -> Option<&'m Misread> {
+    let names = (!misread.is_empty()).then(|| named_columns(case))?;
+    misread.iter().find(|Misread { table, column, .. }| {
+        let mut tables = case.setup.tables.iter().filter(|own| own.files.is_some());
+        let name = column.trim_matches('"').replace("\"\"", "\"").to_lowercase();
+        names.as_ref().is_none_or(|names| names.contains(&name))
+            && tables
+                .any(|own| own.name == *table && own.columns.iter().any(|it| it.name == *column))
+    })
 }
 
 fn reads_as_we_do(tester: &mut Tester, setup: &Arc<Setup>, sql: String) -> Result<bool> {

@@ -1,12 +1,16 @@
 //! Our answer to a case, with what speaks against holding an engine to it.
 
 use enumset::{EnumSet, enum_set};
-use recount_engine::internals::Doubt;
+use itertools::Itertools;
+use recount_engine::internals::{self, Doubt};
+use recount_engine::{Type, Value};
 
 use super::closeness::{self, Closeness};
+use super::misread::Misread;
 use crate::campaign::target::{Grade, Reply, Target};
 use crate::campaign::tester::Fate;
 use crate::judge::oracle::{Expected, Verdict};
+use crate::model::case::Case;
 
 /// Under these the query has no one answer, which its author should hear of.
 const ARBITRARY: EnumSet<Doubt> =
@@ -29,11 +33,6 @@ impl Opinion {
         }
     }
 
-    /// Whether an engine that answers otherwise is wrong.
-    pub fn is_binding(&self) -> bool {
-        self.doubt.is_none() && !self.expected.is_provisional
-    }
-
     /// Whether an engine that answers alike is right. Most doubts are about how another engine
     /// might differ, and it has then shown that it does not. So is a tie in a window's order, which
     /// is noted even among rows that are later filtered out.
@@ -41,6 +40,40 @@ impl Opinion {
         let Expected { rows, doubts, grounds, .. } = &*self.expected;
         let cuts_a_tie = grounds.construct(Doubt::Ties) == Some("LIMIT");
         self.doubt.is_none() || rows.is_some() && doubts.is_disjoint(ARBITRARY) && !cuts_a_tie
+    }
+
+    /// Why an answer that differs from ours may be right all the same.
+    pub fn why_open(&self, closeness: Closeness, misread: Option<&Misread>) -> Option<Fate> {
+        let reason = match (misread, &self.doubt, closeness) {
+            (Some(Misread { column, matter, .. }), ..) => {
+                format!("{matter}, in the column {column}")
+            }
+            (_, Some(doubt), _) => doubt.clone(),
+            _ if self.expected.is_provisional => return Some(Fate::Unproven),
+            (.., Closeness::Near) => Doubt::FloatRounding.reason().to_owned(),
+            (.., Closeness::Unsorted) => format!("{}, in ORDER BY", Doubt::Ties.reason()),
+            _ => return None,
+        };
+        Some(Fate::Ambiguous(reason))
+    }
+
+    pub fn ask_afresh(&self, target: &mut Target, case: &Case) -> anyhow::Result<Reply> {
+        Ok(self.read(target.ask_afresh(case, &self.expected)?))
+    }
+
+    /// Engines give intervals as text. Each has its own, but most count days and then hours.
+    pub fn read(&self, mut reply: Reply) -> Reply {
+        for at in self.expected.types.iter().positions(|ty| *ty == Type::Interval) {
+            let rows = reply.iter_mut().flat_map(|answer| &mut answer.rows);
+            for value in rows.filter_map(|row| row.get_mut(at)) {
+                if let Value::Text(text) = value
+                    && let Some(interval) = internals::interval(&text.replace(',', ""))
+                {
+                    *value = interval;
+                }
+            }
+        }
+        reply
     }
 
     /// `None` if the engine refuses the case.

@@ -124,7 +124,11 @@ impl Excerpt {
     }
 
     pub fn without_rows(&self, rows: Range<usize>) -> Result<Self> {
-        self.edited(&Edit::Drop(rows))
+        if rows.is_empty() { Ok(self.clone()) } else { self.edited(&Edit::Drop(rows)) }
+    }
+
+    pub fn only(&self, rows: Range<usize>) -> Result<Self> {
+        self.without_rows(rows.end..self.rows())?.without_rows(0..rows.start)
     }
 
     /// Without the columns and the `key=value` folders whose names do not pass.
