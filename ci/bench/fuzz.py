@@ -14,6 +14,8 @@ import apsw
 
 SEED = "1"
 SQLITE_CASES = 20_000
+# For each profile, the share of bare SQLite's rate that it is to reach.
+LEAST_SHARES = {"subquery": 1 / 5, "query": 1 / 8}
 
 
 class Run(NamedTuple):
@@ -22,9 +24,10 @@ class Run(NamedTuple):
     peak_mb: float
 
 
-def sqlite_rate(recount: str, folder: Path) -> float:
+def sqlite_rate(recount: str, profile: str, folder: Path) -> float:
     """Queries a CPU second, over those that SQLite can run. Set-up is not timed."""
-    generate = ["generate", "--seed", SEED, "--cases", str(SQLITE_CASES), "--out", str(folder)]
+    flags = ["--seed", SEED, "--cases", str(SQLITE_CASES), "--out", str(folder)]
+    generate = ["generate", "--profile", profile, *flags]
     subprocess.run([recount, *generate], check=True, stdout=subprocess.DEVNULL)
     count, seconds = 0, 0.0
     for file in folder.iterdir():
@@ -45,8 +48,9 @@ def sqlite_rate(recount: str, folder: Path) -> float:
     return count / seconds
 
 
-def fuzz(recount: str, out: Path, cases: int, jobs: int) -> Run:
+def fuzz(recount: str, profile: str, out: Path, cases: int, jobs: int) -> Run:
     flags = ["--seed", SEED, "--cases", str(cases), "--jobs", str(jobs), "--out", str(out)]
+    flags += ["--profile", profile]
     began = time.perf_counter()
     process = subprocess.Popen([recount, "fuzz", *flags], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -59,16 +63,20 @@ def fuzz(recount: str, out: Path, cases: int, jobs: int) -> Run:
 
 
 def main(recount: str, scratch: Path, cases: int, long_run: int) -> None:
-    one = fuzz(recount, scratch / "out", cases, 1)
-    two = fuzz(recount, scratch / "out", cases, 2)
-    long = fuzz(recount, scratch / "out", long_run, 2)
-    bare = sqlite_rate(recount, scratch / "generated")
-    share, gain = one.per_cpu_second / bare, two.per_second / one.per_second
-    print(f"bare SQLite {apsw.sqlite_lib_version()}: {bare:.0f} queries a CPU second")
-    print(f"one job: {one.per_cpu_second:.0f} cases a CPU second, {share:.3f} of SQLite's")
-    print(f"two jobs: {two.per_second:.0f} cases a second, {gain:.2f} times one job's")
-    print(f"peak MB: {two.peak_mb:.0f} over {cases} cases, {long.peak_mb:.0f} over {long_run}")
-    if share < 1 / 8 or gain < 1.7 or long.peak_mb > 200:
+    is_met = True
+    for profile, least_share in LEAST_SHARES.items():
+        one = fuzz(recount, profile, scratch / "out", cases, 1)
+        two = fuzz(recount, profile, scratch / "out", cases, 2)
+        bare = sqlite_rate(recount, profile, scratch / profile)
+        share, gain = one.per_cpu_second / bare, two.per_second / one.per_second
+        print(f"{profile}: bare SQLite {apsw.sqlite_lib_version()} runs {bare:.0f} a CPU second")
+        print(f"one job: {one.per_cpu_second:.0f} cases a CPU second, {share:.3f} of SQLite's")
+        print(f"two jobs: {two.per_second:.0f} cases a second, {gain:.2f} times one job's")
+        print(f"peak MB: {two.peak_mb:.0f} over {cases} cases", flush=True)
+        is_met &= share >= least_share and gain >= 1.7
+    long = fuzz(recount, "query", scratch / "out", long_run, 2)
+    print(f"peak MB: {long.peak_mb:.0f} over {long_run} cases of query")
+    if not is_met or long.peak_mb > 200:
         sys.exit("a target was missed")
 
 
