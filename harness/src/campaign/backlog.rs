@@ -118,3 +118,40 @@ impl<'a> Backlog<'a> {
         self.dropped + self.waiting.len() as u64
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::campaign::tester::{Fate, Tester};
+    use crate::engines::{EngineOptions, EngineSpec};
+    use crate::model::case::Case;
+    use crate::summary::Cause;
+
+    /// The count bug, with more after the subquery.
+    fn failure(rest: &str) -> Rc<Failing> {
+        let count = "SELECT COUNT(*) FROM (VALUES (2)) AS s (a) WHERE s.a = r.a";
+        let sql = format!("SELECT ({count}) FROM (VALUES (1)) AS r (a) {rest}");
+        let spec = EngineSpec::parse("mutant:count-bug-select", EngineOptions::default()).unwrap();
+        let case = Case::new(Default::default(), sql).unwrap();
+        let Ok(Fate::Failed(failing)) = Tester::of_dialect(&spec).unwrap().test(&case) else {
+            panic!("the mutant is right on {case}");
+        };
+        failing.into()
+    }
+
+    #[test]
+    fn only_what_looks_like_another_jobs_failure_waits_and_the_plainest_goes_first() {
+        let examined = Examined::default();
+        let (other_job, mut backlog) = (Backlog::new(&examined), Backlog::new(&examined));
+        let failing = failure("LIMIT 5");
+        assert!(!backlog.puts_off(0, &failing));
+        let cause = Cause::default();
+        other_job.learn(&failing, &Triaged { failing: failing.clone(), cause, mutant: None });
+
+        assert!(!backlog.puts_off(1, &failure("")));
+        assert!(backlog.puts_off(2, &failure("WHERE r.a IS NOT NULL LIMIT 5")));
+        assert!(backlog.puts_off(3, &failure("LIMIT 6")));
+        assert_eq!(backlog.take().map(|(number, _)| number), Some(3));
+        assert_eq!(backlog.unexamined(), 1);
+    }
+}
