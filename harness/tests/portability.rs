@@ -45,6 +45,7 @@ fn what_engines_read_differently_raises_its_doubt() {
         ("SELECT DENSE_RANK() OVER () / 2", LooseInteger),
         ("SELECT CAST(32767 AS SMALLINT) + 1", Overflow),
         ("SELECT CAST(0.1 AS REAL)", SinglePrecision),
+        ("SELECT CAST(2147483648 AS REAL)", SinglePrecision),
         ("CREATE TABLE t (x CHAR(3)); INSERT INTO t VALUES ('a'); SELECT x FROM t", OwnWay),
         ("CREATE TABLE t (x NUMERIC); INSERT INTO t VALUES (1.5); SELECT x FROM t", PlainDecimal),
         (

@@ -145,7 +145,12 @@ impl Doubts {
     }
 
     fn shows_float(&mut self, value: f64) {
-        if f64::from(value as f32) != value && !value.is_nan() {
+        // Engines print the fewest digits that tell a REAL from the next, as 2147483600 for 2^31.
+        let is_kept = || {
+            let single = value as f32;
+            f64::from(single) == value && single.to_string().parse() == Ok(value)
+        };
+        if (self.has(Hazard::Real) || self.has(Hazard::Float)) && !value.is_nan() && !is_kept() {
             self.note(Doubt::SinglePrecision, self.has(Hazard::Real));
             self.note(Doubt::PlainFloat, self.has(Hazard::Float));
         }
