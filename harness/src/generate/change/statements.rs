@@ -94,7 +94,8 @@ impl Writer {
         if self.dice().chance(35) {
             let types = positions.iter().map(|at| schema.columns[*at].ty).collect_vec();
             let query = self.pieces.query(&types);
-            return match needs_where || self.dice().chance(15) {
+            // After the table's name, a parenthesis reads as the start of a list of columns.
+            return match needs_where || self.dice().chance(15) || query.starts_with("(WITH") {
                 true => format!("SELECT * FROM ({query}) AS d WHERE TRUE"),
                 false => query,
             };
