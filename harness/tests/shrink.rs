@@ -42,6 +42,15 @@ fn a_lone_carriage_return_ends_a_comment_and_stays_in_text() {
 }
 
 #[test]
+fn another_engines_setting_is_no_finding_on_ours() {
+    let dir = Workspace::new();
+    dir.write("a.sql", "SET threads = 1; SELECT 1");
+    for engine in ["recount", "reference"] {
+        dir.run(&["shrink", "a.sql", "-e", engine]).expect(0, "answer, 1 row");
+    }
+}
+
+#[test]
 fn one_bug_in_other_words_shrinks_to_the_same_query() {
     let tables = "CREATE TABLE r (a INTEGER); CREATE TABLE s (a INTEGER);
         INSERT INTO r VALUES (1); INSERT INTO s VALUES (NULL);";

@@ -15,8 +15,8 @@ impl Doubts {
     /// `left op right` gave `result`.
     pub fn arithmetic(&mut self, op: Operator, left: &Value, right: &Value, result: &Value) {
         let divides = matches!(op, Divide | Remainder);
-        self.note(Doubt::DivisionByZero, divides && as_float(right) == Some(0.0));
-        let (Some(a), Some(b), Some(c)) = (as_float(left), as_float(right), as_float(result))
+        self.note(Doubt::DivisionByZero, divides && right.as_float() == Some(0.0));
+        let (Some(a), Some(b), Some(c)) = (left.as_float(), right.as_float(), result.as_float())
         else {
             return;
         };
@@ -110,7 +110,7 @@ impl Doubts {
     /// unit, as a number of decimals.
     pub fn step_at(&mut self, function: &'static str, args: &[Value], share: f64) {
         let Value::Double(number) = args[0] else { return self.step(&args[0]) };
-        let decimals = args.get(1).and_then(as_float).unwrap_or(0.0);
+        let decimals = args.get(1).and_then(Value::as_float).unwrap_or(0.0);
         let units = number.abs() * 10f64.powf(decimals);
         let distance = (units - share - (units - share).round()).abs();
         let is_clear = distance > ROUNDING_ERROR * units.max(1.0);
@@ -183,15 +183,6 @@ pub(super) fn fits_a_float(number: Decimal) -> bool {
 fn has_long_fraction(value: f64) -> bool {
     let units = value / QUOTIENT_UNIT;
     !are_near(units, units.round())
-}
-
-fn as_float(number: &Value) -> Option<f64> {
-    match number {
-        Value::Integer(value) => Some(*value as f64),
-        Value::Decimal(value) => Some(value.to_f64()),
-        Value::Double(value) => Some(*value),
-        _ => None,
-    }
 }
 
 /// Whether rounding errors could account for the difference.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Column, ColumnSet, Plan};
-use crate::doubt::Caveat;
+use crate::doubt::{Caveat, Doubts};
 use crate::functions::{Argument, Scalar};
 use crate::types::arithmetic::Operator;
 use crate::types::{Type, Value};
@@ -93,6 +93,11 @@ impl Comparison {
     /// Whether it gives true or false even for a NULL.
     pub fn is_null_safe(self) -> bool {
         matches!(self, Comparison::NotDistinct | Comparison::Distinct)
+    }
+
+    /// Notes the doubts of comparing these two.
+    pub fn note(self, left: &Value, right: &Value, doubts: &mut Doubts) {
+        if self.is_equality() { doubts.equality(left, right) } else { doubts.order(left, right) }
     }
 
     /// Whether it asks only if two values are equal, and not which is greater.

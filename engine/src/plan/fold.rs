@@ -49,10 +49,7 @@ impl Expr {
     /// Notes the doubts of this one step, which made `result` of the operands' values.
     pub fn note(&self, operands: &[Value], result: &Value, doubts: &mut Doubts) {
         match (self, operands) {
-            (Expr::Compare(op, ..), [left, right]) if op.is_equality() => {
-                doubts.equality(left, right)
-            }
-            (Expr::Compare(..), [left, right]) => doubts.order(left, right),
+            (Expr::Compare(op, ..), [left, right]) => op.note(left, right, doubts),
             (Expr::Arithmetic(op, ..), [left, right]) => {
                 doubts.arithmetic(*op, left, right, result)
             }

@@ -70,8 +70,10 @@ impl Interpreter<'_> {
         let regroups = REGROUPING.contains(&call.function.names[0]);
         let (function, ty) =
             if regroups { (call.function, call.output.ty) } else { (&SUM, sum_type(call)) };
-        let (negative, others): (Vec<Row>, _) =
-            values.iter().map(as_row).partition(|row| !regroups && as_float(&row[0]) < 0.0);
+        let (negative, others): (Vec<Row>, _) = values
+            .iter()
+            .map(as_row)
+            .partition(|row| !regroups && row[0].as_float().is_some_and(|it| it < 0.0));
         let parts = [negative, others].into_iter().filter(|rows| !rows.is_empty());
         let boiled = parts.map(|rows| function.of(Group { rows: &rows, ty }, &mut self.doubts));
         // A part may overflow where the whole does not.
@@ -100,8 +102,11 @@ impl Interpreter<'_> {
     fn mean(&mut self, call: &AggregateCall, terms: &[Row], count: usize) -> Result<Value> {
         let ty = call.arguments[0].ty;
         let wide = if ty == Type::Integer { widest(0) } else { sum_type(call) };
-        let mean =
-            as_float(&SUM.of(Group { rows: terms, ty: wide }, &mut self.doubts)?) / count as f64;
+        let mean = SUM
+            .of(Group { rows: terms, ty: wide }, &mut self.doubts)?
+            .as_float()
+            .unwrap_or(f64::NAN)
+            / count as f64;
         if let Type::Decimal { .. } = ty {
             self.doubts.quotient(mean);
         }
@@ -120,10 +125,6 @@ fn sum_type(call: &AggregateCall) -> Type {
 
 fn widest(scale: u8) -> Type {
     Type::decimal(Decimal::MAX_PRECISION, scale)
-}
-
-fn as_float(number: &Value) -> f64 {
-    if let Ok(Value::Double(float)) = number.cast(Type::Double) { float } else { f64::NAN }
 }
 
 fn as_row(value: &Value) -> Row {

@@ -134,10 +134,7 @@ impl<'a> Interpreter<'a> {
 
     fn compare(&mut self, op: Comparison, left: &Value, right: &Value) -> Truth {
         use Comparison::*;
-        match op.is_equality() {
-            true => self.doubts.equality(left, right),
-            false => self.doubts.order(left, right),
-        }
+        op.note(left, right, &mut self.doubts);
         match op {
             NotDistinct => Some(left == right),
             Distinct => Some(left != right),

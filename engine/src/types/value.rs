@@ -53,6 +53,16 @@ impl Value {
         matches!(self, Value::Null)
     }
 
+    /// The nearest float, if this is a number.
+    pub(crate) fn as_float(&self) -> Option<f64> {
+        match self {
+            Value::Integer(value) => Some(*value as f64),
+            Value::Decimal(value) => Some(value.to_f64()),
+            Value::Double(value) => Some(*value),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_true(&self) -> bool {
         matches!(self, Value::Boolean(true))
     }

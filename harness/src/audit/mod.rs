@@ -40,8 +40,8 @@ impl Speech {
         }
         let (dialect, labels) = engines::dialect_named(name)?;
         // SQLite has no vote on results that it may have written.
-        let is_sqlite = labels[0] == "sqlite";
-        let mut latitude = Latitude { is_sqlite, ..Latitude::beyond(dialect.settles) };
+        let bars_sqlite = labels[0] == "sqlite";
+        let mut latitude = Latitude { bars_sqlite, ..Latitude::beyond(dialect.settles) };
         if labels[0] == "duckdb" {
             // Once its SQL is in our words, only its `//` divides integers.
             latitude.differs -= Doubt::IntegerDivision;

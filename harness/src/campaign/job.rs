@@ -86,6 +86,8 @@ impl<'a> Job<'a> {
 
     pub fn test_users_case(&mut self, number: u64, place: &str, case: Case) -> Result<()> {
         let (tester, observer) = (&mut self.inquiry.tester, self.ledger.observer);
+        // Our own engines have no settings, and refusing another's is no fault of theirs.
+        let case = if tester.target.spec().is_ours() { case.without_settings() } else { case };
         let fate = Examiner { tester, observer, place }.examine(&case)?;
         // A failure that was being cut is kept as far as it got.
         if interrupt::requested() && !matches!(fate, Fate::Failed(_)) {

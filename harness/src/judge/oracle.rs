@@ -114,8 +114,8 @@ impl Expected {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Latitude {
     pub differs: EnumSet<Doubt>,
-    /// Whether it is some release of SQLite, which then has no vote.
-    pub is_sqlite: bool,
+    /// Whether SQLite has no vote, as on a release of its own.
+    pub bars_sqlite: bool,
 }
 
 pub(crate) struct Oracle {
@@ -285,7 +285,7 @@ impl Oracle {
         let deviates = !expected.doubts.is_subset(self.sqlite.spec().dialect().settles)
             || !features.is_disjoint(SQLITE_DEVIATES | SQLITE_LACKS)
             || features.is_superset(SQLITE_MISTAKES);
-        if self.latitude.is_sqlite || deviates || expected.rows.is_none() {
+        if self.latitude.bars_sqlite || deviates || expected.rows.is_none() {
             return None;
         }
         let sqlite = &mut self.sqlite;
@@ -324,7 +324,7 @@ fn row_budget(setup: &Setup, largest_table: u64) -> u64 {
 impl Latitude {
     /// For an engine that is known to settle these doubts our way, and no others.
     pub fn beyond(settled: EnumSet<Doubt>) -> Self {
-        Self { differs: !settled, is_sqlite: false }
+        Self { differs: !settled, bars_sqlite: false }
     }
 
     /// What the answer depends on, if the target may rightly give another.

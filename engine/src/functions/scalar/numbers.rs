@@ -273,7 +273,7 @@ fn rounded_type(args: &[Argument]) -> Type {
 }
 
 fn first_as_float(args: &[Value]) -> f64 {
-    if let Ok(Value::Double(value)) = args[0].cast(Type::Double) { value } else { f64::NAN }
+    args[0].as_float().unwrap_or(f64::NAN)
 }
 
 fn is_float(args: &[Value]) -> bool {

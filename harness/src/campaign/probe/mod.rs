@@ -52,7 +52,7 @@ impl Probe {
     /// What the adapter states, without asking the engine.
     pub fn trusting(spec: &EngineSpec) -> Self {
         let latitude =
-            Latitude { is_sqlite: spec.is_sqlite(), ..Latitude::beyond(spec.dialect().settles) };
+            Latitude { bars_sqlite: spec.is_sqlite(), ..Latitude::beyond(spec.dialect().settles) };
         let (unconfirmed, refused, forbidden, settings, parquet_settings) = Default::default();
         let large = large::Fit::trusting(spec);
         Self { latitude, unconfirmed, refused, forbidden, settings, parquet_settings, large }
@@ -189,7 +189,7 @@ impl<'t> Prober<'t> {
     }
 
     fn unconfirmed(&mut self, stated: EnumSet<Doubt>) -> Result<EnumSet<Doubt>> {
-        let mut oracle = Oracle::new(Latitude { is_sqlite: true, ..Latitude::default() })?;
+        let mut oracle = Oracle::new(Latitude { bars_sqlite: true, ..Latitude::default() })?;
         let mut unconfirmed = EnumSet::empty();
         for doubt in stated {
             let conforms = match conformance::of(doubt) {
@@ -338,7 +338,8 @@ mod tests {
     fn every_conformance_query_raises_the_doubt_that_it_settles() {
         let spec = EngineSpec::parse("reference", EngineOptions::default()).unwrap();
         let tables = Prober::new(&mut Target::connect(&spec).unwrap()).tables;
-        let mut oracle = Oracle::new(Latitude { is_sqlite: true, ..Latitude::default() }).unwrap();
+        let mut oracle =
+            Oracle::new(Latitude { bars_sqlite: true, ..Latitude::default() }).unwrap();
         for doubt in EnumSet::<Doubt>::all() - Doubt::FinalNullOrder {
             if let Conformance::Query(sql) = conformance::of(doubt) {
                 let expected = oracle.decide(&Case::new(tables.clone(), sql.to_owned()).unwrap());
