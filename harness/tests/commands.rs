@@ -59,7 +59,8 @@ fn a_script_is_cut_outside_every_kind_of_quote() {
     let found = recount_engine::split_statements(&script).unwrap();
     assert_eq!(found.len(), 4000);
     for (at, statement) in found.iter().enumerate() {
-        assert_eq!(statement.sql, statements[at % 4]);
+        // Only an LF ends a comment in every engine.
+        assert_eq!(statement.sql, statements[at % 4].replace('\r', "\n"));
         assert_eq!((statement.line, statement.column), (at + 1, at % 7 + 1));
         assert_eq!(statement.is_query, at % 4 != 3);
     }
