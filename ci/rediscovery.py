@@ -60,7 +60,7 @@ CAUSES = {
     "datafusion-pr22571": [r"(DISTINCT|GROUP BY|UNION SELECT) .*ORDER BY .*LIMIT"],
     "datafusion-pr22697": [r"ROUND\(", r"\d{16}"],
     "duckdb-10122": [r"(LEFT|RIGHT|FULL) JOIN .*[<>].* AND .*[<>]"],
-    "duckdb-11294": [r" EXCEPT ", r"1 = 0|NULL|FALSE|false|LIMIT 0"],
+    "duckdb-11294": [r" (EXCEPT|UNION) SELECT", r"1 = 0|NULL|FALSE|false|LIMIT 0"],
     "duckdb-14398": [r"(LEAD|LAG)\(.*PARTITION BY"],
     "duckdb-15758": [r"LEAD\(.*OVER \(\)"],
     "duckdb-16074": [r"CREATE INDEX", r"WHERE .*(<|>|BETWEEN)"],

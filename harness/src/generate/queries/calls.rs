@@ -84,6 +84,7 @@ impl Writer {
         let own = self.dice.pick(own);
         let (scope, subject) = (Scope::new(columns, None), own.sql.to_string());
         let computed = match self.dice.below(10) {
+            0 | 1 if is_moment(own.ty) => self.cast_of(&subject, own.ty),
             0..6 => self.call_on(&scope, &own),
             6 | 7 => self.cast_of(&subject, own.ty),
             8 => {
@@ -116,7 +117,10 @@ impl Writer {
         let ty = [subject.ty].into_iter().chain(RESULTS).find(|ty| gives(signature, *ty))?;
         let mut arguments = self.nested(|writer| writer.arguments(scope, signature, ty, None))?;
         arguments[at] = subject.sql.to_string();
-        Some(Column::new(function.call(&arguments, ""), ty))
+        let call = function.call(&arguments, "");
+        // A float that is merely near would pass for the integer.
+        let is_cast = ty == Type::Integer && subject.ty == ty && self.dice.chance(50);
+        Some(Column::new(if is_cast { format!("CAST({call} AS BIGINT)") } else { call }, ty))
     }
 
     fn cast_of(&mut self, operand: &str, from: Type) -> Option<Column> {

@@ -54,6 +54,8 @@ struct Block {
     rest: String,
     /// The expressions that it gives so far.
     columns: Vec<Column>,
+    /// How many of the first columns were the keys of a grouping.
+    keys: usize,
     last: Operator,
     /// Its whole text, once an operator has had to fix the select list.
     whole: Option<(String, Vec<String>)>,
@@ -62,20 +64,26 @@ struct Block {
 impl Writer {
     pub(super) fn chain(&mut self) -> String {
         let (table, columns) = self.first_table();
-        let mut block = Block { rest: format!("FROM {table}"), columns, last: Table, whole: None };
+        let rest = format!("FROM {table}");
+        let mut block = Block { rest, columns, keys: 0, last: Table, whole: None };
         let mut applied: Vec<Operator> = Vec::new();
         for _ in 0..self.dice.weighted(&[(22, 1), (48, 2), (26, 3), (4, 4)]) {
             let operator = match applied[..] {
+                [] if self.theme.always.contains(Function) => Computing,
                 // Engines move filters and limits down, and leave out what seems to be done already.
                 [.., Joining] if self.dice.chance(25) => Filtering,
                 [.., Joining | Testing] if self.dice.chance(25) => Limiting,
+                // What holds of one operand, such as a key or an order, need not hold of the whole.
+                [.., Grouping | Deduplicating | Sorting] if self.dice.chance(18) => Combining,
                 [.., below, Combining] if self.dice.chance(50) => below,
+                // A window carries its state from one operand's rows to the next's.
+                [.., Combining] if self.dice.chance(20) => Windowing,
                 _ => self.dice.weighted(&OPERATORS),
             };
             applied.push(operator);
             block = self.apply(operator, block);
         }
-        if applied.last() == Some(&Combining) && self.dice.chance(30) {
+        if applied.last() == Some(&Combining) && self.dice.chance(45) {
             block = self.apply(applied[applied.len().saturating_sub(2)], block);
         }
         self.close(&mut block, "").0
@@ -100,18 +108,31 @@ impl Writer {
         match operator {
             Table => {}
             Joining => self.join_to(&mut block),
-            Testing => block.rest += &format!(" WHERE {}", self.match_test(&block.columns)),
+            Testing => {
+                let table = self.base_table();
+                block.rest += &format!(" WHERE {}", self.match_test(&block.columns, table));
+            }
             Filtering => block.rest += &format!(" WHERE {}", self.filter_on(&block.columns)),
             Grouping => self.group(&mut block),
             Computing => {
                 let count = 2 + self.dice.below(3);
-                let computed = (0..count).map(|_| self.computed_column(&block.columns));
-                block.columns = computed.collect();
+                let computed = (0..count).map(|_| match self.dice.chance(30) {
+                    true => {
+                        let test = self.test_of_a_computation(&block.columns);
+                        Column::new(format!("({test})"), Type::Boolean)
+                    }
+                    false => self.computed_column(&block.columns),
+                });
+                (block.columns, block.keys) = (computed.collect(), 0);
             }
             Windowing => {
                 self.narrow(&mut block.columns, 2);
                 let count = self.dice.pick(&[1, 1, 2]);
                 let windows = (0..count).map(|_| self.window_column(&block.columns)).collect_vec();
+                // Without an order, it is open which row gets which value.
+                if !windows[0].sql.contains("ORDER BY") && self.dice.chance(60) {
+                    block.columns.clear();
+                }
                 block.columns.extend(windows);
             }
             Deduplicating => {
@@ -136,8 +157,8 @@ impl Writer {
             let is_computed = matches!(block.last, Grouping | Computing | Windowing);
             let width = if is_computed { WIDEST } else { 1 + self.dice.below(WIDEST) };
             self.narrow(&mut block.columns, width);
-            let names = self.fresh_names(block.columns.len());
-            let items = block.columns.iter().map(|column| column.sql.to_string()).collect();
+            let items = block.columns.iter().map(|column| column.sql.to_string()).collect_vec();
+            let names = self.names_for(&items);
             (format!("SELECT {quantifier}{} {}", named(items, &names), block.rest), names)
         })
     }
@@ -147,7 +168,8 @@ impl Writer {
         let ((sql, names), name) = (self.close(&mut block, ""), self.fresh_name("d"));
         let types = block.columns.iter().map(|column| column.ty).collect();
         let columns = Relation::of_query(name.clone(), names, types).columns_as(&name);
-        Block { rest: format!("FROM ({sql}) AS {name}"), columns, last: Table, whole: None }
+        let rest = format!("FROM ({sql}) AS {name}");
+        Block { rest, columns, last: Table, whole: None, ..block }
     }
 
     /// Keeps so many of the columns. The first, which may be a key, is the last to go.
@@ -166,11 +188,10 @@ impl Writer {
     }
 
     /// Whether a row has a match in a table, or has none.
-    fn match_test(&mut self, columns: &[Column]) -> String {
-        let (table, inner) = self.base_table();
+    pub(super) fn match_test(&mut self, columns: &[Column], (table, inner): Source) -> String {
         if self.dice.chance(30) {
             let probe = self.local(&Scope::new(columns, None), Type::Integer);
-            let listed = &inner[self.dice.below(2)].sql;
+            let listed = self.local(&Scope::new(&inner, None), Type::Integer);
             return format!("{probe} {}IN (SELECT {listed} FROM {table})", self.not(50));
         }
         let equal = self.dice.chance(80);
@@ -183,13 +204,9 @@ impl Writer {
     /// A predicate, mostly on what the operator below has added, under tests of its three values.
     fn filter_on(&mut self, columns: &[Column]) -> String {
         let latest = self.mostly_later(columns);
-        let scope = Scope::new(latest, None);
-        let mut predicate = if self.dice.chance(25) {
-            let Column { sql, ty } = self.computed_column(latest);
-            let other = self.counterpart(&scope, &sql, ty);
-            self.compare(&sql, &other, 55)
-        } else {
-            self.plain_predicate(&scope)
+        let mut predicate = match self.dice.chance(30) {
+            true => self.test_of_a_computation(latest),
+            false => self.plain_predicate(&Scope::new(latest, None)),
         };
         if self.dice.chance(35) {
             let truth = self.dice.pick(&["TRUE", "TRUE", "FALSE", "NULL"]);
@@ -198,10 +215,25 @@ impl Writer {
         if self.dice.chance(35) { format!("NOT ({predicate})") } else { predicate }
     }
 
+    /// Engines turn such a comparison into one of the bare column.
+    fn test_of_a_computation(&mut self, columns: &[Column]) -> String {
+        let Column { sql, ty } = self.computed_column(columns);
+        let other = self.counterpart(&Scope::new(columns, None), &sql, ty);
+        self.compare(&sql, &other, 55)
+    }
+
     fn group(&mut self, block: &mut Block) {
-        let rows = block.columns.clone();
-        let key_count = self.dice.weighted(&[(22, 0), (48, 1), (30, 2)]);
-        self.narrow(&mut block.columns, key_count);
+        let mut rows = block.columns.clone();
+        if block.keys > 0 && self.dice.chance(55) {
+            block.columns.truncate(block.keys);
+        } else {
+            let key_count = self.dice.weighted(&[(22, 0), (48, 1), (30, 2)]);
+            self.narrow(&mut block.columns, key_count);
+        }
+        let is_key = |row: &Column| block.columns.iter().any(|key| key.sql == row.sql);
+        if !rows.iter().all(is_key) && self.dice.chance(70) {
+            rows.retain(|row| !is_key(row));
+        }
         let keys = block.columns.iter().map(|key| &key.sql).join(", ");
         block.rest += &match self.one_of(300, [(20, Rollup), (10, Cube)]) {
             _ if keys.is_empty() => String::new(),
@@ -209,9 +241,10 @@ impl Writer {
             None => format!(" GROUP BY {keys}"),
         };
         // A key that nothing reads is one that an engine may think it can do without.
-        if key_count > 0 && self.dice.chance(35) {
+        if self.dice.chance(30) {
             block.columns.pop();
         }
+        block.keys = block.columns.len();
         let groups = Scope { columns: &[], ungrouped: &rows, parent: None };
         for _ in 0..self.dice.pick(&[1, 1, 2]) {
             let ty = self.result_of(&groups, self.enabled.contains(Aggregate));

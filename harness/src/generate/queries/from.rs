@@ -282,7 +282,7 @@ impl Writer {
         self.dice.weighted(&weights).clone()
     }
 
-    fn aliased(&mut self, relation: &Relation) -> Source {
+    pub(super) fn aliased(&mut self, relation: &Relation) -> Source {
         self.statement.tables += relation.tables;
         if !self.statement.unaliased.contains(&relation.name) {
             self.statement.unaliased.push(relation.name.clone());

@@ -86,6 +86,8 @@ struct Progress {
     operators: usize,
     /// Relations that go by their own name. A second use needs an alias.
     unaliased: Vec<String>,
+    /// A CTE that only a subquery in the next WHERE is to read.
+    awaited: Option<Relation>,
     /// How deep the expression being written is in calls and logic.
     depth: usize,
     /// Whether its own block has a subquery.

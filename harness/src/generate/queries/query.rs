@@ -95,6 +95,17 @@ impl Writer {
         (0..count).map(|_| self.fresh_name("v")).collect()
     }
 
+    /// Mostly a column's own name. An alias is a projection, which keeps some rules from firing.
+    pub(super) fn names_for(&mut self, items: &[String]) -> Vec<String> {
+        let (mut names, keeps_names) = (Vec::new(), self.dice.chance(65));
+        for item in items {
+            let own = own_name(item).map(String::from);
+            let own = own.filter(|name| keeps_names && !names.contains(name));
+            names.push(own.unwrap_or_else(|| self.fresh_name("v")));
+        }
+        names
+    }
+
     pub(super) fn query(&mut self, request: Request) -> String {
         self.statement.blocks += 1;
         let recursive = self.has_room() && self.has_room_for_a_join() && self.wants(Recursive, 18);
@@ -106,9 +117,17 @@ impl Writer {
             true => self.recursive_query(&name, request.outer),
             false => self.relation_query(name.clone(), request.outer),
         };
-        self.relations.push(cte);
-        let body = self.body(request);
-        self.relations.pop();
+        let body = if self.wide_chance(35) {
+            self.statement.awaited = Some(cte);
+            let body = self.body(request);
+            self.statement.awaited = None;
+            body
+        } else {
+            self.relations.push(cte);
+            let body = self.body(request);
+            self.relations.pop();
+            body
+        };
         if recursive {
             return format!("WITH RECURSIVE {name} AS ({definition}) {body}");
         }
@@ -213,6 +232,10 @@ impl Writer {
             let links = 1 + self.dice.below(2);
             conditions.extend((0..links).filter_map(|_| self.column_pair(&columns, &columns, 50)));
         }
+        if let Some(cte) = self.statement.awaited.take() {
+            let cte = self.aliased(&cte);
+            conditions.push(self.match_test(&columns, cte));
+        }
         if self.statement.operators > operators && self.dice.chance(42) {
             conditions.push(self.pushable_predicate(&columns));
         }
@@ -314,7 +337,9 @@ impl Writer {
             }
             _ => self.value(scope, ty),
         });
-        named(items.collect(), request.names)
+        let items = items.collect_vec();
+        let own = (self.wide && request.role == Role::Statement).then(|| self.names_for(&items));
+        named(items, own.as_deref().unwrap_or(request.names))
     }
 
     fn select_without_from(&mut self, request: Request) -> String {
@@ -399,8 +424,20 @@ impl Writer {
 }
 
 pub(super) fn named(items: Vec<String>, names: &[String]) -> String {
+    let with_name = |(item, name): (&String, &String)| match own_name(item) == Some(name) {
+        true => item.clone(),
+        false => format!("{item} AS {name}"),
+    };
     match names {
         [] => items.join(", "),
-        _ => items.iter().zip(names).map(|(item, name)| format!("{item} AS {name}")).join(", "),
+        _ => items.iter().zip(names).map(with_name).join(", "),
     }
+}
+
+/// The name of an item that is a bare column.
+fn own_name(item: &str) -> Option<&str> {
+    let is_word = |word: &str| {
+        word.starts_with(char::is_alphabetic) && word.chars().all(char::is_alphanumeric)
+    };
+    item.split_once('.').filter(|(table, name)| is_word(table) && is_word(name)).map(|it| it.1)
 }

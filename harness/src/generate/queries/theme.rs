@@ -126,7 +126,8 @@ const fn chained(always: EnumSet<Feature>) -> Theme {
 }
 
 /// The themes of the query profile. Most real bugs need two or three features.
-pub(super) const WIDE_THEMES: [(usize, Theme); 22] = [
+pub(super) const WIDE_THEMES: [(usize, Theme); 23] = [
+    (16, chained(enum_set!(Function))),
     (45, chained(enum_set!())),
     (28, chained(enum_set!(RowsFrame | Aggregate))),
     (22, chained(enum_set!(ByInequality))),

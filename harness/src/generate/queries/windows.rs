@@ -14,7 +14,7 @@ impl Writer {
     /// A window function or a windowed aggregate that gives that type.
     pub(super) fn framed_window(&mut self, scope: &Scope, ty: Type) -> Option<String> {
         let own = self.overload(ty, |f| matches!(f, Callable::Window(_)));
-        let is_unordered = self.dice.chance(14);
+        let is_unordered = self.dice.chance(20);
         let (call, reads) = match own.filter(|_| self.dice.chance(65)) {
             Some((function @ Callable::Window(definition), signature)) => {
                 // Without an order, only a constant's neighbours are known.
