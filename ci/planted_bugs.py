@@ -1,16 +1,21 @@
 """Usage: planted_bugs.py RECOUNT FOLDER CASES SEED BUG...
 
 Fuzzes planted_engine.py with these bugs, and holds the findings against what was planted. The bug
-behind a finding is the one with which, planted alone, the engine fails that finding's file.
+behind a finding is the one with which, planted alone, the engine fails that finding's file. Of
+two, it is the one that adds rows if the finding has too many, and the other if it has too few.
 """
 
 import json
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import planted_engine
 
 MOST_GROUPS_FOR_A_BUG = 1.25
 
@@ -29,6 +34,14 @@ def engine(bugs: list[str]) -> str:
     return "external:" + shlex.join([sys.executable, "-S", str(program), *bugs])
 
 
+def errs_the_same_way(bug: str, found: dict[str, Any]) -> bool:
+    database = sqlite3.connect(":memory:")
+    database.executescript(";".join(found["setup"]))
+    rows = planted_engine.answer(database, found["query"], [bug]).get("result")
+    due = len(found["expected"])
+    return isinstance(rows, list) and (len(rows) > due) == (len(found["got"]) > due)
+
+
 def fuzz(recount: str, out: Path, bugs: list[str], flags: list[str]) -> list[Finding]:
     command = [recount, "fuzz", "--engine", engine(bugs), "--jobs", "1", "--out", str(out), *flags]
     ended = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -43,6 +56,9 @@ def fuzz(recount: str, out: Path, bugs: list[str], flags: list[str]) -> list[Fin
         log = subprocess.run(command, capture_output=True, text=True, check=False).stdout
         for finding in findings:
             finding.bugs |= {bug} if f"{finding.path}:" in log else set()
+    for finding, found in zip(findings, summary["findings"], strict=True):
+        if len(finding.bugs) > 1 and found["kind"] == "wrong-result" and found["expected"]:
+            finding.bugs = {bug for bug in finding.bugs if errs_the_same_way(bug, found)}
     print(f"{len(findings)} groups for {len(bugs)} bugs, in {summary['seconds']:.0f} s")
     for finding in findings:
         print(" ", "known" if finding.known else "new  ", *sorted(finding.bugs), finding.query)
