@@ -21,9 +21,14 @@ clean_run() {
 }
 
 # confirm_wrong_results OUT: PostgreSQL gives the answer that each wrong result's file expects.
+# One that has Parquet files or a construct that PostgreSQL lacks is printed, to be read instead.
 confirm_wrong_results() {
   local file
   for file in $(jq -r '.findings[] | select(.kind == "wrong-result") | .file' "$1/summary.json"); do
-    "$RECOUNT" run --engine "$POSTGRES_URL" "$1/$file" || fail "PostgreSQL does not confirm $(cat "$1/$file")"
+    if grep -qE '^[^#]*(EXTERNAL TABLE|IGNORE NULLS|QUALIFY|(MEDIAN|FIRST)\(|(SEMI|ANTI) JOIN)' "$1/$file"; then
+      echo "PostgreSQL cannot run $(cat "$1/$file")"
+    else
+      "$RECOUNT" run --engine "$POSTGRES_URL" "$1/$file" || fail "PostgreSQL does not confirm $(cat "$1/$file")"
+    fi
   done
 }
