@@ -45,7 +45,7 @@ CAUSES = {
     "turso-8715": [r"PRIMARY KEY", r"\(SELECT .*(JOIN|FROM \w+( AS \w+)?, )"],
     "turso-8735": [r"\(SELECT .*(JOIN|FROM \w+( AS \w+)?, )"],
     "datafusion-11275": [r"FROM .*(, \w| JOIN ).*(, \w| JOIN )", r"DISTINCT FROM|[<>]| OR "],
-    "datafusion-12980": [r"GROUP BY .*UNION ALL.*GROUP BY|DISTINCT .*UNION ALL.*GROUP BY"],
+    "datafusion-12980": [r"(GROUP BY|DISTINCT) .*UNION.*GROUP BY"],
     "datafusion-13885": [r"CASE WHEN (?!.*ELSE).* THEN [\w.]+ END"],
     "datafusion-16638": [r"(NOT EXISTS|ANTI JOIN|NOT IN \(SELECT|EXCEPT).*ORDER BY .*LIMIT"],
     "datafusion-21507": [r"UNIQUE", r"GROUP BY [\w.]+, "],
