@@ -41,6 +41,8 @@ fn what_engines_read_differently_raises_its_doubt() {
         ("SELECT 1.0 / 3 * 1000", RoundedQuotient),
         ("SELECT 2 < '10'", QuotedNumber),
         ("SELECT DATE '2024-01-31' + 1", DateArithmetic),
+        ("SELECT MAKE_DATE(1, 1, 1)", PostgresWay),
+        ("SELECT MAKE_DATE(10000, 1, 1)", OwnWay),
         ("SELECT CAST(DATE '2024-01-31' + INTERVAL '1' DAY AS TEXT)", OwnWay),
         ("SELECT DENSE_RANK() OVER () / 2", LooseInteger),
         ("SELECT CAST(32767 AS SMALLINT) + 1", Overflow),

@@ -4,8 +4,10 @@ use super::numbers::{bits_of, fits_a_float};
 use super::{Doubt, Doubts, Hazard};
 use crate::types::{Type, Value};
 
-/// The days of the years 1583 to 9999. Outside them calendars and notations differ.
-const COMMON_DAYS: std::ops::RangeInclusive<i32> = -141_349..=2_932_896;
+/// The days of the years 1 to 9999. Outside them notations differ.
+const FOUR_DIGIT_DAYS: std::ops::RangeInclusive<i32> = -719_162..=2_932_896;
+/// The first day of 1583. Before it calendars differ.
+const FIRST_GREGORIAN_DAY: i32 = -141_349;
 
 impl Doubts {
     /// A value was converted, with a CAST or without.
@@ -65,11 +67,14 @@ impl Doubts {
 
     /// A date or a timestamp was read, written or computed.
     pub fn calendar(&mut self, moment: &Value) {
-        let is_far = |day| matches!(day, Value::Date(day) if !COMMON_DAYS.contains(&day));
         if matches!(moment, Value::Date(_) | Value::Timestamp(_))
-            && moment.cast(Type::Date).is_ok_and(is_far)
+            && let Ok(Value::Date(day)) = moment.cast(Type::Date)
         {
-            self.blame(Doubt::PostgresWay, "a date before 1583 or after 9999");
+            if !FOUR_DIGIT_DAYS.contains(&day) {
+                self.blame(Doubt::OwnWay, "a date before the year 1 or after 9999");
+            } else if day < FIRST_GREGORIAN_DAY {
+                self.blame(Doubt::PostgresWay, "a date before 1583");
+            }
         }
     }
 

@@ -99,9 +99,12 @@ impl Writer {
     pub(super) fn names_for(&mut self, items: &[String]) -> Vec<String> {
         let (mut names, keeps_names) = (Vec::new(), self.dice.chance(65));
         for item in items {
-            let own = own_name(item).map(String::from);
-            let own = own.filter(|name| keeps_names && !names.contains(name));
-            names.push(own.unwrap_or_else(|| self.fresh_name("v")));
+            let own = own_name(item).filter(|_| keeps_names).map(String::from);
+            // A view's columns have names from the same series.
+            let mut choices =
+                own.into_iter().chain(std::iter::repeat_with(|| self.fresh_name("v")));
+            let name = choices.find(|name| !names.contains(name));
+            names.extend(name);
         }
         names
     }
