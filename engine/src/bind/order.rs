@@ -141,6 +141,17 @@ impl Binder<'_> {
         let are_same =
             |a: usize, b: usize| value_of(&items[a].expr).is_same_as(value_of(&items[b].expr));
         if let Some(at) = self.named_column(key, names, are_same)? {
+            // SQLite prefers only an alias to an input column, such as one that USING has merged.
+            let is_qualified = matches!(
+                list[at],
+                Listed::Written(ast::Expr::CompoundIdentifier(_), None) | Listed::Starred(_)
+            );
+            if is_qualified
+                && matches!(key, ast::Expr::Identifier(_))
+                && let Ok(input) = self.expr(key)
+            {
+                self.doubts.note(Doubt::NameScope, !input.is_same_as(&items[at].expr));
+            }
             return Ok(OrderKey::Item(at));
         }
         let written_alike = list.iter().position(|item| item.written() == Some(unnested(key)));

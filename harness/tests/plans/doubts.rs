@@ -71,6 +71,7 @@ fn a_name_that_is_also_an_alias_or_a_siblings_is_doubted() {
             "SELECT MAX(b) AS a FROM r GROUP BY r.a HAVING a = 2",
             "SELECT b AS a FROM r ORDER BY a + 0",
             "SELECT b AS x FROM r ORDER BY x + 0",
+            "SELECT r.a FROM r FULL JOIN r AS s USING (a) ORDER BY a",
             "SELECT (SELECT 2 AS a WHERE a = 2) FROM r",
             "SELECT (SELECT MAX(x) FROM r AS s, (SELECT a AS x) AS q) FROM r",
             "WITH r AS (SELECT a FROM r) SELECT a FROM r",
@@ -78,6 +79,9 @@ fn a_name_that_is_also_an_alias_or_a_siblings_is_doubted() {
         &[
             "SELECT r.a AS a, SUM(b) AS b FROM r GROUP BY a HAVING SUM(b) > a ORDER BY MAX(b)",
             "SELECT b AS a FROM r WHERE a = 1 ORDER BY a",
+            "SELECT r.a FROM r ORDER BY a",
+            "SELECT r.a FROM r, r AS s ORDER BY a",
+            "SELECT * FROM r FULL JOIN r AS s USING (a) ORDER BY a",
         ],
     );
 }
