@@ -28,6 +28,10 @@ fn what_engines_read_differently_raises_its_doubt() {
         (r"SELECT 'a_' LIKE 'a\_'", LikeEscape),
         ("SELECT 0.1 + 0.2 = 0.3", ExactFraction),
         ("SELECT 0.1 + 0.2 - 0.3", ExactFraction),
+        (
+            "SELECT SUM(COALESCE(a, 2.0)) FROM (VALUES (9007199254740993), (NULL), (-9007199254740993)) AS d (a)",
+            ExactFraction,
+        ),
         ("SELECT ROUND(0.1e0 + 0.15e0, 1)", FloatRounding),
         ("SELECT FLOOR(0.1e0 * 30e0)", FloatRounding),
         ("SELECT GREATEST(0.1e0 + 0.2e0, 0.3e0) = 0.3e0", FloatRounding),

@@ -242,12 +242,15 @@ fn average(group: Group, doubts: &mut Doubts) -> Result<Value> {
 
 /// The digits of the sum of integers, or of decimals of one scale.
 fn exact_sum(group: Group, doubts: &mut Doubts) -> Option<i128> {
-    let mut sum = i256::ZERO;
+    let (mut sum, mut largest) = (i256::ZERO, 0);
     for value in group.values() {
         sum += i256::from_i128(match value {
             Value::Integer(value) => i128::from(*value),
             Value::Decimal(value) => {
                 doubts.beware(Hazard::InexactAsFloat, looks_rounded(value.to_f64()));
+                if value.to_f64().abs() >= 1e15 {
+                    largest = largest.max(value.mantissa().abs());
+                }
                 value.mantissa()
             }
             _ => 0,
@@ -256,7 +259,9 @@ fn exact_sum(group: Group, doubts: &mut Doubts) -> Option<i128> {
     // The sum of 64-bit integers is a decimal in PostgreSQL.
     doubts.beware(Hazard::LooseInteger, doubts.hazards.contains(Hazard::BigInt));
     let cancels = sum == i256::ZERO && doubts.hazards.contains(Hazard::InexactAsFloat);
-    doubts.note(Doubt::ExactFraction, cancels);
+    // As floats, terms of so many digits lose their last ones.
+    let loses_digits = sum.wrapping_abs() < i256::from_i128(largest / 1_000_000);
+    doubts.note(Doubt::ExactFraction, cancels || loses_digits);
     sum.to_i128()
 }
 

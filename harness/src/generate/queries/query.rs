@@ -120,7 +120,7 @@ impl Writer {
             true => self.recursive_query(&name, request.outer),
             false => self.relation_query(name.clone(), request.outer),
         };
-        let body = if self.wide_chance(35) {
+        let body = if self.wide_chance(if recursive { 15 } else { 35 }) {
             self.statement.awaited = Some(cte);
             let body = self.body(request);
             self.statement.awaited = None;

@@ -136,7 +136,7 @@ pub(super) const WIDE_THEMES: [(usize, Theme); 23] = [
     (6, theme(WINDOWS, 8, enum_set!(Window | RowsFrame))),
     (3, theme(WINDOWS, 8, enum_set!(Window | Derived | UnionAll))),
     (2, theme(SETS, 10, enum_set!(ConstantFilter | Except))),
-    (3, theme(SETS, 10, enum_set!(Recursive | Correlated))),
+    (6, theme(SETS, 10, enum_set!(Recursive | Correlated))),
     (3, theme(SETS, 10, enum_set!(Cte | Materialized | Correlated | FromSelect))),
     (9, theme(JOINS, 22, enum_set!())),
     (2, theme(JOINS, 8, enum_set!(Limit | SemiJoin))),
