@@ -6,8 +6,8 @@ use enumset::enum_set;
 use itertools::Itertools;
 use recount_engine::internals::Doubt;
 use sqlparser::ast::{
-    ColumnOption, ColumnOptionDef, CreateTable, CreateTableOptions, DataType, Expr, Function,
-    NullTreatment, OrderByKind, Query, SetExpr,
+    ColumnOption, ColumnOptionDef, CreateTable, CreateTableOptions, DataType, DateTimeField, Expr,
+    Function, NullTreatment, OrderByKind, Query, SetExpr,
 };
 
 use crate::engines::Dialect;
@@ -66,6 +66,7 @@ pub const CLICKHOUSE: Description = Description {
         table,
         rules: &[
             Rule::Expr(wide_dates),
+            Rule::Expr(signed_epoch),
             Rule::Expr(searched_case),
             Rule::Call(nulls_from_other_rows),
             Rule::Query(order_by_position),
@@ -112,6 +113,19 @@ fn types(ty: &DataType) -> Option<String> {
 fn wide_dates(expr: &Expr) -> Option<String> {
     let Expr::TypedString(typed) = expr else { return None };
     Some(format!("CAST({} AS {})", typed.value, types(&typed.data_type)?))
+}
+
+/// Its own is a whole number without a sign (`toUnixTimestamp` in `system.functions`).
+fn signed_epoch(expr: &Expr) -> Option<String> {
+    let moment = match expr {
+        Expr::Extract { field: DateTimeField::Epoch, expr, .. } => expr.to_string(),
+        Expr::Function(call) if rules::is_named(call, "DATE_PART") => {
+            let (part, moment) = rules::arguments(call).into_iter().collect_tuple()?;
+            part.to_string().eq_ignore_ascii_case("'epoch'").then(|| moment.to_string())?
+        }
+        _ => return None,
+    };
+    Some(format!("(toUnixTimestamp64Micro(toDateTime64({moment}, 6)) / 1000000)"))
 }
 
 /// Its `CASE x WHEN y` takes two NULLs for equal, on purpose (the changelog entry of its pull
