@@ -1,2 +1,0 @@
-ATTACH DATABASE recount
-ENGINE = Memory
