@@ -33,7 +33,7 @@ pub struct Dialect {
     /// The engine whose dialect an external one has named.
     pub borrowed_from: Option<&'static str>,
     /// An old release may refuse some.
-    pub(crate) ways: &'static [Way],
+    pub(crate) ways: &'static [&'static [Way]],
     /// A query for statements that each flip a switch in its catalog, but none that changes a meaning.
     pub(crate) flips: Option<&'static str>,
     /// A query for the statement that brings a second connection into this one's database.

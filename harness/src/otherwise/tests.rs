@@ -32,14 +32,14 @@ fn case() -> Case {
 }
 
 fn drawn(engine: &str, name: &str) -> Drawn {
-    let ways = dialect_named(engine).unwrap().0.ways;
+    let ways = dialect_named(engine).unwrap().0.ways.concat();
     Drawn { way: *ways.iter().find(|way| way.name == name).unwrap(), salt: 0 }
 }
 
 #[test]
 fn sqlite_takes_each_of_its_ways_and_gives_the_same_answer() {
     let mut tester = Tester::connect(&sqlite(), Latitude::of(&sqlite())).unwrap();
-    for (&way, salt) in sqlite().dialect().ways.iter().cartesian_product(0..4) {
+    for (way, salt) in sqlite().dialect().ways.concat().into_iter().cartesian_product(0..4) {
         let way = Drawn { way, salt };
         assert!(Otherwise::is_taken(way, &mut tester.target, &case()).unwrap(), "{}", way.way.name);
         let fate = tester.test_by(&Otherwise::check(vec![way]), &case()).unwrap();

@@ -30,7 +30,7 @@ impl Prober<'_> {
         let [keyless, keyed] =
             [false, true].map(|has_key| Case::new(table(has_key).into(), query.to_owned()));
         let (keyless, keyed) = (keyless?, keyed?);
-        for &way in dialect.ways {
+        for way in dialect.ways.concat() {
             // An old release may refuse only some of its choices.
             for (salt, case) in (0..).zip([&keyless, &keyed, &keyless]) {
                 if Otherwise::is_taken(Drawn { way, salt }, self.target, case)? {

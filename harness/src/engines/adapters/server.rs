@@ -1,11 +1,15 @@
 //! What the adapters of servers have in common.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::engines::Failure;
+use anyhow::Result;
+
+use super::threaded::Threaded;
+use crate::engines::description::Preset;
+use crate::engines::{Engine, EngineSpec, Failure};
 use crate::engines::confinement::{AllowList, Schemas};
 use crate::support::interrupt;
 
@@ -14,6 +18,22 @@ pub const GRACE: Duration = Duration::from_secs(5);
 pub const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// How long a server that was up may take to come back after a crash.
 const RECOVERY_TIME: Duration = Duration::from_secs(30);
+
+/// Has `open` connect on a thread of its own. It also gives the way to stop a running statement.
+pub fn launch<E: Engine + 'static, C: Fn() + Send + 'static>(
+    spec: &EngineSpec,
+    open: impl Fn(Preset, Duration) -> Result<(E, C)> + Send + Sync + 'static,
+) -> Result<Box<dyn Engine>> {
+    let (preset, time_limit) = (spec.description().preset, spec.time_limit());
+    let (opened, cancellers) = mpsc::channel();
+    let open = move || {
+        let (engine, cancel) = open(preset, time_limit)?;
+        _ = opened.send(cancel);
+        Ok(Box::new(engine) as _)
+    };
+    let engine = Threaded::start(Arc::new(open), time_limit + GRACE)?;
+    Ok(Box::new(engine.cancelled_by(cancellers.recv()?)))
+}
 
 /// A name for one connection's own schema or database.
 pub fn private_name() -> String {

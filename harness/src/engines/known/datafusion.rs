@@ -72,7 +72,7 @@ pub const DATAFUSION: Description = Description {
             too_slow: &[BATCHES_OF_ONE, BATCHES_OF_TWO, SPILL_FEW_ROWS],
             file: None,
         },
-        ways: ways::WAYS,
+        ways: &[ways::WAYS],
         flips: Some(ways::FLIPS),
         ..Dialect::UNKNOWN
     },

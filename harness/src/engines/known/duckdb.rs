@@ -81,7 +81,7 @@ pub const DUCKDB: Description = Description {
                 ],
             }),
         },
-        ways: ways::WAYS,
+        ways: &[super::ways::USUAL, ways::WAYS],
         flips: Some(ways::FLIPS),
         ..Dialect::UNKNOWN
     },

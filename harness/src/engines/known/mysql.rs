@@ -58,7 +58,7 @@ pub const MYSQL: Description = Description {
             "SET optimizer_search_depth = 1",
             "SET join_cache_level = 8",
         ],
-        ways: ways::WAYS,
+        ways: &[super::ways::USUAL, ways::WAYS],
         flips: Some(ways::FLIPS),
         invitation: Some("SELECT CONCAT('USE ', DATABASE())"),
         ..Dialect::UNKNOWN

@@ -82,7 +82,7 @@ pub const POSTGRES: Description = Description {
              SET min_parallel_table_scan_size = 0",
         ],
         at_size: AtSize { settings: &["SET work_mem = '64kB'"], ..AtSize::UNKNOWN },
-        ways: ways::WAYS,
+        ways: &[super::ways::USUAL, ways::WAYS],
         flips: Some(ways::FLIPS),
         invitation: Some("SELECT 'SET search_path = ' || current_schema()"),
         ..Dialect::UNKNOWN

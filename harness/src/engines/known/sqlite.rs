@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ways;
 use crate::engines::Dialect;
 use crate::engines::adapters::python::{Package, Releases};
 use crate::engines::adapters::sqlite::{Bundled, mask_of};
@@ -38,7 +39,7 @@ pub const SQLITE: Description = Description {
                 reopen: &["VACUUM INTO {file}", "DROP TABLE {table}", "ATTACH {file} AS disk"],
             }),
         },
-        ways: super::ways::sqlite::WAYS,
+        ways: &[ways::USUAL, ways::sqlite::WAYS],
         ..Dialect::SQLITE_FAMILY
     },
     errors: None,

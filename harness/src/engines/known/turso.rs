@@ -1,5 +1,6 @@
 //! Turso, which follows SQLite.
 
+use super::ways;
 use crate::engines::Dialect;
 use crate::engines::adapters::python::{Package, Releases};
 use crate::engines::description::{Client, Description, Start};
@@ -15,7 +16,7 @@ pub const TURSO: Description = Description {
     dialect: Dialect {
         promises: Some(super::sqlite::SQLITE.name),
         settings: &[super::sqlite::SMALL_PAGES],
-        ways: super::ways::sqlite::WAYS,
+        ways: &[ways::USUAL, ways::sqlite::WAYS],
         ..Dialect::SQLITE_FAMILY
     },
     errors: Some(ErrorClasses {

@@ -6,7 +6,7 @@ mod tunnel;
 
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -20,8 +20,7 @@ use regex::Regex;
 use self::account::Account;
 pub use self::server::Server;
 use self::server::words_of;
-use super::server::{Fence, GRACE, private_name};
-use super::threaded::Threaded;
+use super::server::{Fence, GRACE, launch, private_name};
 use crate::engines::answer::Rows;
 use crate::engines::confinement::{AllowList, Family, Schemas};
 use crate::engines::description::{Launcher, Preset};
@@ -49,17 +48,12 @@ const INTERRUPTED: u16 = 1317;
 
 impl Server {
     fn launch(&self, spec: &EngineSpec, is_confined: bool) -> Result<Box<dyn Engine>> {
-        let (server, time_limit, preset) =
-            (self.clone(), spec.time_limit(), spec.description().preset);
-        let (opened, ids) = mpsc::channel();
-        let open = move || {
+        let server = self.clone();
+        launch(spec, move |preset, time_limit| {
             let engine = MySql::open(server.clone(), preset, time_limit, is_confined)?;
-            _ = opened.send(engine.connection.connection_id());
-            Ok(Box::new(engine) as _)
-        };
-        let engine = Threaded::start(Arc::new(open), time_limit + GRACE)?;
-        let (server, id) = (self.clone(), ids.recv()?);
-        Ok(Box::new(engine.cancelled_by(move || server.stop_statement_of(id))))
+            let (server, id) = (server.clone(), engine.connection.connection_id());
+            Ok((engine, move || server.stop_statement_of(id)))
+        })
     }
 }
 

@@ -7,7 +7,6 @@ mod values;
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -19,8 +18,7 @@ use self::client::Client;
 use self::scratch::Scratch;
 pub use self::server::Server;
 use self::values::value;
-use super::server::{Fence, GRACE, private_name};
-use super::threaded::Threaded;
+use super::server::{Fence, GRACE, launch, private_name};
 use crate::engines::answer::{MOST_BYTES, MOST_VALUES, past_the_limit};
 use crate::engines::confinement::{AllowList, Family, Schemas, without_database};
 use crate::engines::description::{Launcher, Preset};
@@ -37,16 +35,12 @@ const NO_SCRATCH: &str = "any SQL can be sent if the account has CREATEDB and CR
 
 impl Server {
     fn launch(&self, spec: &EngineSpec, is_confined: bool) -> Result<Box<dyn Engine>> {
-        let (server, time_limit, preset) =
-            (self.clone(), spec.time_limit(), spec.description().preset);
-        let (opened, cancellers) = mpsc::channel();
-        let open = move || {
+        let server = self.clone();
+        launch(spec, move |preset, time_limit| {
             let engine = Postgres::open(server.clone(), preset, time_limit, is_confined)?;
-            _ = opened.send(engine.client.canceller());
-            Ok(Box::new(engine) as _)
-        };
-        let engine = Threaded::start(Arc::new(open), time_limit + GRACE)?;
-        Ok(Box::new(engine.cancelled_by(cancellers.recv()?)))
+            let cancel = engine.client.canceller();
+            Ok((engine, cancel))
+        })
     }
 }
 

@@ -61,7 +61,7 @@ pub const CLICKHOUSE: Description = Description {
             "SET query_plan_join_swap_table = true",
             "SET correlated_subqueries_default_join_kind = 'left'",
         ],
-        ways: ways::WAYS,
+        ways: &[ways::WAYS],
         flips: Some(ways::FLIPS),
         ..Dialect::UNKNOWN
     },

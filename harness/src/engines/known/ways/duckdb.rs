@@ -7,18 +7,6 @@ pub const FLIPS: &str =
     "SELECT 'SET disabled_optimizers = ''' || name || '''' FROM duckdb_optimizers()";
 
 pub const WAYS: &[Way] = &[
-    super::INDEXES,
-    super::ALL_INDEXED,
-    super::NEW_KEY,
-    super::ADDED_COLUMN,
-    super::DROPPED_COLUMN,
-    super::RENAMED,
-    super::REFILLED,
-    super::UPDATED,
-    super::ROLLED_BACK,
-    super::COPIED,
-    super::THROUGH_A_VIEW,
-    super::THROUGH_A_CTE,
     super::MERGED,
     super::UPSERTED,
     super::SPLIT,

@@ -9,6 +9,22 @@ pub(super) mod sqlite;
 
 use crate::engines::Way;
 
+/// Those of any engine that has indexes, `ALTER TABLE` and transactions.
+pub(super) const USUAL: &[Way] = &[
+    INDEXES,
+    ALL_INDEXED,
+    NEW_KEY,
+    ADDED_COLUMN,
+    DROPPED_COLUMN,
+    RENAMED,
+    REFILLED,
+    UPDATED,
+    ROLLED_BACK,
+    COPIED,
+    THROUGH_A_VIEW,
+    THROUGH_A_CTE,
+];
+
 const INDEXES: Way = Way {
     then: &["CREATE INDEX {id}_by ON {table} ({column} {DESC|ASC}, {other} {DESC|ASC})"],
     ..Way::named("a descending or covering index")

@@ -9,18 +9,6 @@ pub const FLIPS: &str = "SELECT CONCAT('SET optimizer_switch = ''', SUBSTRING_IN
     '$[*]' COLUMNS (flag VARCHAR(99) PATH '$')) AS flags WHERE flag NOT LIKE 'hypergraph%'";
 
 pub const WAYS: &[Way] = &[
-    super::INDEXES,
-    super::ALL_INDEXED,
-    super::NEW_KEY,
-    super::ADDED_COLUMN,
-    super::DROPPED_COLUMN,
-    super::RENAMED,
-    super::REFILLED,
-    super::UPDATED,
-    super::ROLLED_BACK,
-    super::COPIED,
-    super::THROUGH_A_VIEW,
-    super::THROUGH_A_CTE,
     super::SAVEPOINTS,
     Way { then: &["{ANALYZE|OPTIMIZE|CHECK} TABLE {table}"], ..Way::named("ANALYZE") },
     Way {

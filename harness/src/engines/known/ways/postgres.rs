@@ -7,18 +7,6 @@ pub const FLIPS: &str = "SELECT 'SET ' || name || ' = ' || (NOT setting::boolean
     WHERE category LIKE 'Query Tuning%' AND vartype = 'bool' AND name <> 'jit' ORDER BY name";
 
 pub const WAYS: &[Way] = &[
-    super::INDEXES,
-    super::ALL_INDEXED,
-    super::NEW_KEY,
-    super::ADDED_COLUMN,
-    super::DROPPED_COLUMN,
-    super::RENAMED,
-    super::REFILLED,
-    super::UPDATED,
-    super::ROLLED_BACK,
-    super::COPIED,
-    super::THROUGH_A_VIEW,
-    super::THROUGH_A_CTE,
     super::PARTIAL_INDEXES,
     super::SAVEPOINTS,
     super::MERGED,

@@ -3,18 +3,6 @@
 use crate::engines::Way;
 
 pub const WAYS: &[Way] = &[
-    super::INDEXES,
-    super::ALL_INDEXED,
-    super::NEW_KEY,
-    super::ADDED_COLUMN,
-    super::DROPPED_COLUMN,
-    super::RENAMED,
-    super::REFILLED,
-    super::UPDATED,
-    super::ROLLED_BACK,
-    super::COPIED,
-    super::THROUGH_A_VIEW,
-    super::THROUGH_A_CTE,
     super::PARTIAL_INDEXES,
     super::SAVEPOINTS,
     super::UPSERTED,
