@@ -10,7 +10,7 @@ use crate::check::oracle::Verdict;
 use crate::check::target::{Grade, Reply, Target};
 use crate::check::tester::{Failing, Fate, Tester};
 use crate::check::{Basis, Check, Expected, Side, Standing, vote};
-use crate::engines::Failure;
+use crate::engines::{Failure, Reason};
 use crate::laws::{self, hazards};
 use crate::model::case::Case;
 use crate::shrink::{Extent, Shrinker};
@@ -31,14 +31,13 @@ impl Check for Changed {
     }
 
     fn pose(&self, tester: &mut Tester, case: &Case) -> Result<Verdict> {
-        let is_one_engine = tester.is_against_itself();
+        let (is_one_engine, theirs) = (tester.is_against_itself(), for_the_other(tester, case));
         let Some(other) = tester.other.as_mut().filter(|_| !case.is_change()) else {
             return Ok(Verdict::Inapplicable);
         };
         if let Some(reason) = hazards::why_open(&mut tester.oracle, case, false) {
             return Ok(Verdict::Open(reason));
         }
-        let theirs = if is_one_engine { case.clone() } else { case.without_settings() };
         let reply = other.run_side(&Side::of(&theirs))?;
         let (types, untyped) =
             reply.as_ref().map(|answer| (answer.types.clone(), answer.untyped)).unwrap_or_default();
@@ -206,7 +205,7 @@ fn standing_of(tester: &Tester, ours: &Failing, theirs: Option<&Failing>) -> Sta
     match (other.grade(&theirs.reply, &theirs.expected), &ours.reply, &theirs.reply) {
         (Grade::Right, ..) => Standing::Right,
         (Grade::Refused, Err(own), Err(other))
-            if other.is_for_lack_of_time() || is_worded_alike(own, other) =>
+            if other.reason() == Reason::TooSlow || is_worded_alike(own, other) =>
         {
             Standing::FailsAlike
         }
@@ -222,11 +221,15 @@ fn is_worded_alike(one: &Failure, other: &Failure) -> bool {
     [one, other].map(|it| Cause::of_message(Kind::Error, &it.message)).iter().all_equal()
 }
 
-/// The same check on the other build. Another engine gets the case without this one's own SQL.
+/// Another engine gets a case without this one's own SQL.
+fn for_the_other(tester: &Tester, case: &Case) -> Case {
+    if tester.is_against_itself() { case.clone() } else { case.without_settings() }
+}
+
+/// The same check on the other build.
 fn on_the_other(tester: &mut Tester, ours: &Failing) -> Result<Option<Failing>> {
     let Failing { case, expected, .. } = ours;
-    let is_one_engine = tester.is_against_itself();
-    let case = if is_one_engine { case.clone() } else { case.without_settings() };
+    let (is_one_engine, case) = (tester.is_against_itself(), for_the_other(tester, case));
     let Some(mut other) = tester.other.take() else { return Ok(None) };
     let attempt = if let Basis::Vote = expected.basis {
         let asked = expected.asked.clone().filter(|_| is_one_engine);

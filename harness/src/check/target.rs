@@ -28,7 +28,7 @@ const HANG_COST: u64 = 2000;
 /// A statement costs one more for so many rows that recipes make.
 const ROWS_FOR_A_COST: usize = 500;
 
-pub(crate) const BROKEN_KEY: &str = "the set-up breaks a key or a NOT NULL";
+const BROKEN_KEY: &str = "the set-up breaks a key or a NOT NULL";
 const TOO_SLOW: &str = "the engine takes longer than --timeout, on a case that may need it";
 
 /// The pauses after which an engine that has started before is given another chance to.
@@ -174,8 +174,7 @@ impl Target {
     }
 
     fn ask_session(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
-        let own = Side::of(case);
-        let side = expected.asked.as_ref().unwrap_or(&own);
+        let side = &*expected.asked.as_ref().map_or_else(|| Cow::Owned(Side::of(case)), Cow::Borrowed);
         let reply = match expected.follows_a_violation {
             true => self.run_after_a_violation(side)?,
             false => self.run_side(side)?,
@@ -195,7 +194,7 @@ impl Target {
             }),
             (Ok(answer), _) => Ok(witness::comparable(answer)),
             (Err(failure), Basis::Law(_) | Basis::None) if failure.kind == FailureKind::Hang => {
-                Err(Failure::refused(TOO_SLOW))
+                Err(Failure::because(Reason::TooSlow, TOO_SLOW))
             }
             (failure, _) => failure,
         })
@@ -249,7 +248,9 @@ impl Target {
             _ if interrupt::requested() => return Ok(Err(Failure::refused("interrupted"))),
             Ok(None) => self.run_in(setup, sql),
             // It must not pass for a violation by the statement itself.
-            Ok(Some(failure)) if failure.is_a_violation() => Err(Failure::refused(BROKEN_KEY)),
+            Ok(Some(failure)) if failure.is_a_violation() => {
+                Err(Failure::because(Reason::BrokenSetup, BROKEN_KEY))
+            }
             Ok(Some(failure)) => Err(failure),
             Err(error) => return Err(error),
         };
@@ -273,8 +274,7 @@ impl Target {
 
     /// The plan of each case, with these rules switched off.
     pub fn plans(&mut self, cases: &[Case], off: &[String]) -> Result<Vec<Option<String>>> {
-        self.loaded = None;
-        self.session.switch_off(off);
+        self.switch_off(off);
         let plan = |case: &Case| {
             let (is_ready, sql) =
                 (self.load(&case.setup)?.is_none(), self.spec().respell(case.query()));
@@ -283,8 +283,7 @@ impl Target {
             Ok(plan)
         };
         let plans = cases.iter().map(plan).collect();
-        self.session.switch_off(&[]);
-        self.loaded = None;
+        self.switch_off(&[]);
         plans
     }
 
@@ -298,7 +297,7 @@ impl Target {
             Err(failure) if failure.kind == FailureKind::Refused => failure,
             _ => return Grade::Wrong,
         };
-        if expected.must_answer && !interrupt::requested() && !failure.is_for_lack_of_time() {
+        if expected.must_answer && !interrupt::requested() && failure.reason() != Reason::TooSlow {
             // Without the oracle there is no knowing that no row gives an error.
             let is_on_values = matches!(failure.reason(), Reason::Data | Reason::SecondRow);
             if !is_on_values || expected.minds_any_error || matches!(expected.basis, Basis::Vote) {
@@ -418,15 +417,8 @@ pub(crate) fn as_sent<'s>(spec: &EngineSpec, setup: &Setup, sql: &'s str) -> Cow
 /// On large tables, nothing tells a hang from a slow plan.
 fn excused(setup: &Setup, failure: Failure) -> Failure {
     match failure.kind == FailureKind::Hang && setup.has_recipes() {
-        true => Failure::refused(TOO_SLOW),
+        true => Failure::because(Reason::TooSlow, TOO_SLOW),
         false => failure,
-    }
-}
-
-impl Failure {
-    /// Whether it is a hang that has been excused.
-    pub(crate) fn is_for_lack_of_time(&self) -> bool {
-        self.message == TOO_SLOW
     }
 }
 

@@ -46,6 +46,10 @@ pub(crate) enum Reason {
     SecondRow,
     /// The values are at fault: an overflow, a bad cast, a broken constraint.
     Data,
+    /// The set-up broke a key or a NOT NULL, so the statement was never sent.
+    BrokenSetup,
+    /// It overran the time limit, on a case that may need the time.
+    TooSlow,
     /// A limit, a file, or a cause that the engine does not tell.
     Other,
 }
@@ -72,7 +76,7 @@ impl Failure {
         Self { reason: None, ..Self::refused(message) }
     }
 
-    pub(super) fn because(reason: Reason, message: impl ToString) -> Self {
+    pub(crate) fn because(reason: Reason, message: impl ToString) -> Self {
         Self { reason: Some(reason), ..Self::refused(message) }
     }
 

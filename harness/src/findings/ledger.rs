@@ -89,7 +89,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn has_a_new_finding(&self) -> bool {
-        self.state().groups.findings().iter().any(|finding| !finding.known)
+        self.state().groups.leaders().any(|finding| !finding.known)
     }
 
     /// Writes a finding's file, and withdraws those that it displaces.

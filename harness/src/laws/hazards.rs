@@ -5,13 +5,11 @@ use std::sync::LazyLock;
 use enumset::{EnumSet, enum_set};
 use recount_engine::doubt::Doubt::{self, *};
 use regex::Regex;
-use sqlparser::ast::{Expr, GroupByExpr, Select, SelectItem, Statement};
 
+use super::any_row::takes_any_row;
 use crate::check::oracle::{Oracle, Verdict};
 use crate::model::case::Case;
 use crate::model::sql::{Grammar, Sql};
-use crate::model::syntax;
-use crate::shrink::walk::{Step, walk};
 use crate::slt::words;
 
 /// Where engines only differ in what these mean, each still has one answer. Under any other doubt
@@ -59,8 +57,10 @@ pub fn why_open(oracle: &mut Oracle, case: &Case, is_order_free: bool) -> Option
     if texts().any(is_volatile) {
         return Some("a value that changes by itself".to_owned());
     }
+    if is_order_free {
+        return None;
+    }
     match oracle.judge(case) {
-        _ if is_order_free => return None,
         Verdict::Decided(expected) if expected.rows.is_some() => return None,
         Verdict::Decided(expected) | Verdict::Ambiguous(_, expected) => {
             let steady = if texts().any(adds_up) { MEANINGS } else { MEANINGS | FLOATS };
@@ -77,54 +77,6 @@ pub fn why_open(oracle: &mut Oracle, case: &Case, is_order_free: bool) -> Option
         _ => {}
     }
     texts().any(depends_on_row_order).then(|| "the order in which rows come".to_owned())
-}
-
-/// SQLite takes a bare column of a group, and the value of a scalar subquery, from any one row.
-fn takes_any_row(case: &Case) -> bool {
-    let is_aggregate = |expr: &Expr| {
-        let own = ["total", "group_concat", "json_group_array", "json_group_object"];
-        matches!(expr, Expr::Function(call)
-            if syntax::is_aggregate(call) || call.over.is_none() && syntax::is_named(call, &own))
-    };
-    fn has(expr: &Expr, wanted: &dyn Fn(&Expr) -> bool, stops: &dyn Fn(&Expr) -> bool) -> bool {
-        let mut found = !stops(expr) && wanted(expr);
-        if !stops(expr) {
-            syntax::for_each_operand(expr, &mut |operand| found |= has(operand, wanted, stops));
-        }
-        found
-    }
-    let aggregates = |select: &Select| {
-        let items = select.projection.iter().filter_map(syntax::item_expr);
-        items.chain(&select.having).any(|item| has(item, &is_aggregate, &|_| false))
-    };
-    let mut found = false;
-    let mut visit = |step: Step| match step {
-        Step::Expr(Expr::Subquery(query)) => {
-            found |= query.body.as_select().is_none_or(|it| !it.from.is_empty() && !aggregates(it));
-        }
-        Step::Select(select) => {
-            let GroupByExpr::Expressions(keys, _) = &select.group_by else { return };
-            let is_key = |name: &dyn ToString| {
-                keys.iter().any(|key| key.to_string().eq_ignore_ascii_case(&name.to_string()))
-            };
-            let is_column =
-                |it: &Expr| matches!(it, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
-            let is_bare = |it: &Expr| has(it, &is_column, &|it| is_aggregate(it) || is_key(it));
-            let shows_bare = |(at, item): (usize, &SelectItem)| match item {
-                _ if is_key(&(at + 1)) => false,
-                SelectItem::ExprWithAlias { alias, .. } if is_key(alias) => false,
-                _ => syntax::item_expr(item).is_none_or(is_bare),
-            };
-            found |= (!keys.is_empty() || aggregates(select))
-                && (select.projection.iter().enumerate().any(shows_bare)
-                    || select.having.as_ref().is_some_and(is_bare));
-        }
-        _ => {}
-    };
-    walk(&mut case.tree().cloned(), &mut visit);
-    let views = case.setup.trees().filter(|it| matches!(it, Statement::CreateView(_)));
-    walk(&mut views.cloned().collect::<Vec<_>>(), &mut visit);
-    found
 }
 
 /// Whether an expression stands for several, one for each column that a pattern fits.

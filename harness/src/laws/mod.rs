@@ -3,6 +3,7 @@
 //! A law needs no oracle, so it reaches any SQL that an engine takes. It misses a bug that both
 //! sides share, and never says which side is wrong.
 
+mod any_row;
 mod constants;
 mod filter;
 pub(crate) mod hazards;

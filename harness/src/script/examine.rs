@@ -11,7 +11,8 @@ use recount_engine::doubt::Doubt;
 use recount_engine::stages;
 
 use super::ruling::Ruling;
-use crate::check::target::{BROKEN_KEY, Reply, Target};
+use crate::check::target::{Reply, Target};
+use crate::engines::Reason;
 use crate::check::tester::{Failing, Fate, Tester};
 use crate::engines::{Failure, FailureKind};
 use crate::findings::{Event, Observer};
@@ -71,7 +72,7 @@ impl Examiner<'_> {
                 Ok(answer) => self.by_parts(&written, answer, ruling)?,
                 // The oracle has said why an engine may refuse that change.
                 Err(failure)
-                    if failure.message == BROKEN_KEY
+                    if failure.reason() == Reason::BrokenSetup
                         && matches!(ruling.fate, Fate::Ambiguous(_)) =>
                 {
                     ruling

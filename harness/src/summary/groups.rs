@@ -71,6 +71,10 @@ impl Groups {
         retired.iter().filter_map(|cause| self.leaders.remove(cause)).collect()
     }
 
+    pub fn leaders(&self) -> impl Iterator<Item = &Finding> {
+        self.leaders.values()
+    }
+
     /// One finding for each group, in the order in which they were first seen.
     pub fn findings(&self) -> Vec<Finding> {
         let mut leaders = self.leaders.clone();
