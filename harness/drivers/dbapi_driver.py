@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import uuid
+from collections.abc import Sequence
 from importlib import metadata
 from typing import Any
 
@@ -59,6 +60,9 @@ class Module(Driver):
             connection.close()
 
     def run(self, sql: str) -> Result:
+        return self.run_with(sql, ())
+
+    def run_with(self, sql: str, parameters: Sequence[int]) -> Result:
         """Each statement is a transaction of its own, unless the SQL has begun one."""
         statement = last_statement(sql)
         cursor = self.connection.cursor()
@@ -66,7 +70,7 @@ class Module(Driver):
         if type(cursor) is type(self.connection):
             cursor = self.connection
         try:
-            cursor.execute(sql)
+            cursor.execute(sql, *([parameters] if parameters else []))
             names = [column[0] for column in cursor.description or ()]
             types = types_in(cursor.description or ())
             rows = list(itertools.islice(fetch(cursor), MOST_VALUES + 1)) if names else []

@@ -97,6 +97,10 @@ class Driver(ABC):
     def run(self, sql: str) -> Result:
         """Runs one statement."""
 
+    def run_with(self, sql: str, parameters: Sequence[int]) -> Result:
+        """Runs one that has `?1`, `?2` and so on."""
+        raise NotImplementedError("recount cannot give this engine parameters")
+
     def close(self) -> None:  # noqa: B027
         """Lets go of a database that would outlive the process."""
 
@@ -173,6 +177,8 @@ class Server:
         return f'{{"rows": {{"rows": {rows}, {as_json(rest)[1:]}}}'
 
     def carry_out(self, request: dict[str, Any]) -> Result | None:
+        if request["do"] == "run_with":
+            return self.driver.run_with(request["sql"], request["parameters"])
         if request["do"] == "switches":
             return Result(self.driver.switches())
         if request["do"] == "arrange":

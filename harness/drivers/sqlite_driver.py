@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from protocol import Driver, Preset, Result, serve
 
 
@@ -16,6 +18,9 @@ class SQLite(Driver):
         self.connection = self.apsw.Connection(":memory:")
 
     def run(self, sql: str) -> Result:
+        return self.run_with(sql, ())
+
+    def run_with(self, sql: str, parameters: Sequence[int]) -> Result:
         before = self.connection.totalchanges()
         names: list[str] = []
 
@@ -26,7 +31,7 @@ class SQLite(Driver):
 
         statement = self.connection.cursor()
         statement.setexectrace(note_names)
-        rows = statement.execute(sql)
+        rows = statement.execute(sql, parameters)
         # The total has what triggers changed too, and the other count outlasts its statement.
         changed = self.connection.changes() if self.connection.totalchanges() > before else 0
         return Result(names, rows, None if names else changed)

@@ -174,7 +174,8 @@ impl Target {
     }
 
     fn ask_session(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
-        let side = &*expected.asked.as_ref().map_or_else(|| Cow::Owned(Side::of(case)), Cow::Borrowed);
+        let side =
+            &*expected.asked.as_ref().map_or_else(|| Cow::Owned(Side::of(case)), Cow::Borrowed);
         let reply = match expected.follows_a_violation {
             true => self.run_after_a_violation(side)?,
             false => self.run_side(side)?,

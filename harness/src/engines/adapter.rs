@@ -26,6 +26,12 @@ pub trait Engine {
     /// Runs one statement.
     fn run(&mut self, sql: &str) -> Result<Answer, Failure>;
 
+    /// For our adapters of engines that take parameters through their API alone.
+    #[doc(hidden)]
+    fn run_with(&mut self, _sql: &str, _parameters: &[i64]) -> Result<Answer, Failure> {
+        Err(Failure::refused("recount cannot give this engine parameters"))
+    }
+
     /// Empties the database and undoes its settings, where that is cheaper than connecting
     /// again. After `false` the connection is dropped and a new one is made.
     fn reset(&mut self) -> bool {

@@ -15,6 +15,7 @@ mod error_classes;
 mod failure;
 mod guard;
 mod known;
+mod parameters;
 mod parsing;
 mod passwords;
 pub(crate) mod protocol;

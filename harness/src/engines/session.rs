@@ -13,7 +13,9 @@ use super::description::Off;
 use super::error_classes::Classifier;
 use super::staging::Staged;
 use super::tables::{ParquetTable, with_database_file};
-use super::{Answer, Arrangement, Engine, EngineSpec, Failure, SECOND, without_credentials};
+use super::{
+    Answer, Arrangement, Engine, EngineSpec, Failure, SECOND, parameters, without_credentials,
+};
 
 /// One thread's connection to an engine.
 pub struct Session {
@@ -183,6 +185,7 @@ impl Session {
                 engine.run(&table.to_sql())
             }
             _ if let Some(outcome) = self.staged.run(sql, &mut **engine, &self.spec) => outcome,
+            _ if let Some((sql, values)) = parameters::split(sql) => engine.run_with(sql, &values),
             (None, Some(spelling)) => engine.run(&spelling.definition(sql)),
             (None, None) => engine.run(sql),
         };

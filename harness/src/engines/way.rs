@@ -16,7 +16,7 @@
 //! | `{second}` | Before a statement, that it is for a second connection |
 //! | `{file}` | A file that lasts as long as the database |
 //! | `{query}`, `{after select}` | The query, and the same without its first word |
-//! | `{query with $}`, `{query with p}` | With parameters `$1` or `p1` for some of its constants |
+//! | `{query with $}`, `{query with ?1}`, `{query with p}` | With parameters for some of its constants |
 //! | `{quoted query with ?}`, `{query with braces}` | The same, as MySQL and ClickHouse have them |
 //! | `{each …}` | For each parameter, with `#` for its number, `@@` for its value and `^^` for another |
 //!

@@ -42,6 +42,7 @@ pub(super) fn ask(
             "query" => Some(query.to_string()),
             "after select" => query.strip_prefix("SELECT ").map(String::from),
             "query with $" => marked("$0"),
+            "query with ?1" => marked("?$1"),
             "query with p" => marked("p$1"),
             "query with braces" => marked("{p$1:Int32}"),
             "quoted query with ?" => Some(format!("'{}'", marked("?")?.replace('\'', "''"))),

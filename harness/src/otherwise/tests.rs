@@ -14,6 +14,10 @@ impl Engine for Planted {
     fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
         self.0.run(&sql.replace(self.1[0], self.1[1]))
     }
+
+    fn run_with(&mut self, sql: &str, parameters: &[i64]) -> Result<Answer, Failure> {
+        self.run(&format!("/* with the parameters {} */ {sql}", parameters.iter().join(", ")))
+    }
 }
 
 fn sqlite() -> EngineSpec {
@@ -58,6 +62,7 @@ fn a_planted_bug_shows_under_its_way_alone() {
         ),
         ("a snapshot while a second connection commits", ["BEGIN", "SELECT 1"]),
         ("a change that a second connection has not committed", ["BEGIN", "SELECT 1"]),
+        ("a prepared statement", ["?1", "?1 + 1"]),
         ("VACUUM", ["PRAGMA ", "SELECT 'row 1 missing from index' -- "]),
         ("triggers that count the rows", ["AS SELECT COUNT(", "AS SELECT 1 + COUNT("]),
     ] {

@@ -12,8 +12,8 @@ use recount_engine::stages;
 
 use super::ruling::Ruling;
 use crate::check::target::{Reply, Target};
-use crate::engines::Reason;
 use crate::check::tester::{Failing, Fate, Tester};
+use crate::engines::Reason;
 use crate::engines::{Failure, FailureKind};
 use crate::findings::{Event, Observer};
 use crate::model::case::{Case, Setup};

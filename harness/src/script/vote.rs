@@ -16,9 +16,9 @@ use super::{Examiner, files, habits, misread};
 use crate::check::Expected;
 use crate::check::oracle::Verdict;
 use crate::check::target::Reply;
-use crate::engines::Reason;
 use crate::check::tester::{Failing, Fate};
 use crate::engines::FailureKind;
+use crate::engines::Reason;
 use crate::model::case::{Case, Setup, Storage};
 use crate::model::sql::Grammar;
 use crate::summary::Word;
@@ -56,7 +56,9 @@ impl Examiner<'_> {
                 Ruling::not_judged(Fate::Refused(format!("{failure}; --timeout allows more")))
             }
             // The oracle has said why an engine may refuse that change.
-            (None, Err(failure)) if failure.reason() == Reason::BrokenSetup && opinion.doubt.is_some() => {
+            (None, Err(failure))
+                if failure.reason() == Reason::BrokenSetup && opinion.doubt.is_some() =>
+            {
                 Ruling::not_judged(Fate::Ambiguous(opinion.doubt.unwrap_or_default()))
             }
             (None, Err(failure)) if is_on_files || !self.is_respelled(ours) => {

@@ -283,6 +283,7 @@ impl Launcher for Installation {
 enum Request<'a> {
     Start,
     Run { sql: &'a str },
+    RunWith { sql: &'a str, parameters: &'a [i64] },
     Parquet { name: &'a str, location: &'a Path },
     Switches,
     SwitchOff { names: &'a [String] },
@@ -332,6 +333,16 @@ struct Python {
 }
 
 impl Python {
+    fn ask_to_run(&mut self, sql: &str, request: &Request) -> Result<Answer, Failure> {
+        let Some(confined) = &mut self.confined else { return self.ask(request, self.time_limit) };
+        if let Request::Parquet { name, .. } = request {
+            confined.protect(name);
+        } else if let Some(outcome) = confined.intercept(sql) {
+            return outcome;
+        }
+        self.ask(request, self.time_limit).map_err(confined::excused)
+    }
+
     fn ask(&mut self, request: &Request, limit: Duration) -> Result<Answer, Failure> {
         match self.child.ask(request, limit)? {
             Reply::Rows(table) => Ok(table.into()),
@@ -358,13 +369,11 @@ impl Engine for Python {
             Some(ParquetTable { name, location }) => Request::Parquet { name, location },
             None => Request::Run { sql },
         };
-        let Some(confined) = &mut self.confined else { return self.ask(&request, self.time_limit) };
-        if let Some(table) = &table {
-            confined.protect(&table.name);
-        } else if let Some(outcome) = confined.intercept(sql) {
-            return outcome;
-        }
-        self.ask(&request, self.time_limit).map_err(confined::excused)
+        self.ask_to_run(sql, &request)
+    }
+
+    fn run_with(&mut self, sql: &str, parameters: &[i64]) -> Result<Answer, Failure> {
+        self.ask_to_run(sql, &Request::RunWith { sql, parameters })
     }
 
     fn confine(&mut self) -> Result<(), Failure> {

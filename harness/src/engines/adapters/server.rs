@@ -1,16 +1,16 @@
 //! What the adapters of servers have in common.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, mpsc};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::threaded::Threaded;
+use crate::engines::confinement::{AllowList, Schemas};
 use crate::engines::description::Preset;
 use crate::engines::{Engine, EngineSpec, Failure};
-use crate::engines::confinement::{AllowList, Schemas};
 use crate::support::interrupt;
 
 /// How long past its own time limit a server may stay silent.

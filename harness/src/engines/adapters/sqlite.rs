@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::types::ValueRef;
-use rusqlite::{Batch, Connection, ErrorCode, Statement, ffi};
+use rusqlite::{Batch, Connection, ErrorCode, Statement, ffi, params_from_iter};
 
 use crate::engines::answer::{MOST_BYTES, Rows};
 use crate::engines::description::Launcher;
@@ -86,12 +86,12 @@ impl Sqlite {
         Ok(Self { connection, time_limit, started, folder, is_confined: false })
     }
 
-    fn run_one(&self, mut statement: Statement) -> Result<Answer, Failure> {
+    fn run_one(&self, mut statement: Statement, parameters: &[i64]) -> Result<Answer, Failure> {
         let failure = |error| self.failure(error, Reason::Data);
         let before = self.connection.total_changes();
         let names: Vec<String> = statement.column_names().map(String::from).collect();
         let mut rows = Rows::default();
-        let mut cursor = statement.query([]).map_err(failure)?;
+        let mut cursor = statement.query(params_from_iter(parameters)).map_err(failure)?;
         while let Some(row) = cursor.next().map_err(failure)? {
             rows.push((0..names.len()).map(|index| value(row.get_ref_unwrap(index))).collect())?;
         }
@@ -168,6 +168,10 @@ fn value(value: ValueRef) -> Value {
 
 impl Engine for Sqlite {
     fn run(&mut self, sql: &str) -> Result<Answer, Failure> {
+        self.run_with(sql, &[])
+    }
+
+    fn run_with(&mut self, sql: &str, parameters: &[i64]) -> Result<Answer, Failure> {
         if let Ok(mut started) = self.started.lock() {
             *started = Instant::now();
         }
@@ -177,7 +181,7 @@ impl Engine for Sqlite {
         let mut statements = Batch::new(&self.connection, moved.as_deref().unwrap_or(sql));
         let failure = |error| self.failure(error, Reason::Unsupported);
         while let Some(statement) = statements.next().map_err(failure)? {
-            answer = self.run_one(statement)?;
+            answer = self.run_one(statement, parameters)?;
         }
         Ok(answer)
     }

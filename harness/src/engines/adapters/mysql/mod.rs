@@ -5,8 +5,8 @@ mod server;
 mod tunnel;
 
 use std::path::Path;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::LazyLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -20,7 +20,7 @@ use regex::Regex;
 use self::account::Account;
 pub use self::server::Server;
 use self::server::words_of;
-use super::server::{Fence, GRACE, launch, private_name};
+use super::server::{Fence, launch, private_name};
 use crate::engines::answer::Rows;
 use crate::engines::confinement::{AllowList, Family, Schemas};
 use crate::engines::description::{Launcher, Preset};

@@ -18,7 +18,7 @@ use self::client::Client;
 use self::scratch::Scratch;
 pub use self::server::Server;
 use self::values::value;
-use super::server::{Fence, GRACE, launch, private_name};
+use super::server::{Fence, launch, private_name};
 use crate::engines::answer::{MOST_BYTES, MOST_VALUES, past_the_limit};
 use crate::engines::confinement::{AllowList, Family, Schemas, without_database};
 use crate::engines::description::{Launcher, Preset};

@@ -256,6 +256,14 @@ pub const WAYS: &[Way] = &[
         last: &["ANALYZE sqlite_master"],
         ..Way::named("statistics of unequal tables")
     },
+    Way {
+        ask: &[
+            "/* with the parameters {each ^^} */ {query with ?1}",
+            "/* with the parameters {each @@} */ {query with ?1}",
+        ],
+        undo: &["SELECT 1"],
+        ..Way::named("a prepared statement")
+    },
     in_wal_mode(super::SNAPSHOT),
     in_wal_mode(super::UNCOMMITTED),
     in_wal_mode(super::COMMITTED),
