@@ -51,16 +51,18 @@ clean_run() {
 }
 
 # confirm_wrong_results OUT: PostgreSQL gives the answer that each wrong result's file expects.
-# One that has Parquet files or a construct that PostgreSQL lacks, or that a law
-# found in the engine's own SQL, is printed, to be read instead.
+# One that a law found in the engine's own SQL, or that PostgreSQL has no words for, is printed, to
+# be read instead.
 confirm_wrong_results() {
-  local file
+  local file log=$SCRATCH/confirmation
+  local lacks='does not exist|syntax error|not (implemented|supported)|cannot read Parquet'
   for file in $(wrong_results "$1"); do
-    if grep -qE '^[^#]*(EXTERNAL TABLE|IGNORE NULLS|QUALIFY|(MEDIAN|FIRST|ARG_M(IN|AX))\(|(SEMI|ANTI) JOIN)' "$file" ||
-      grep -qE '^# .*(shows a contradiction|whose behaviour it promises)' "$file"; then
+    if grep -qE '^# .*(shows a contradiction|whose behaviour it promises)' "$file"; then
+      echo "Only the engine can run $(cat "$file")"
+    elif ! "$RECOUNT" run --engine "$POSTGRES_URL" "$file" >"$log"; then
+      grep -m 1 -E "^$file:[0-9]+: " "$log" | grep -qE "unexpected error: .*($lacks)" ||
+        fail "PostgreSQL does not confirm $(cat "$file" "$log")"
       echo "PostgreSQL cannot run $(cat "$file")"
-    else
-      "$RECOUNT" run --engine "$POSTGRES_URL" "$file" || fail "PostgreSQL does not confirm $(cat "$file")"
     fi
   done
 }
