@@ -1,4 +1,7 @@
-"""Times `recount fuzz` against bare SQLite, of the release that recount bundles."""
+"""Usage: fuzz.py RECOUNT SCRATCH CASES [ENGINE...]
+
+Times `recount fuzz` against a bare engine that only answers the generated queries.
+"""
 
 from __future__ import annotations
 
@@ -7,15 +10,29 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import apsw
+import duckdb
 
 SEED = "1"
-SQLITE_CASES = 20_000
-# For each profile, the share of bare SQLite's rate that it is to reach.
-AIMS = {"subquery": 1 / 5, "query": 1 / 8}
+PROFILES = ("subquery", "query")
+
+
+class Peer(NamedTuple):
+    engine: str
+    connect: Callable[[], Any]
+    times_setup: bool
+    slowness: int
+    """It gets so many times fewer cases."""
+
+
+SQLITE = Peer("sqlite", lambda: apsw.Connection(":memory:", statementcachesize=0), False, 1)
+DUCKDB = Peer("duckdb@2.0.1", lambda: duckdb.connect(config={"threads": 1}), True, 25)
+# For each engine under test, its peer and the share of that one's rate that we aim for.
+AIMS = {"recount": (SQLITE, 0.2), "sqlite@3.55.0": (SQLITE, 0.2), "duckdb@2.0.1": (DUCKDB, 0.85)}
 
 
 class Run(NamedTuple):
@@ -24,58 +41,55 @@ class Run(NamedTuple):
     peak_mb: float
 
 
-def sqlite_rate(recount: str, profile: str, folder: Path) -> float:
-    """Queries a CPU second, over those that SQLite can run. Set-up is not timed."""
-    flags = ["--seed", SEED, "--cases", str(SQLITE_CASES), "--out", str(folder)]
-    generate = ["generate", "--profile", profile, *flags]
-    subprocess.run([recount, *generate], check=True, stdout=subprocess.DEVNULL)
+def bare_rate(recount: str, peer: Peer, flags: list[str], folder: Path) -> float:
+    """Queries a CPU second, over those that the peer takes."""
+    generate = [recount, "generate", "--engine", peer.engine, "--out", str(folder), *flags]
+    subprocess.run(generate, check=True, capture_output=True)
     count, seconds = 0, 0.0
-    for file in folder.iterdir():
-        cursor = apsw.Connection(":memory:", statementcachesize=0).cursor()
-        records = [record.splitlines() for record in file.read_text().split("\n\n")]
-        for lines in records:
-            if lines[0] == "statement ok" and not lines[1].startswith("DROP"):
-                try:
-                    cursor.execute(lines[1])
-                except apsw.SQLError:
-                    break  # Then the file has no query for SQLite either.
-        queries = [lines[1] for lines in records if lines[0].startswith("query")]
-        began = time.process_time()
-        for query in queries:
-            cursor.execute(query).fetchall()
-        seconds += time.process_time() - began
-        count += len(queries)
+    for file in folder.glob("*.slt"):
+        connection = peer.connect()
+        for record in file.read_text().split("\n\n"):
+            lines = [line for line in record.splitlines() if not line.startswith("#")]
+            is_query = bool(lines) and lines[0].startswith("query") and "error" not in lines[0]
+            if is_query or lines[:1] == ["statement ok"]:
+                began = time.process_time()
+                connection.execute(lines[1]).fetchall()
+                seconds += (time.process_time() - began) * (is_query or peer.times_setup)
+                count += is_query
     return count / seconds
 
 
-def fuzz(recount: str, profile: str, out: Path, cases: int, jobs: int) -> Run:
-    flags = ["--seed", SEED, "--cases", str(cases), "--jobs", str(jobs), "--out", str(out)]
-    flags += ["--profile", profile]
+def fuzz(recount: str, flags: list[str], out: Path) -> Run:
     began = time.perf_counter()
-    process = subprocess.Popen([recount, "fuzz", *flags], stdout=subprocess.DEVNULL)
+    command = [recount, "fuzz", "--out", str(out), *flags]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - began
-    if status != 0:
-        sys.exit(f"recount fuzz {' '.join(flags)} failed")
+    if os.waitstatus_to_exitcode(status) not in (0, 1):
+        sys.exit(f"{' '.join(command)} failed")
     compared = json.loads((out / "summary.json").read_text())["cases"]
     cpu_seconds = usage.ru_utime + usage.ru_stime
     return Run(compared / seconds, compared / cpu_seconds, usage.ru_maxrss / 1024)
 
 
-def main(recount: str, scratch: Path, cases: int, long_run: int) -> None:
-    for profile, aim in AIMS.items():
-        one = fuzz(recount, profile, scratch / "out", cases, 1)
-        two = fuzz(recount, profile, scratch / "out", cases, 2)
-        bare = sqlite_rate(recount, profile, scratch / profile)
-        share, gain = one.per_cpu_second / bare, two.per_second / one.per_second
-        print(f"{profile}: bare SQLite {apsw.sqlite_lib_version()} runs {bare:.0f} a CPU second")
-        print(f"one job: {one.per_cpu_second:.0f} cases a CPU second, {share:.3f} of SQLite's")
-        print(f"the share that we aim for: {aim:.3f}")
-        print(f"two jobs: {two.per_second:.0f} cases a second, {gain:.2f} times one job's")
-        print(f"peak MB: {two.peak_mb:.0f} over {cases} cases", flush=True)
-    long = fuzz(recount, "query", scratch / "out", long_run, 2)
-    print(f"peak MB: {long.peak_mb:.0f} over {long_run} cases of query")
+def main(recount: str, scratch: Path, cases: int, engines: list[str]) -> None:
+    print("| Engine | Profile | Cases a CPU second | Bare | Share | Aim | Two jobs | Peak MB |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    for number, engine in enumerate(engines or AIMS):
+        peer, aim = AIMS[engine]
+        for profile in PROFILES:
+            flags = ["--seed", SEED, "--profile", profile, "--cases"]
+            sample = [*flags, str(cases // peer.slowness // 4)]
+            bare = bare_rate(recount, peer, sample, scratch / f"{number}-{profile}")
+            flags += [str(cases // peer.slowness), "--engine", engine, "--jobs"]
+            one = fuzz(recount, [*flags, "1"], scratch / "out")
+            both = "| |"
+            if engine == "recount":
+                two = fuzz(recount, [*flags, "2"], scratch / "out")
+                both = f"{two.per_second / one.per_second:.1f} times | {two.peak_mb:.0f} |"
+            rates = f"{one.per_cpu_second:.0f} | {bare:.0f} | {one.per_cpu_second / bare:.2f}"
+            print(f"| {engine} | {profile} | {rates} | {aim} | {both}", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))
+    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4:])

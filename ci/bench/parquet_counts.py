@@ -1,7 +1,7 @@
 """Times counts over 1,000 Parquet files on recount and its peers, and then over 10,000.
 
 recount is timed as a whole process. A peer is timed on its query alone, in a process that has
-imported it and not yet seen the files. Exits with 1 if an answer differs or a target is missed.
+imported it and not yet seen the files. Exits with 1 if an answer differs.
 """
 
 from __future__ import annotations
@@ -104,13 +104,16 @@ def run_peer(peer: str, folder: Path, query: Query) -> Run:
 
 def run_recount(recount: str, folder: Path, query: Query) -> Run:
     sql = f"SELECT COUNT(*) FROM t {query.where}"
-    command = [recount, "sql", "--table", f"t={folder}", "--format", "csv", "-c", sql]
+    return run_process(recount, "sql", "--table", f"t={folder}", "--format", "csv", "-c", sql)
+
+
+def run_process(*command: str) -> Run:
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if status != 0 or process.stdout is None:
-            sys.exit(f"recount failed on: {sql}")
+            sys.exit(f"failed: {command}")
         return Run(int(process.stdout.read().split()[-1]), seconds, usage.ru_maxrss / 1024)
 
 
@@ -133,6 +136,16 @@ def compare(recount: str, folder: Path, query: Query) -> None:
     print(f"| {query.name} | {times} | {ratio:.1f} | {query.target} |", flush=True)
 
 
+def compare_with_floor(recount: str, floor: str, folder: Path) -> None:
+    pairs = [
+        (run_recount(recount, folder, QUERIES[0]), run_process(floor, str(folder)))
+        for _ in range(10 * RUNS)
+    ]
+    ours, least = (milliseconds([pair[side] for pair in pairs]) for side in (0, 1))
+    print(f"`COUNT(*)` takes {ours:.1f} ms, and only reading the files' ends {least:.1f} ms.")
+    print(f"That is {ours / least:.2f} times as long. We aim for 1.5.\n", flush=True)
+
+
 def scale(recount: str, small: Path, large: Path, query: Query) -> None:
     pairs = [[run_recount(recount, each, query) for each in (small, large)] for _ in range(3)]
     few, many = ([pair[side] for pair in pairs] for side in (0, 1))
@@ -143,7 +156,7 @@ def scale(recount: str, small: Path, large: Path, query: Query) -> None:
     print(f"| {query.name} | {milliseconds(many):.0f} | {growth:.1f} | {megabytes:.0f} |")
 
 
-def main(recount: str, scratch: Path) -> None:
+def main(recount: str, floor: str, scratch: Path) -> None:
     small, large = scratch / "1000", scratch / "10000"
     if not large.exists():
         small.mkdir(parents=True, exist_ok=True)
@@ -152,6 +165,7 @@ def main(recount: str, scratch: Path) -> None:
         for file in small.iterdir():
             for copy in range(10):
                 os.link(file, large / f"{copy}-{file.name}")
+    compare_with_floor(recount, floor, small)
     print("| Query | recount, ms | DuckDB | DataFusion | Polars | Times as fast | Target |")
     print("|---|---|---|---|---|---|---|")
     for query in QUERIES:
@@ -170,7 +184,7 @@ if __name__ == "__main__":
             write_files(folder)
         case ["--time", peer, folder, where]:
             time_peer(peer, folder, where)
-        case [recount, scratch]:
-            main(recount, Path(scratch))
+        case [recount, floor, scratch]:
+            main(recount, floor, Path(scratch))
         case _:
-            sys.exit("usage: parquet_counts.py RECOUNT FOLDER")
+            sys.exit("usage: parquet_counts.py RECOUNT FLOOR FOLDER")

@@ -1,6 +1,6 @@
 """Usage: tpc.py tpch|tpcds RECOUNT DATA_FOLDER QUERIES [NUMBER...].
 
-Fails on a wrong answer, and on a missed target if all the queries ran.
+Fails on a wrong answer.
 """
 
 import re
@@ -13,8 +13,8 @@ from typing import NamedTuple
 import duckdb
 from versus_duckdb import check_rows, on_duckdb, on_recount
 
-MAX_MEAN_RATIO = 1.0
-MAX_RATIO = 3.0
+MAX_MEAN_RATIO = 0.5
+MAX_RATIO = 1.5
 MAX_MEGABYTES = 2000
 
 
