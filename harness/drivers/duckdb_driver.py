@@ -25,14 +25,20 @@ from protocol import (
 )
 from values import Tagged
 
-# Statements that leave no trace outside the current database.
+# Statements that leave no trace outside the current database and connection.
 CONTAINED = re.compile(
-    r"(SELECT|WITH|EXPLAIN|INSERT|UPDATE|DELETE|MERGE|ALTER TABLE|DROP"
-    r"|CREATE (TABLE|VIEW|INDEX|UNIQUE)|\()(?! EXTENSIONS)[^;]*",
+    r"(SELECT|WITH|EXPLAIN|INSERT|UPDATE|DELETE|MERGE|ALTER TABLE|DROP|BEGIN|COMMIT|ROLLBACK"
+    r"|PREPARE|EXECUTE|DEALLOCATE|ANALYZE|VACUUM|CREATE (TABLE|VIEW|INDEX|UNIQUE|MACRO)|\()"
+    r"(?! EXTENSIONS| (PERSISTENT |TEMPORARY )?SECRET)[^;]*",
     re.IGNORECASE,
 )
 # Names through which even those can reach further.
-REACHES_OUT = re.compile(r"\b(temp|pg_temp|system|setseed|\w+_logging)\b", re.IGNORECASE)
+REACHES_OUT = re.compile(r"\b(system|setseed|\w+_logging)\b", re.IGNORECASE)
+# Settings of the optimizer and the executor, which RESET takes back whole.
+SETTING = re.compile(
+    r"SET (threads|disabled_optimizers|\w+_threshold|prefer_range_joins|preserve_insertion_order"
+    r"|enable_caching_operators|delim_join_as_cte|debug_force_external) = [^;]*"
+)
 IS_QUERY = re.compile(r"(SELECT|WITH|FROM|VALUES|TABLE|(UN)?PIVOT)\b|\(", re.IGNORECASE)
 # After these a query may change something, by way of `nextval`.
 BRINGS_SEQUENCES = re.compile(r"\b(SEQUENCE|ATTACH|IMPORT)\b", re.IGNORECASE)
@@ -243,9 +249,11 @@ class DuckDB(Driver):
         self.has_sequences = False
         self.duckdb = duckdb
         self.version = duckdb.__version__
+        self.instance: Any = None
         self.connection: Any = None
         self.connections: dict[str | None, Any] = {}
         self.reusable = False
+        self.changed_settings: set[str] = set()
         self.suite: Suite | None = None
 
     def reset(self) -> None:
@@ -255,22 +263,36 @@ class DuckDB(Driver):
             self.suite = None
         while self.connections:
             self.connections.popitem()[1].close()
-        if self.reusable:
-            self.connection.execute(
-                "ATTACH ':memory:' AS spare; USE spare; DETACH memory;"
+        if not (self.reusable and self.empty_instance()):
+            if self.instance is not None:
+                self.instance.close()
+            spill = os.path.join(os.path.dirname(__file__), "spill")
+            self.instance = self.duckdb.connect(config=self.preset | {"temp_directory": spill})
+        self.connection = self.connections[None] = self.instance.cursor()
+        self.reusable, self.has_sequences, self.changed_settings = True, False, set()
+
+    def empty_instance(self) -> bool:
+        """Old releases cannot take back every setting."""
+        undoing = [
+            f"SET {name} = {self.preset[name]};" if name in self.preset else f"RESET {name};"
+            for name in self.changed_settings
+        ]
+        try:
+            self.instance.execute(
+                f"{''.join(undoing)} ATTACH ':memory:' AS spare; USE spare; DETACH memory;"
                 " ATTACH ':memory:' AS memory; USE memory; DETACH spare"
             )
-        else:
-            if self.connection is not None:
-                self.connection.close()
-            spill = os.path.join(os.path.dirname(__file__), "spill")
-            self.connection = self.duckdb.connect(config=self.preset | {"temp_directory": spill})
-        self.reusable, self.has_sequences = True, False
+        except self.duckdb.Error:
+            return False
+        return True
 
     def run(self, sql: str) -> Result:
         if self.suite:
             return self.suite.run(sql)
-        self.reusable &= bool(CONTAINED.fullmatch(sql)) and not REACHES_OUT.search(sql)
+        if setting := SETTING.fullmatch(sql):
+            self.changed_settings.add(setting[1])
+        else:
+            self.reusable &= bool(CONTAINED.fullmatch(sql)) and not REACHES_OUT.search(sql)
         self.has_sequences |= bool(BRINGS_SEQUENCES.search(sql))
         statement = last_statement(sql)
         is_query = IS_QUERY.match(statement) and not CHANGES_ROWS.match(statement)
@@ -314,14 +336,12 @@ class DuckDB(Driver):
     def arrange(self, step: dict[str, Any]) -> bool:
         if step["step"] == "suite":
             self.reusable = False
-            self.suite = Suite(self.duckdb, self.connection, step["folder"], self.preset)
+            self.suite = Suite(self.duckdb, self.instance, step["folder"], self.preset)
         elif self.suite:
             self.suite.arrange(step)
         elif step["step"] == "connection":
-            self.reusable = False
-            first = self.connections.setdefault(None, self.connection)
             if step["name"] not in self.connections:
-                self.connections[step["name"]] = first.cursor()
+                self.connections[step["name"]] = self.instance.cursor()
             self.connection = self.connections[step["name"]]
             return True
         return self.suite is not None

@@ -11,6 +11,7 @@ import os
 import re
 import resource
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ RECYCLE_BYTES = 700 << 20
 # The most that an answer may hold, as in `src/engines/answer.rs`.
 MOST_VALUES = 10_000_000
 MOST_BYTES = 128 << 20
+# Statements that come together are run for so many seconds, and the rest have to be sent again.
+TOGETHER_TIME = 0.05
 
 as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -171,10 +174,25 @@ class Server:
             self.driver.reset()
             self.parquet_tables.clear()
             return json.dumps({"ready": {"version": self.driver.version}})
+        if request["do"] == "run_together":
+            return f'{{"each": [{",".join(self.run_together(request["statements"]))}]}}'
         result = self.carry_out(request) or Result()
         rows = encode_rows(result.rows)
         rest = {"names": list(result.names), "types": result.types, "changed": result.changed}
         return f'{{"rows": {{"rows": {rows}, {as_json(rest)[1:]}}}'
+
+    def run_together(self, statements: list[str]) -> Iterator[str]:
+        """Ends after a failure, and after a long answer."""
+        end = time.monotonic() + TOGETHER_TIME
+        for sql in statements:
+            try:
+                reply = self.answer({"do": "run", "sql": sql})
+            except BaseException as error:  # noqa: BLE001
+                yield json.dumps(self.failure(error))
+                return
+            yield reply
+            if time.monotonic() > end or len(reply) > 1 << 16:
+                return
 
     def carry_out(self, request: dict[str, Any]) -> Result | None:
         if request["do"] == "run_with":

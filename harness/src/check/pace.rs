@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::engines::{Answer, Failure, FailureKind, Session};
+use crate::engines::{Failure, FailureKind, Session};
 
 /// After a hang a statement gets this long, or that many times the slowest answer so far.
 const LEAST_WAIT: Duration = Duration::from_millis(250);
@@ -27,12 +27,16 @@ impl Pace {
         self.slowest_answer = self.slowest_answer.max(other.slowest_answer);
     }
 
-    pub fn run(&mut self, session: &mut Session, sql: &str) -> Result<Answer, Failure> {
+    pub fn run<T>(
+        &mut self,
+        session: &mut Session,
+        ask: impl FnOnce(&mut Session) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
         let full = session.spec().time_limit();
         let short = LEAST_WAIT.max(MARGIN * self.slowest_answer).min(full);
         session.set_time_limit(if self.has_seen_a_hang { short } else { full });
         let began = Instant::now();
-        let reply = session.run(sql);
+        let reply = ask(session);
         match &reply {
             Ok(_) => self.slowest_answer = self.slowest_answer.max(began.elapsed()),
             Err(failure) => self.has_seen_a_hang |= failure.kind == FailureKind::Hang,

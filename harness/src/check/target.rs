@@ -7,6 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use itertools::Itertools;
 use recount_engine::doubt::Doubt;
 use recount_engine::optimizer::Optimizer;
 use recount_engine::stages;
@@ -15,6 +16,7 @@ use tempfile::TempDir;
 use super::pace::Pace;
 use crate::check::change;
 use crate::check::{Basis, Expected, Side, witness};
+pub(crate) use crate::engines::Reply;
 use crate::engines::{Answer, EngineSpec, Failure, FailureKind, Reason, Session, guarded};
 use crate::model::case::{Case, Setup, Storage, Table};
 use crate::model::sql::{Grammar, Sql};
@@ -34,8 +36,6 @@ const TOO_SLOW: &str = "the engine takes longer than --timeout, on a case that m
 /// The pauses after which an engine that has started before is given another chance to.
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(50), Duration::from_millis(500), Duration::from_secs(2)];
-
-pub(crate) type Reply = Result<Answer, Failure>;
 
 /// How a reply compares with the one that was due.
 #[derive(Clone, Copy, PartialEq)]
@@ -139,6 +139,26 @@ impl Target {
         }
     }
 
+    /// The replies to the first few of these cases, or to none, in one round trip. They are plain
+    /// queries on one small database.
+    pub fn ask_together(&mut self, cases: &[(&Case, &Expected)]) -> Result<Vec<Reply>> {
+        let Some((Case { setup, .. }, _)) = cases.first().filter(|_| self.spec().has_a_driver())
+        else {
+            return Ok(Vec::new());
+        };
+        self.recipe_rows = 0;
+        if self.load(setup)?.is_some() {
+            return Ok(Vec::new());
+        }
+        let queries = cases.iter().map(|(case, _)| as_sent(self.spec(), setup, case.query()));
+        let replies = self.run_together(&queries.collect_vec());
+        let is_sound =
+            |reply: &Reply| !reply.as_ref().is_err_and(|it| it.kind != FailureKind::Refused);
+        self.loaded.take_if(|_| !replies.as_ref().is_some_and(|all| all.iter().all(is_sound)));
+        let replies = cases.iter().zip(replies.unwrap_or_default());
+        replies.map(|((case, expected), reply)| self.as_compared(case, expected, reply)).collect()
+    }
+
     /// The reply on a fresh database and within the full time limit, as a finding's file would get it.
     pub fn ask_afresh(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
         self.loaded = None;
@@ -189,6 +209,10 @@ impl Target {
             setup.statements.push(Sql::read(&side.query, setup.grammar));
             self.loaded = is_known.then(|| Loaded { setup: setup.into(), ..loaded });
         }
+        self.as_compared(case, expected, reply)
+    }
+
+    fn as_compared(&mut self, case: &Case, expected: &Expected, reply: Reply) -> Result<Reply> {
         Ok(match (self.examined(case, expected, reply)?, &expected.basis) {
             (Ok(answer), Basis::Vote) => change::as_compared(answer, expected).ok_or_else(|| {
                 Failure::refused("the engine does not count the rows that it changes")
@@ -329,7 +353,7 @@ impl Target {
     fn run(&mut self, sql: &str) -> Reply {
         // The time that large tables take says nothing of how long to wait for small ones.
         let reply = match self.recipe_rows {
-            0 => self.pace.run(&mut self.session, sql),
+            0 => self.pace.run(&mut self.session, |session| session.run(sql)),
             rows => {
                 self.cost += (rows / ROWS_FOR_A_COST) as u64;
                 self.session.set_time_limit(self.spec().time_limit());
@@ -342,6 +366,39 @@ impl Target {
             _ => self.cost_of_a_statement(),
         };
         reply
+    }
+
+    /// The replies to the first few, or `None` if the engine went down on one.
+    fn run_together(&mut self, statements: &[Cow<str>]) -> Option<Vec<Reply>> {
+        let statements = statements.iter().map(|sql| &**sql).collect_vec();
+        let replies = self.pace.run(&mut self.session, |it| it.run_together(&statements)).ok()?;
+        self.cost += replies.len() as u64 * self.cost_of_a_statement();
+        Some(replies)
+    }
+
+    /// Runs statements on a fresh database, and returns the failure of the first that fails.
+    fn build(&mut self, statements: &[Cow<str>]) -> Result<Option<Failure>> {
+        let mut done = 0;
+        self.start_afresh()?;
+        if self.recipe_rows == 0 && self.spec().has_a_driver() && !statements.is_empty() {
+            match self.run_together(statements) {
+                Some(mut replies) => {
+                    done = replies.len();
+                    if let Some(Err(failure)) = replies.pop() {
+                        return Ok(Some(failure));
+                    }
+                }
+                None => self.start_afresh()?,
+            }
+        }
+        Ok(statements[done..].iter().find_map(|sql| self.run(sql).err()))
+    }
+
+    fn start_afresh(&mut self) -> Result<()> {
+        let began = Instant::now();
+        self.diary.persist(|| self.session.fresh())?;
+        self.diary.starting += began.elapsed();
+        Ok(())
     }
 
     /// Turns one database into another, and returns whether the engine went along.
@@ -381,18 +438,15 @@ impl Target {
         if old.is_some_and(|old| self.recycle(&old.setup, setup)) {
             return Ok(self.keep(setup, None, None));
         }
-        let began = Instant::now();
-        self.diary.persist(|| self.session.fresh())?;
-        self.diary.starting += began.elapsed();
         let mut files = None;
         if setup.has_files() {
             setup.write_files(files.insert(scratch::folder()?).path())?;
         }
         let folder = files.as_ref().map(|folder| folder.path().to_string_lossy());
         let statements = setup.script(folder.as_deref().map_or(Storage::Memory, Storage::Folder));
-        let failure = setup.settings.iter().find_map(|sql| self.run(sql).err());
-        let failure = failure
-            .or_else(|| statements.iter().find_map(|(sql, _)| self.run_in(setup, sql).err()));
+        let statements = statements.iter().map(|(sql, _)| as_sent(self.spec(), setup, sql));
+        let failure =
+            self.build(&setup.settings.iter().map(Cow::from).chain(statements).collect_vec())?;
         Ok(self.keep(setup, failure, files))
     }
 

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use super::{Answer, Failure};
 
+pub(crate) type Reply = Result<Answer, Failure>;
+
 /// What a file of an engine's own test suite asks for, beside SQL. It lasts until a reset.
 #[derive(Clone, Copy, serde::Serialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
@@ -30,6 +32,13 @@ pub trait Engine {
     #[doc(hidden)]
     fn run_with(&mut self, _sql: &str, _parameters: &[i64]) -> Result<Answer, Failure> {
         Err(Failure::refused("recount cannot give this engine parameters"))
+    }
+
+    /// For our adapters with a costly round trip. Runs the first few of these, or none, and no more
+    /// after one that fails. If the engine goes down, it is not known on which.
+    #[doc(hidden)]
+    fn run_together(&mut self, _statements: &[&str]) -> Result<Vec<Reply>, Failure> {
+        Ok(Vec::new())
     }
 
     /// Empties the database and undoes its settings, where that is cheaper than connecting

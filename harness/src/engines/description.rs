@@ -112,6 +112,11 @@ pub(super) trait Launcher: Send + Sync {
     /// The `--engine` argument, without any password.
     fn shown(&self) -> &str;
 
+    /// Whether it runs behind one of our Python drivers, which take several statements at once.
+    fn has_a_driver(&self) -> bool {
+        false
+    }
+
     /// The other flags that it heeds, with values that hold in any folder.
     fn flags(&self) -> Vec<(&'static str, String)> {
         Vec::new()

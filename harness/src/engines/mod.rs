@@ -29,7 +29,7 @@ pub(crate) mod tables;
 mod way;
 
 pub use adapter::{Arrangement, Engine};
-pub(crate) use adapter::{RowVisitor, Snapshot};
+pub(crate) use adapter::{Reply, RowVisitor, Snapshot};
 pub use adapters::linked::{from_async_db, from_db};
 pub use answer::Answer;
 pub(crate) use credentials::without_credentials;

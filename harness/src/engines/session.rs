@@ -14,8 +14,10 @@ use super::error_classes::Classifier;
 use super::staging::Staged;
 use super::tables::{ParquetTable, with_database_file};
 use super::{
-    Answer, Arrangement, Engine, EngineSpec, Failure, SECOND, parameters, without_credentials,
+    Answer, Arrangement, Engine, EngineSpec, Failure, Reply, SECOND, parameters,
+    without_credentials,
 };
+use crate::model::case::DATABASE_FILE;
 
 /// One thread's connection to an engine.
 pub struct Session {
@@ -171,7 +173,7 @@ impl Session {
         let base_dir = self.base_dir.as_deref().unwrap_or(Path::new("."));
         let table = (!self.spec.is_ours()).then(|| ParquetTable::declared_by(sql, base_dir));
         let reads_parquet = self.spec.dialect().parquet;
-        let mut outcome = match (table.flatten(), &self.spec.description().spelling) {
+        let outcome = match (table.flatten(), &self.spec.description().spelling) {
             (Some(table), _) if !reads_parquet && self.staged.declare(&table) => {
                 Ok(Answer::default())
             }
@@ -189,6 +191,31 @@ impl Session {
             (None, Some(spelling)) => engine.run(&spelling.definition(sql)),
             (None, None) => engine.run(sql),
         };
+        self.noted(sql, outcome)
+    }
+
+    /// Runs the first few of these statements in one round trip, if the engine has a way to, and
+    /// no more after one that fails. After an error it is not known on which the engine went down.
+    pub(crate) fn run_together(&mut self, statements: &[&str]) -> Result<Vec<Reply>, Failure> {
+        let is_plain = |sql: &&&str| {
+            !sql.starts_with("/*") && !sql.contains(DATABASE_FILE) && !sql.contains("EXTERNAL")
+        };
+        let is_ready =
+            self.switch_failure.is_none() && self.folder.is_none() && self.staged.is_empty();
+        let Some(engine) = self.engine.as_mut().filter(|_| is_ready) else { return Ok(Vec::new()) };
+        let spelling = &self.spec.description().spelling;
+        let respelled = statements.iter().take_while(is_plain).map(|&sql| match spelling {
+            Some(spelling) => spelling.definition(sql),
+            None => sql.into(),
+        });
+        let respelled = respelled.collect_vec();
+        self.used = true;
+        let replies = engine.run_together(&respelled.iter().map(|sql| &**sql).collect_vec());
+        let replies = replies.inspect_err(|_| (self.second, self.engine) = (None, None))?;
+        Ok(statements.iter().zip(replies).map(|(sql, reply)| self.noted(sql, reply)).collect())
+    }
+
+    fn noted(&mut self, sql: &str, mut outcome: Reply) -> Reply {
         if let Some(classifier) = &mut self.classifier {
             classifier.note_sent(sql);
             outcome.as_mut().err().into_iter().for_each(|failure| classifier.classify(failure));

@@ -173,6 +173,10 @@ impl EngineSpec {
         }
     }
 
+    pub(crate) fn has_a_driver(&self) -> bool {
+        self.launcher.has_a_driver()
+    }
+
     /// The name of the engine's own shell, and these respelled statements as it takes them.
     pub fn client_script(&self, statements: &[String]) -> Option<(&'static str, Vec<String>)> {
         let client = self.description.client?;

@@ -49,6 +49,10 @@ impl Staged {
         is_staged
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// `None` if the statement names no staged table as we do.
     pub fn run(
         &self,

@@ -1,10 +1,11 @@
 //! One thread of a run: draws cases, and tests each by its check.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::Campaign;
 use super::schedule::Schedule;
@@ -12,6 +13,7 @@ use crate::against;
 use crate::check::oracle::Verdict;
 use crate::check::tester::Fate;
 use crate::check::{Trial, is_vote, vote};
+use crate::engines::Reply;
 use crate::findings::Clerk;
 use crate::generate::STRETCH;
 use crate::model::case::{Case, Setup};
@@ -97,19 +99,27 @@ impl Job<'_> {
             *is_sent && is_vote(&trial.check) && !trial.case.setup.has_recipes()
         };
         let at_once = drawn.iter().filter(|it| is_judged_at_once(it)).map(|it| &it.trial.case);
-        let mut verdicts =
-            self.clerk.inquiry.tester.oracle.judge_all(&at_once.collect_vec()).into_iter();
+        let verdicts = self.clerk.inquiry.tester.oracle.judge_all(&at_once.collect_vec());
         self.clerk.book(|time| &mut time.oracle);
+        let mut verdicts = verdicts.into_iter();
+        let verdict = |drawn: &Drawn| is_judged_at_once(drawn).then(|| verdicts.next()).flatten();
+        let verdicts = drawn.iter().map(verdict).collect_vec();
+        let replies = self.ask_ahead(&drawn, &verdicts)?;
         // What builds on a wrong step would only show its bug again.
         let mut spoiled: Option<Setup> = None;
-        for drawn in drawn.into_iter().take_while(|_| !self.schedule.is_over()) {
-            let verdict = is_judged_at_once(&drawn).then(|| verdicts.next()).flatten();
+        for (drawn, verdict, reply) in izip!(drawn, verdicts, replies) {
+            if self.schedule.is_over() {
+                break;
+            }
             let Drawn { number, trial: Trial { case, check }, is_sent } = drawn;
             let is_sound = spoiled.as_ref().is_none_or(|it| case.setup.after(it).is_none());
-            let fate = match verdict {
+            let fate = match (verdict, reply) {
                 _ if !(is_sent && is_sound) => Fate::LeftOut,
-                Some(verdict) => self.test(&case, verdict)?,
-                None => {
+                (Some(Verdict::Decided(expected)), Some(reply)) => {
+                    self.clerk.inquiry.tester.settle(&case, expected, reply)?
+                }
+                (Some(verdict), _) => self.test(&case, verdict)?,
+                (None, _) => {
                     let verdict = self.clerk.inquiry.tester.pose(&check, &case)?;
                     if is_vote(&check) {
                         self.clerk.book(|time| &mut time.oracle);
@@ -128,6 +138,35 @@ impl Job<'_> {
             self.clerk.follow_up(number, case, fate)?;
         }
         Ok(())
+    }
+
+    /// The replies to those queries on the first case's database that can share a round trip.
+    fn ask_ahead(
+        &mut self,
+        drawn: &[Drawn],
+        verdicts: &[Option<Verdict>],
+    ) -> Result<Vec<Option<Reply>>> {
+        let tester = &mut self.clerk.inquiry.tester;
+        let plain = izip!(0.., drawn, verdicts).filter_map(|(at, it, verdict)| {
+            let Some(Verdict::Decided(expected)) = verdict else { return None };
+            let case = &it.trial.case;
+            let is_plain =
+                Arc::ptr_eq(&case.setup, &drawn[0].trial.case.setup) && !case.has_changes();
+            (is_plain && tester.other.is_none()).then_some((at, (case, &**expected)))
+        });
+        let (places, cases): (Vec<usize>, Vec<_>) = plain.unzip();
+        let (mut replies, mut done) = (vec![None; drawn.len()], 0);
+        while !self.schedule.is_over() {
+            let more = tester.target.ask_together(&cases[done..])?;
+            if more.is_empty() {
+                break;
+            }
+            for reply in more {
+                replies[places[done]] = Some(reply);
+                done += 1;
+            }
+        }
+        Ok(replies)
     }
 
     /// Where it is only the dialect that leaves an answer open, the engine still has just one.

@@ -18,11 +18,12 @@ use super::confined::{self, Confined};
 use super::environments::{self, NO_PYTHON};
 use crate::engines::description::Launcher;
 use crate::engines::tables::ParquetTable;
-use crate::engines::{Answer, Arrangement, Engine, EngineOptions, EngineSpec, Failure};
+use crate::engines::{self, Answer, Arrangement, Engine, EngineOptions, EngineSpec, Failure};
 use crate::support::scratch;
 
 const PROTOCOL: &str = include_str!("../../../drivers/protocol.py");
 const VALUES: &str = include_str!("../../../drivers/values.py");
+const BROKEN_PROTOCOL: &str = "its driver broke the protocol";
 const DEFAULT_PYTHON: &str = "python3";
 
 /// Spark can take minutes to start on a busy machine.
@@ -257,6 +258,10 @@ impl Launcher for Installation {
         &self.shown
     }
 
+    fn has_a_driver(&self) -> bool {
+        true
+    }
+
     fn flags(&self) -> Vec<(&'static str, String)> {
         let dir = match &self.source {
             Source::Module { dir, .. } => Some(dir),
@@ -284,6 +289,7 @@ enum Request<'a> {
     Start,
     Run { sql: &'a str },
     RunWith { sql: &'a str, parameters: &'a [i64] },
+    RunTogether { statements: &'a [&'a str] },
     Parquet { name: &'a str, location: &'a Path },
     Switches,
     SwitchOff { names: &'a [String] },
@@ -302,12 +308,26 @@ enum Reply {
         message: String,
     },
     Rows(Table),
+    /// One for each statement that was run.
+    Each(Vec<Reply>),
     Failed {
         message: String,
         kind: Blame,
     },
     /// The process has grown so large that a new one should take its place.
     Spent {},
+}
+
+impl Reply {
+    fn outcome(self) -> Result<Answer, Failure> {
+        match self {
+            Self::Rows(table) => Ok(table.into()),
+            Self::Failed { message, kind: Blame::Error } => Err(Failure::from_message(message)),
+            Self::Failed { message, kind: Blame::Internal } => Err(Failure::internal(message)),
+            Self::Failed { message, kind: Blame::Crash } => Err(Failure::crash(message)),
+            _ => Err(Failure::crash(BROKEN_PROTOCOL)),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -344,13 +364,7 @@ impl Python {
     }
 
     fn ask(&mut self, request: &Request, limit: Duration) -> Result<Answer, Failure> {
-        match self.child.ask(request, limit)? {
-            Reply::Rows(table) => Ok(table.into()),
-            Reply::Failed { message, kind: Blame::Error } => Err(Failure::from_message(message)),
-            Reply::Failed { message, kind: Blame::Internal } => Err(Failure::internal(message)),
-            Reply::Failed { message, kind: Blame::Crash } => Err(Failure::crash(message)),
-            _ => Err(Failure::crash("its driver broke the protocol")),
-        }
+        self.child.ask::<Reply>(request, limit)?.outcome()
     }
 }
 
@@ -374,6 +388,16 @@ impl Engine for Python {
 
     fn run_with(&mut self, sql: &str, parameters: &[i64]) -> Result<Answer, Failure> {
         self.ask_to_run(sql, &Request::RunWith { sql, parameters })
+    }
+
+    fn run_together(&mut self, statements: &[&str]) -> Result<Vec<engines::Reply>, Failure> {
+        if self.confined.is_some() {
+            return Ok(Vec::new());
+        }
+        match self.child.ask(&Request::RunTogether { statements }, self.time_limit)? {
+            Reply::Each(replies) => Ok(replies.into_iter().map(Reply::outcome).collect()),
+            _ => Err(Failure::crash(BROKEN_PROTOCOL)),
+        }
     }
 
     fn confine(&mut self) -> Result<(), Failure> {
