@@ -51,6 +51,9 @@ fn what_is_unclear_in_a_file_is_named() {
         (b"1,2\n3,4\n", 2, "where the columns' names should be"),
         (b"a,A\n1,2\n", 2, "twice"),
         (b"a,b\n\"1,234\",2\n", 2, "decimals or thousands"),
+        (b"a;b\n2,5;1.500\n3;12\n", 2, "`1.500` may mark thousands"),
+        (b"a;b\n2.5;1,500\n3;12\n", 2, "decimals or thousands"),
+        (b"a\n1 Mar 2024\n3 Feb 2024\n", 0, "read as text, since `1 Mar 2024`"),
         (b"a\nZo\xEB\n", 2, "line 2 is not UTF-8"),
         (b"", 2, "no line with the columns' names"),
         (b"a\n1\n2\nTotal\n", 0, "read as text, since `Total`"),
@@ -60,6 +63,8 @@ fn what_is_unclear_in_a_file_is_named() {
         ask("t.csv", text, "SELECT * FROM t").expect(status, words);
     }
     ask("t.jsonl", "{\"a\": 1}\n[2]\n", "SELECT * FROM t").expect(2, "line 2");
+    ask("t.jsonl", "{\"a\": 9}\n{\"a\": \"10\"}\n", "SELECT * FROM t")
+        .expect(0, "a is read as text");
 }
 
 #[test]

@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use arrow::datatypes::{DataType, Field};
 use csv::{ReaderBuilder, StringRecord};
 use itertools::Itertools;
+use regex::Regex;
 
 use super::copy::{self, Copy};
-use super::guess::{Guess, cleaned};
+use super::guess::{Guess, cleaned, read_as_text};
 
 /// Of two that fit equally well the later is taken, since a comma may also be a decimal one.
 const SEPARATORS: [u8; 4] = *b",|;\t";
@@ -28,20 +30,20 @@ pub fn copy(text: &str, file: &Path, tell: &dyn Fn(&str)) -> Result<Copy> {
         Ok(())
     })?;
     let (mut places, mut columns) = (Vec::new(), Vec::new());
+    let marks = guesses.iter().filter_map(Column::decimal_mark).collect_vec();
     for (place, (name, column)) in table.header.iter().map(str::trim).zip(guesses).enumerate() {
         let name = match name {
             "" if !column.has_values => continue,
             "" => format!("column{}", place + 1),
             name => name.to_owned(),
         };
-        let guess =
-            column.guess(table.separator).with_context(|| format!("in the column {name}"))?;
+        let guess = column
+            .guess(table.separator, &marks)
+            .with_context(|| format!("in the column {name}"))?;
         if let Some(value) =
             column.odd.filter(|_| guess == Guess::Text && column.words <= column.others)
         {
-            tell(&format!(
-                "the column {name} is read as text, since `{value}` is no plain number or ISO date"
-            ));
+            tell(&read_as_text(&name, &value));
         }
         places.push(place);
         columns.push(Field::new(name, guess.data_type(), true));
@@ -110,8 +112,12 @@ impl<'t> Table<'t> {
         let is_data = |name| !matches!(Guess::of(name), Guess::Text | Guess::Nothing);
         ensure!(
             !header.iter().find(|name| !is_blank(name)).is_some_and(is_data),
-            "line {} holds values, where the columns' names should be",
-            line(header)
+            "line {} holds values, where the columns' names should be{}",
+            line(header),
+            match titles {
+                0 => "",
+                _ => "; the line before it has fewer fields, so a value may need quotes",
+            }
         );
         Ok(Self { text, separator, titles, header: header.clone() })
     }
@@ -172,6 +178,9 @@ struct Column {
     has_values: bool,
     /// Whether a comma is followed by other than three digits, so that it marks no thousands.
     has_decimal_comma: bool,
+    has_decimal_point: bool,
+    /// Its first value with a point.
+    pointed: Option<String>,
     /// Its first text.
     odd: Option<String>,
     /// How many values have letters, and how many do not.
@@ -187,12 +196,17 @@ impl Column {
         self.with_commas = self.with_commas.and(match value.trim().split_once(',') {
             _ if self.with_commas == Guess::Text || value.contains('.') => Guess::Text,
             Some((whole, fraction)) => {
-                self.has_decimal_comma |= fraction.len() != 3 || whole.trim_matches('-') == "0";
+                self.has_decimal_comma |= !may_be_thousands(whole, fraction);
                 Guess::of(&format!("{whole}.{fraction}"))
             }
             None => guess,
         });
-        let is_word = guess == Guess::Text && value.contains(char::is_alphabetic);
+        if let Some((whole, fraction)) = value.trim().split_once('.') {
+            self.has_decimal_point |= !may_be_thousands(whole, fraction);
+            self.pointed.get_or_insert_with(|| value.to_owned());
+        }
+        let is_word =
+            guess == Guess::Text && value.contains(char::is_alphabetic) && !names_a_month(value);
         self.words += usize::from(is_word);
         self.others += usize::from(!is_word && guess != Guess::Nothing);
         if guess == Guess::Text && self.odd.is_none() {
@@ -200,15 +214,43 @@ impl Column {
         }
     }
 
-    fn guess(&self, separator: u8) -> Result<Guess> {
+    /// What it shows to be the file's, if it is a column of numbers.
+    fn decimal_mark(&self) -> Option<char> {
+        let point = (self.has_decimal_point && self.plain.is_number()).then_some('.');
+        point.or((self.has_decimal_comma && self.with_commas.is_number()).then_some(','))
+    }
+
+    /// `marks` are the decimal marks of all the columns.
+    fn guess(&self, separator: u8, marks: &[char]) -> Result<Guess> {
         if self.plain != Guess::Text || !self.with_commas.is_number() {
+            let is_open = self.plain.is_number() && !self.has_decimal_point && marks.contains(&',');
+            if let Some(value) = self.pointed.as_ref().filter(|_| is_open) {
+                bail!(
+                    "the point in `{value}` may mark thousands, since the file has decimal commas; write thousands without a mark"
+                );
+            }
             return Ok(self.plain);
         }
         ensure!(
-            self.has_decimal_comma || separator == b';',
+            self.has_decimal_comma || separator == b';' && !marks.contains(&'.'),
             "the comma in `{}` may mark decimals or thousands; write numbers with a point alone",
             self.odd.as_deref().unwrap_or_default()
         );
         Ok(self.with_commas)
     }
+}
+
+/// Whether a mark between these digits may set thousands apart.
+fn may_be_thousands(before: &str, after: &str) -> bool {
+    after.len() == 3 && before.trim_matches('-') != "0"
+}
+
+/// As in `3 Feb 2024` and `March 1, 2024`.
+fn names_a_month(value: &str) -> bool {
+    static DATE: LazyLock<Regex> = LazyLock::new(|| {
+        let months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec";
+        Regex::new(&format!(r"(?i)^[\d\W]*({months})[a-z]*\W*\d[\d\W]*$"))
+            .expect("the pattern is valid")
+    });
+    value.len() < 30 && DATE.is_match(value)
 }

@@ -98,6 +98,11 @@ impl Guess {
     }
 }
 
+/// The note on a column that one would expect to have another type.
+pub fn read_as_text(column: &str, value: &str) -> String {
+    format!("the column {column} is read as text, since `{value}` is no plain number or ISO date")
+}
+
 /// A value of a column that is not text, as Arrow reads it.
 pub fn cleaned<'t>(text: &'t str, ty: &DataType) -> Option<Cow<'t, str>> {
     match text.trim() {

@@ -1,7 +1,7 @@
 //! JSON lines: one object for each row. One array of them will do too.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::path::Path;
 
@@ -12,23 +12,34 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 
 use super::copy::{self, Copy};
-use super::guess::{Guess, cleaned};
+use super::guess::{Guess, cleaned, read_as_text};
 
 /// An array or an object in a row stays JSON, as text.
-pub fn copy(text: &str, file: &Path) -> Result<Copy> {
+pub fn copy(text: &str, file: &Path, tell: &dyn Fn(&str)) -> Result<Copy> {
     let (mut places, mut guesses) = (HashMap::new(), Vec::<(String, Guess)>::new());
+    // For each column, its first text, and whether it has values of another type.
+    let (mut texts, mut mixed) = (HashMap::new(), BTreeSet::new());
     for_each_row(text, |Row(fields)| {
         for (name, value) in fields {
             let place = *places.entry(name).or_insert_with_key(|name| {
                 guesses.push((name.clone(), Guess::Nothing));
                 guesses.len() - 1
             });
-            guesses[place].1 = guesses[place].1.and(guess(&value));
+            let guess = guess(&value);
+            guesses[place].1 = guesses[place].1.and(guess);
+            match guess {
+                Guess::Nothing => {}
+                Guess::Text => _ = texts.entry(place).or_insert(value),
+                _ => _ = mixed.insert(place),
+            }
         }
         Ok(())
     })?;
     if let Some(twice) = places.keys().map(|name| name.to_lowercase()).duplicates().next() {
         bail!("it spells the key {twice} in two ways");
+    }
+    for (place, value) in mixed.iter().filter_map(|place| texts.get_key_value(place)) {
+        tell(&read_as_text(&guesses[*place].0, &value.to_string()));
     }
     let columns =
         guesses.into_iter().map(|(name, guess)| Field::new(name, guess.data_type(), true));

@@ -102,8 +102,9 @@ impl Sources<'_> {
 fn read(path: &Path, format: Format, file: &Path, tell: &dyn Fn(&str)) -> Result<copy::Copy> {
     let text = files::read_text_from(std::fs::File::open(path)?)?;
     ensure!(!text.contains('\0'), "it is not text; save it as UTF-8");
+    let tell = |note: &str| tell(&format!("{}: {note}", path.display()));
     match format {
-        Format::Csv => csv::copy(&text, file, &|note| tell(&format!("{}: {note}", path.display()))),
-        Format::Json => json::copy(&text, file),
+        Format::Csv => csv::copy(&text, file, &tell),
+        Format::Json => json::copy(&text, file, &tell),
     }
 }
