@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use sqlparser::dialect::{Dialect, PostgreSqlDialect};
+use sqlparser::dialect::{Dialect, MySqlDialect, PostgreSqlDialect};
 use sqlparser::keywords::Keyword::{self, *};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
@@ -33,14 +33,27 @@ pub struct ScriptStatement {
 pub enum Backslash {
     /// A character like any other, as in the standard.
     Plain,
-    /// An escape, so that `\'` ends no text, as in MySQL and Spark.
+    /// An escape, so that `\'` ends no text, as in Spark.
     Escapes,
+    /// The same with MySQL's double quotes and comments: `#` begins one, and `--1` does not.
+    AsInMySql,
 }
 
 impl Dialect for Backslash {
-    /// Only then does a lone CR end a comment.
     fn dialect(&self) -> TypeId {
-        TypeId::of::<PostgreSqlDialect>()
+        match self {
+            Backslash::AsInMySql => TypeId::of::<MySqlDialect>(),
+            // Only then does a lone CR end a comment.
+            _ => TypeId::of::<PostgreSqlDialect>(),
+        }
+    }
+
+    fn is_delimited_identifier_start(&self, c: char) -> bool {
+        c == '`' || c == '"' && *self != Backslash::AsInMySql
+    }
+
+    fn requires_single_line_comment_whitespace(&self) -> bool {
+        *self == Backslash::AsInMySql
     }
 
     fn is_identifier_start(&self, c: char) -> bool {
@@ -52,7 +65,7 @@ impl Dialect for Backslash {
     }
 
     fn supports_nested_comments(&self) -> bool {
-        true
+        *self != Backslash::AsInMySql
     }
 
     fn supports_string_escape_constant(&self) -> bool {
@@ -60,7 +73,7 @@ impl Dialect for Backslash {
     }
 
     fn supports_string_literal_backslash_escape(&self) -> bool {
-        *self == Backslash::Escapes
+        *self != Backslash::Plain
     }
 }
 

@@ -30,6 +30,8 @@ pub(super) struct Description {
     pub preset: Preset,
     /// The statements that make it follow the standard where it can. Findings show them.
     pub standard_mode: &'static [&'static str],
+    /// Those that take it back for a user's script, which is written for the engine as it comes.
+    pub own_mode: &'static [&'static str],
     pub dialect: Dialect,
     /// `None` if it takes our statements as they are.
     pub spelling: Option<Spelling>,
@@ -50,6 +52,7 @@ impl Description {
         time_limit: Duration::from_secs(10),
         preset: Preset { of_queries: &[], of_upkeep: &[] },
         standard_mode: &[],
+        own_mode: &[],
         dialect: Dialect::UNKNOWN,
         spelling: None,
         errors: Some(ErrorClasses::COMMON),

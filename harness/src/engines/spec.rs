@@ -198,6 +198,15 @@ impl EngineSpec {
         self.description().spelling.is_some_and(|spelling| spelling.backslash_escapes)
     }
 
+    /// The statements that take back the standard mode, but for what `--init` sets.
+    pub(crate) fn own_mode(&self) -> Vec<&'static str> {
+        let init = self.users_init().join(" ").to_lowercase();
+        let is_free = |sql: &&str| {
+            sql.split(' ').nth(1).is_none_or(|name| !init.contains(&name.to_lowercase()))
+        };
+        self.description.own_mode.iter().copied().filter(is_free).collect()
+    }
+
     /// The statements sent to each fresh database.
     pub fn init(&self) -> &[String] {
         &self.init

@@ -1,15 +1,27 @@
-//! Where SQLite answers with any one of several rows, which other engines refuse to do.
+//! Where SQLite and MariaDB answer with any one of several rows, which other engines refuse to do.
 
 use sqlparser::ast::{Expr, GroupByExpr, Select, SelectItem, Statement};
 
 use crate::model::case::Case;
+use crate::model::sql::Grammar;
 use crate::model::syntax;
 use crate::shrink::walk::{Step, walk};
 
-/// SQLite takes a bare column of a group, and the value of a scalar subquery, from any one row.
+/// Both take a bare column of a group from any one row, and SQLite a scalar subquery's value too.
 pub(super) fn takes_any_row(case: &Case) -> bool {
+    let grammar = case.setup.grammar;
+    if ![Grammar::Sqlite, Grammar::MySql].contains(&grammar) {
+        return false;
+    }
     let is_aggregate = |expr: &Expr| {
-        let own = ["total", "group_concat", "json_group_array", "json_group_object"];
+        let own = [
+            "total",
+            "group_concat",
+            "json_group_array",
+            "json_group_object",
+            "json_arrayagg",
+            "json_objectagg",
+        ];
         matches!(expr, Expr::Function(call)
             if syntax::is_aggregate(call) || call.over.is_none() && syntax::is_named(call, &own))
     };
@@ -26,7 +38,7 @@ pub(super) fn takes_any_row(case: &Case) -> bool {
     };
     let mut found = false;
     let mut visit = |step: Step| match step {
-        Step::Expr(Expr::Subquery(query)) => {
+        Step::Expr(Expr::Subquery(query)) if grammar == Grammar::Sqlite => {
             found |= query.body.as_select().is_none_or(|it| !it.from.is_empty() && !aggregates(it));
         }
         Step::Select(select) => {

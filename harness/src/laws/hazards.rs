@@ -9,7 +9,7 @@ use regex::Regex;
 use super::any_row::takes_any_row;
 use crate::check::oracle::{Oracle, Verdict};
 use crate::model::case::Case;
-use crate::model::sql::{Grammar, Sql};
+use crate::model::sql::Sql;
 use crate::slt::words;
 
 /// Where engines only differ in what these mean, each still has one answer. Under any other doubt
@@ -54,8 +54,8 @@ pub fn why_open(oracle: &mut Oracle, case: &Case, is_order_free: bool) -> Option
     };
     let definitions = case.setup.statements.iter().map(Sql::text).filter(is_definition);
     let texts = || definitions.clone().chain([case.query()]);
-    if texts().any(is_volatile) {
-        return Some("a value that changes by itself".to_owned());
+    if let Some(word) = texts().find_map(volatile_word) {
+        return Some(format!("a value that changes by itself, in {word}"));
     }
     if is_order_free {
         return None;
@@ -71,12 +71,14 @@ pub fn why_open(oracle: &mut Oracle, case: &Case, is_order_free: bool) -> Option
                 return Some(reason);
             }
         }
-        _ if case.setup.grammar == Grammar::Sqlite && takes_any_row(case) => {
+        _ if takes_any_row(case) => {
             return Some("which row stands for several".to_owned());
         }
         _ => {}
     }
-    texts().any(depends_on_row_order).then(|| "the order in which rows come".to_owned())
+    texts()
+        .find_map(order_bound_word)
+        .map(|word| format!("the order in which rows come, in {word}"))
 }
 
 /// Whether an expression stands for several, one for each column that a pattern fits.
@@ -92,15 +94,28 @@ pub fn adds_up(sql: &str) -> bool {
 }
 
 pub fn is_volatile(sql: &str) -> bool {
-    static PATTERN: LazyLock<Regex> = LazyLock::new(|| any_of(VOLATILE));
-    PATTERN.is_match(sql)
+    volatile_word(sql).is_some()
 }
 
 pub fn depends_on_row_order(sql: &str) -> bool {
+    order_bound_word(sql).is_some()
+}
+
+fn volatile_word(sql: &str) -> Option<String> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| any_of(VOLATILE));
+    first_word(&PATTERN, sql)
+}
+
+fn order_bound_word(sql: &str) -> Option<String> {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| any_of(ORDER_BOUND));
     static QUANTIFIER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)[=<>]\s*any\b").expect("the pattern is valid"));
-    PATTERN.is_match(&QUANTIFIER.replace_all(sql, "="))
+    first_word(&PATTERN, &QUANTIFIER.replace_all(sql, "="))
+}
+
+fn first_word(pattern: &Regex, sql: &str) -> Option<String> {
+    let found = pattern.find(sql)?.as_str();
+    Some(found.trim_end_matches(|c: char| !c.is_alphanumeric()).to_uppercase())
 }
 
 #[cfg(test)]

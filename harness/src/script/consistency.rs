@@ -169,9 +169,14 @@ impl Tally {
 
 /// Our engine's message is about the query in our words, which the user has not seen.
 fn briefly(reason: &str) -> &str {
-    match reason.contains("syntax error") {
-        true => "syntax that recount lacks",
-        false => reason.split(" at line ").next().unwrap_or(reason),
+    // The engine has taken the query, so none of these is a fault in it.
+    let is_about_us = ["no such column", "no such table", "recount_", " needs BOOLEAN"];
+    match reason.split(" at line ").next().unwrap_or(reason) {
+        _ if reason.contains("syntax error") => "syntax that recount lacks",
+        _ if is_about_us.iter().any(|words| reason.contains(words)) => {
+            "a type or a form that recount lacks"
+        }
+        brief => brief,
     }
 }
 

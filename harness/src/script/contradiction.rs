@@ -6,6 +6,8 @@ use anyhow::Result;
 use itertools::Itertools;
 use recount_engine::Value;
 use recount_engine::doubt::Doubt;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use super::consistency::Tally;
 use super::ruling::Ruling;
@@ -19,7 +21,7 @@ use crate::engines::{Answer, FailureKind};
 use crate::laws::{self, Plans, Sides, hazards};
 use crate::model::case::{Case, Setup};
 use crate::model::effect::verb;
-use crate::model::sql::Sql;
+use crate::model::sql::{Grammar, Sql};
 use crate::native;
 use crate::summary::Word;
 
@@ -73,9 +75,12 @@ impl Examiner<'_> {
                 continue;
             }
             // Only now does it matter whether the query has one answer.
-            let fate = match only_rounds(case, &expected, &reply) {
-                true => Fate::Ambiguous(Doubt::FloatRounding.reason().to_owned()),
-                false => tester.test_by(&check, case)?,
+            let fate = if only_rounds(case, &expected, &reply) {
+                Fate::Ambiguous(Doubt::FloatRounding.reason().to_owned())
+            } else if only_spells(case, &expected, &reply) {
+                Fate::Ambiguous("which of several equal texts stands for all".to_owned())
+            } else {
+                tester.test_by(&check, case)?
             };
             match fate {
                 Fate::Failed(failing) => return self.contradiction(failing).map(Some),
@@ -202,6 +207,23 @@ pub(super) fn only_rounds(case: &Case, expected: &Expected, reply: &Reply) -> bo
     let adds_up = hazards::adds_up(case.query())
         || case.setup.statements.iter().any(|sql| hazards::adds_up(sql.text()));
     adds_up && !same_answer(rows, answer, false) && same_within(rows, answer, false, &slack)
+}
+
+/// Whether a difference is one that MySQL's usual collations ignore: of case, accents or end spaces.
+fn only_spells(case: &Case, expected: &Expected, reply: &Reply) -> bool {
+    let (Some(rows), Ok(answer)) = (&expected.rows, reply) else { return false };
+    let plain = |value: &Value| match value {
+        Value::Text(text) => {
+            let letters = text.trim_end().nfd().filter(|c| !is_combining_mark(*c));
+            letters.collect::<String>().to_lowercase().into()
+        }
+        other => other.clone(),
+    };
+    let [due, got] = [rows, &answer.rows]
+        .map(|rows| rows.iter().map(|row| row.iter().map(plain).collect()).collect_vec());
+    case.setup.grammar == Grammar::MySql
+        && !same_answer(rows, answer, false)
+        && same_answer(&due, &Answer::from_rows(got), false)
 }
 
 pub(super) fn without_limit(case: &Case) -> Option<Case> {

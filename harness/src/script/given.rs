@@ -78,7 +78,7 @@ impl<'a> Inputs<'a> {
                 setup.statements.push(Sql::read(&sql, Grammar::Ours));
             } else if let Some(answer) = self.rows_of(&name.to_string())? {
                 setup.tables.extend(table_of(&ours, answer));
-            } else if self.run(&format!("SELECT 1 FROM {name} LIMIT 0"))?.is_some() {
+            } else if self.run(&format!("SELECT * FROM {name} LIMIT 0"))?.is_some() {
                 return Ok(Err(format!("{name} has more than {MOST_ROWS} rows")));
             }
         }

@@ -71,6 +71,12 @@ impl Examiner<'_> {
                 .remarking("It refuses the query as written, and got it respelled."),
             (Some(closeness), _) => match self.in_our_words(ours)? {
                 wrong @ Ruling { word: Word::Wrong, .. } => wrong,
+                // Our words were sent in the standard mode, and the user's were not.
+                Ruling { fate: Fate::Passed(_), .. } if written.setup.grammar == Grammar::MySql => {
+                    Ruling::not_judged(Fate::Ambiguous(
+                        "the server's collation and sql_mode".to_owned(),
+                    ))
+                }
                 other => {
                     let fate = opinion.why_open(closeness, None).unwrap_or(other.fate);
                     self.different(&opinion.expected, closeness, &reply, fate)

@@ -60,9 +60,13 @@ impl History {
             self.settings.push(sql.to_owned());
             self.current = None;
         } else {
-            let at = self.push(sql);
-            self.general.push(at);
+            self.add_as_written_only(sql);
         }
+    }
+
+    pub fn add_as_written_only(&mut self, sql: &str) {
+        let at = self.push(sql);
+        self.general.push(at);
     }
 
     pub fn add(&mut self, sql: &str) {

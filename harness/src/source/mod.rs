@@ -50,6 +50,8 @@ pub(crate) struct Script {
     files: Vec<File>,
     /// The engine's.
     grammar: Grammar,
+    /// What comes after the copies, and before a script in that grammar.
+    own_mode: Vec<&'static str>,
 }
 
 #[derive(Default)]
@@ -108,7 +110,12 @@ impl Script {
             _ => "the script".to_owned(),
         };
         ensure!(files.iter().any(File::has_a_query), "{name} has no query");
-        Ok(Self { imported: Vec::new(), files, grammar: Grammar::of(&spec.labels()) })
+        Ok(Self {
+            imported: Vec::new(),
+            files,
+            grammar: Grammar::of(&spec.labels()),
+            own_mode: spec.own_mode(),
+        })
     }
 
     /// Copies what the queries need of `--database` and of text files, for as long as the result
@@ -164,7 +171,12 @@ impl Script {
                 let before = [self.imported.clone(), project.before(at, self.grammar)].concat();
                 let grammar = if file.is_ours { Grammar::Ours } else { self.grammar };
                 let mut history = History::new(grammar, before.len() + file.steps.len());
-                for step @ Step { sql, place, role } in before.iter().chain(&file.steps) {
+                for (at, step @ Step { sql, place, role }) in
+                    before.iter().chain(&file.steps).enumerate()
+                {
+                    if at == self.imported.len() && !file.is_ours {
+                        self.own_mode.iter().for_each(|sql| history.add_as_written_only(sql));
+                    }
                     if step.is_asked() {
                         visit(history.question(place, sql, self.grammar)?)?;
                     }

@@ -58,8 +58,11 @@ pub(super) fn of_script(
     tables: &mut Vec<ParquetTable>,
 ) -> Result<Vec<Step>> {
     let grammar = if spec.is_ours() { Grammar::Ours } else { Grammar::of(&spec.labels()) };
-    let backslash =
-        if spec.has_backslash_escapes() { Backslash::Escapes } else { Backslash::Plain };
+    let backslash = match grammar {
+        Grammar::MySql => Backslash::AsInMySql,
+        _ if spec.has_backslash_escapes() => Backslash::Escapes,
+        _ => Backslash::Plain,
+    };
     let (mut steps, folder) = (Vec::new(), std::path::absolute(folder)?);
     for (sql, line) in dump::statements(text, backslash)? {
         let (place, known) = (format!("{prefix}{line}"), tables.len());

@@ -29,6 +29,12 @@ pub const MYSQL: Description = Description {
          ONLY_FULL_GROUP_BY,NO_UNSIGNED_SUBTRACTION,IGNORE_SPACE', div_precision_increment = 16, \
          autocommit = 1",
     ],
+    own_mode: &[
+        "SET sql_mode = DEFAULT",
+        "SET div_precision_increment = DEFAULT",
+        "SET NAMES utf8mb4",
+        "ALTER DATABASE CHARACTER SET utf8mb4",
+    ],
     dialect: Dialect {
         // Bits are unsigned ("Bit Functions and Operators"), and CONCAT, GREATEST and LEAST are
         // NULL if any argument is. Assignments go from left to right ("UPDATE Statement"), and a

@@ -27,10 +27,9 @@ pub(crate) fn in_our_words(grammar: Grammar, text: &str) -> Vec<String> {
         return vec![text.to_owned()];
     }
     sql::with_stack_for(text, || {
-        // MySQL is set to take a backslash as it stands. ClickHouse's `values(…)` is read as a row.
-        let is_plain =
-            grammar == Grammar::MySql && text.contains('\\') || grammar == Grammar::ClickHouse;
-        let plain = is_plain.then(|| Grammar::Generic.parse(text)).flatten();
+        // ClickHouse's `values(…)` is read as a row.
+        let plain =
+            (grammar == Grammar::ClickHouse).then(|| Grammar::Generic.parse(text)).flatten();
         // Our parser takes a few standard forms that sqlparser lacks.
         let Some(mut tree) =
             plain.or_else(|| grammar.parse(text)).or_else(|| Grammar::Ours.parse(text))
@@ -120,6 +119,7 @@ mod tests {
             (DuckDb, "select 7 // 2, 1::HUGEINT, from t", "SELECT 7 / 2, 1::BIGINT FROM t"),
             (Postgres, "SELECT 1 FROM d.raw.t, public.u", "SELECT 1 FROM raw_t AS t, u"),
             (MySql, "SELECT LENGTH(`a`) FROM `t`", r#"SELECT octet_length("a") FROM "t""#),
+            (MySql, r#"SELECT "a", 'it\'s' FROM DUAL"#, "SELECT 'a', 'it''s'"),
             (
                 ClickHouse,
                 "CREATE TABLE t (a UInt32, s LowCardinality(Nullable(String))) ENGINE = MergeTree() ORDER BY a",

@@ -1,6 +1,6 @@
 //! MySQL's and MariaDB's SQL.
 
-use sqlparser::ast::{ColumnOption, CreateTableOptions, DataType, Expr, Ident, Statement};
+use sqlparser::ast::{ColumnOption, CreateTableOptions, DataType, Expr, Ident, Statement, Value};
 
 use crate::engines::spelling::rules::custom_type;
 use crate::shrink::walk::Step;
@@ -24,6 +24,14 @@ pub(super) fn read(step: Step) {
             for column in &mut table.columns {
                 column.options.retain(|given| !matches!(given.option, ColumnOption::Comment(_)));
                 rename_type(&mut column.data_type);
+            }
+        }
+        Step::Select(select) => {
+            select.from.retain(|it| !it.to_string().eq_ignore_ascii_case("dual"))
+        }
+        Step::AfterExpr(Expr::Value(constant)) => {
+            if let Value::DoubleQuotedString(text) = &constant.value {
+                constant.value = Value::SingleQuotedString(text.clone());
             }
         }
         Step::AfterExpr(Expr::Cast { data_type, .. }) => rename_type(data_type),
