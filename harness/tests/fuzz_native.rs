@@ -76,6 +76,13 @@ fn a_wrong_form_of_query_is_found_beneath_generated_ones() {
 }
 
 #[test]
+fn a_value_that_changes_on_its_way_to_text_is_found() {
+    let bug = planted(r"CAST\(CAST\(c1 AS TEXT", "CAST(CAST(c1 * 1.0 AS TEXT");
+    let report = bug.fuzz().profile(Profile::Native).seed(1).cases(2500).run().unwrap_err();
+    assert!(report.to_string().contains("a cast to text and back"), "{report}");
+}
+
+#[test]
 fn right_engines_pass_and_shards_add_up_to_the_whole() {
     let dir = Workspace::new();
     let flags = "--profile native --seed 1 --cases 500";

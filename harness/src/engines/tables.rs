@@ -32,7 +32,8 @@ pub(super) fn with_database_file<'s>(
     sql: &'s str,
     folder: &mut Option<TempDir>,
 ) -> std::io::Result<Cow<'s, str>> {
-    let names_a_file = sql.starts_with("ATTACH ") || sql.starts_with("VACUUM INTO ");
+    let names_a_file =
+        ["ATTACH ", "VACUUM INTO ", ".open ", "COPY "].iter().any(|it| sql.starts_with(it));
     if !names_a_file || !sql.contains(DATABASE_FILE) {
         return Ok(sql.into());
     }

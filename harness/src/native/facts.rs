@@ -37,6 +37,7 @@ pub(super) struct Facts {
     /// Operators and other expressions, with each parameter's type in `«»`.
     pub forms: Vec<&'static str>,
     pub wordings: Vec<Wording>,
+    pub trips: Vec<Trip>,
     /// What may follow the columns in the definition of a table.
     pub storages: Vec<&'static str>,
     /// The pattern of the types that can hold NULL, if not all can.
@@ -49,6 +50,16 @@ pub(super) struct Wording {
     pub name: &'static str,
     pub native: &'static str,
     pub standard: &'static str,
+}
+
+/// Statements, of which the last gives the rows of the table `r` after its column `c1` has made a
+/// trip. `{type}` stands for that column's type, and `{file}` for a new file.
+#[derive(Default)]
+pub(super) struct Trip {
+    pub name: &'static str,
+    pub statements: Vec<&'static str>,
+    /// The pattern of the types whose values it keeps, if not all.
+    pub keeps: Option<Regex>,
 }
 
 #[derive(Default)]
@@ -98,6 +109,13 @@ impl Facts {
             ("native", _) => self.wordings.last_mut().into_iter().for_each(|it| it.native = value),
             ("standard", _) => {
                 self.wordings.last_mut().into_iter().for_each(|it| it.standard = value)
+            }
+            ("trip", _) => self.trips.push(Trip { name: value, ..Trip::default() }),
+            ("by", _) => {
+                self.trips.last_mut().into_iter().for_each(|it| it.statements.extend(list()))
+            }
+            ("keeps", _) => {
+                self.trips.last_mut().into_iter().for_each(|it| it.keeps = Some(pattern(value)))
             }
             ("storages", _) => self.storages.extend(list()),
             ("nullable", _) => self.nullable = Some(pattern(value)),

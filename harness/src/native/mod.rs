@@ -8,6 +8,7 @@ mod facts;
 mod functions;
 mod promise;
 mod stand_ins;
+mod trips;
 mod wordings;
 
 use std::sync::{Arc, OnceLock};
@@ -44,6 +45,8 @@ const TURNS: [Turn; 10] = {
 };
 /// A stretch of calls begins with so many functions whose turn it is, and so a run reaches all.
 const FUNCTIONS_IN_TURN: u64 = 5;
+/// The percentage of calls that become an argument of another function, if that takes them.
+const NESTED: usize = 35;
 /// So many draws that give nothing end a stretch.
 const MOST_DRAWS: u64 = 20;
 
@@ -169,6 +172,14 @@ impl Draw<'_> {
         let Native { facts, ladders, .. } = self.native;
         let ladder = match turn {
             Turn::Calls => return self.calls(),
+            // Trips are too few for a turn of their own.
+            Turn::Wording
+                if self.only.is_empty() && !facts.trips.is_empty() && self.dice.chance(30) =>
+            {
+                return Ok((0..STRETCH)
+                    .filter_map(|_| trips::trial(facts, &mut self.dice))
+                    .collect());
+            }
             Turn::Wording => {
                 let Some(at) = self.in_turn(self.round, facts.wordings.len()) else {
                     return Ok(Vec::new());
@@ -219,7 +230,11 @@ impl Draw<'_> {
         let chosen = numbers.filter_map(|it| self.in_turn(it, functions.len())).collect_vec();
         let promise = promised(self.target.spec());
         let mut caller = Caller::new(self.native.facts, self.target);
-        let trials = |at: usize| caller.trials(&mut self.dice, &functions[at], promise.as_ref());
+        let trials = |at: usize| {
+            let around =
+                self.dice.chance(NESTED).then(|| &functions[self.dice.below(functions.len())]);
+            caller.trials(&mut self.dice, &functions[at], around, promise.as_ref())
+        };
         chosen.into_iter().map(trials).flatten_ok().collect()
     }
 

@@ -114,6 +114,39 @@ impl<'t> Caller<'t> {
         Ok(Some(new.filter(|call| !call.result.0.is_null()).unwrap_or_else(|| example.clone())))
     }
 
+    /// A call of the function that has this one for an argument. Neither is an aggregate, and no
+    /// float passes between them, since the outer one might magnify its rounding.
+    pub(super) fn within(
+        &mut self,
+        dice: &mut Dice,
+        function: &Function,
+        inner: &Call,
+    ) -> Result<Option<Call>> {
+        if inner.is_aggregate || inner.gives_floats() || inner.result.0.is_null() {
+            return Ok(None);
+        }
+        let Some(outer) = self.call(dice, function)?.filter(|it| !it.is_aggregate) else {
+            return Ok(None);
+        };
+        let Some(at) = dice.choose(outer.arguments.iter().positions(|it| !it.is_constant)) else {
+            return Ok(None);
+        };
+        let part = |own| if own == at { inner.form.clone() } else { "{}".to_owned() };
+        let mut call = Call { form: outer.with((0..outer.arguments.len()).map(part)), ..outer };
+        call.arguments.splice(at..=at, inner.arguments.iter().copied());
+        Ok(self.answered(call)?.filter(|call| !call.result.0.is_null()))
+    }
+
+    /// The call with its result, if the engine gives one value for it.
+    fn answered(&mut self, call: Call) -> Result<Option<Call>> {
+        let answer = self.ask(&format!("SELECT {}", call.on_constants()))?.unwrap_or_default();
+        let Some([value]) = answer.rows.iter().exactly_one().ok().map(Vec::as_slice) else {
+            return Ok(None);
+        };
+        let result = (value.clone(), answer.types.first().cloned().unwrap_or_default());
+        Ok(Some(Call { result, ..call }))
+    }
+
     /// A call that gives NULL counts only if no other is found: some engines refuse nothing.
     fn find(
         &mut self,
@@ -124,15 +157,8 @@ impl<'t> Caller<'t> {
     ) -> Result<Vec<Call>> {
         let (mut found, mut null) = (Vec::new(), None);
         for _ in 0..trials {
-            let mut call = self.guess(dice, function);
-            let Ok(answer) = self.ask(&format!("SELECT {}", call.on_constants()))? else {
-                continue;
-            };
-            let Some([value]) = answer.rows.iter().exactly_one().ok().map(Vec::as_slice) else {
-                continue;
-            };
-            call.result = (value.clone(), answer.types.first().cloned().unwrap_or_default());
-            match value {
+            let Some(call) = self.answered(self.guess(dice, function))? else { continue };
+            match call.result.0 {
                 Value::Null if null.is_some() => {}
                 Value::Null => null = self.on_two_rows(call)?,
                 _ => found.extend(self.on_two_rows(call)?),

@@ -34,14 +34,21 @@ static GROWING: LazyLock<Regex> = LazyLock::new(|| {
 const COMPARISONS: [&str; 6] = ["=", "<>", "<", "<=", ">", ">="];
 
 impl Caller<'_> {
-    /// Cases on one call of a function. `promised` is the check of the engine's promise.
+    /// Cases on one call of a function, which may stand in a call of the one `around`. `promised` is
+    /// the check of the engine's promise.
     pub fn trials(
         &mut self,
         dice: &mut Dice,
         function: &Function,
+        around: Option<&Function>,
         promised: Option<&Arc<dyn Check>>,
     ) -> Result<Vec<Trial>> {
         let Some(mut call) = self.call(dice, function)? else { return Ok(Vec::new()) };
+        if let Some(around) =
+            around.filter(|it| ![*it, function].iter().any(|it| GROWING.is_match(&it.name)))
+        {
+            call = self.within(dice, around, &call)?.unwrap_or(call);
+        }
         // Engines have other code, and other rules, for a constant.
         let kept = dice.below(call.arguments.len().max(1)) * usize::from(dice.chance(30));
         for (_, argument) in call.arguments.iter_mut().enumerate().filter(|(at, _)| *at != kept) {
