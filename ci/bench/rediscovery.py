@@ -1,7 +1,7 @@
-"""Usage: rediscovery.py RECOUNT MUSEUM RUNS PROFILE TIME [RELEASE...]
+"""Usage: rediscovery.py RECOUNT RUNS PROFILE TIME SEED FILE...
 
-Fuzzes those releases, or all that the museum's bugs name, and prints a Markdown table of the bugs
-and the findings that match them.
+Fuzzes the releases below, and prints a Markdown table of the past bugs in those files and the
+findings that match them.
 
 A finding matches if it has the constructs that cause the bug, passes where the bug is fixed, and
 fails where it is not. Of several, the one whose query is most like the bug's is shown.
@@ -16,7 +16,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-ENGINES = ("duckdb", "datafusion", "turso")
+# Between them these have every bug, and for each that is fixed, the fix.
+RELEASES = {
+    "duckdb": "0.7.1 0.8.1 0.9.1 0.10.0 1.0.0 1.1.1 1.2.0 1.3.0 1.4.0 1.5.0 2.0.1",
+    "datafusion": "25.0.0 33.0.0 42.0.0 48.0.0 53.0.0 54.0.0 55.0.0",
+    "turso": "0.1.4 0.3.2 0.5.1 0.6.1 0.8.4",
+    "sqlite": "3.51.0 3.55.0",
+}
 KEYWORD = re.compile(r"\b[A-Z_]{2,}\b|<>|[<>]")
 
 # Model-labelled: what a finding's script has to hold for its cause to be the bug's.
@@ -71,6 +77,30 @@ CAUSES = {
     "turso-3849": [r"INSERT INTO .*UNION"],
     "turso-3964": [r"INSERT INTO (\w) (?=.*UNION).*FROM \1\b"],
     "turso-5127": [r"INSERT INTO .*SELECT .*\(SELECT"],
+    "parquet-datafusion-25221": ["EXTERNAL TABLE", r"(MIN|MAX)\(", r"CAST\("],
+    "parquet-datafusion-25226": ["EXTERNAL TABLE", r"(MIN|MAX)\(\w+\)"],
+    "parquet-datafusion-8335": ["EXTERNAL TABLE", "WHERE"],
+    "parquet-datafusion-negative-zero": ["EXTERNAL TABLE", r"(MIN|MAX)\(", r"LIKE '-|1 / "],
+    "parquet-duckdb-22515": ["EXTERNAL TABLE", r"(MIN|MAX)\("],
+    "parquet-duckdb-25521": ["EXTERNAL TABLE", r"WHERE .*\d"],
+    "sqlite-exists-offset": [r"EXISTS .*OFFSET"],
+    "sqlite-exists-union": [r"EXISTS .*UNION"],
+    "datafusion-10413": [r'"[^"]* [-+*/] [^"]*"'],
+    "datafusion-16965": ["ROLLUP|CUBE|GROUPING SETS", "UNION ALL"],
+    "datafusion-22247": ["SIMILAR TO"],
+    "datafusion-24854": [r"NOT IN \(SELECT", r" OR |IS (NOT )?(TRUE|FALSE|NULL|UNKNOWN)|CASE"],
+    "duckdb-14001": ["read_csv"],
+    "duckdb-15141": [r"\bPIVOT\b", "ORDER BY"],
+    "duckdb-16561": ["DOUBLE", r"AS DECIMAL\((19|[23]\d)"],
+    "duckdb-16565": [r"\.\d{19}", "DOUBLE"],
+    "duckdb-20006": [r"TRY\("],
+    "duckdb-6804": [r"\d{9}", r"\w [-+] ", r"NOT |<>|DISTINCT FROM|IS (NOT )?(NULL|FALSE)"],
+    "duckdb-7278": [r"(ON|WHERE) .*([<>].* AND .*[<>]|BETWEEN)", r"IN \(SELECT|EXISTS"],
+    "duckdb-9416": [r"RANK\(\) OVER .*ROWS"],
+    "turso-5907": [r"(?i)unicode\(", r"(?i)char\(|X'00"],
+    "turso-6079": [r"(JOIN|FROM \w+( AS \w+)?, ).*OFFSET"],
+    "turso-7918": [r"HAVING .*\w\(.*\(SELECT"],
+    "turso-pr3422": [r"DEFAULT", r"INSERT INTO .*NULL"],
 }
 
 
@@ -98,16 +128,16 @@ def read_bug(path: Path, among: list[str]) -> Case:
     text = path.read_text()
 
     def releases(verdict: str) -> set[str]:
-        named = ", ".join(re.findall(rf"^# {verdict} on: (.*)", text, re.M)).split(", ")
-        return {name for name in named if name and (name in among or not among)}
+        named = " ".join(re.findall(rf"^(?:#|--) {verdict} on: (.*)", text, re.M))
+        return set(re.findall(r"\w+@[\d.]+", named.replace("==", "@").replace("pyturso", "turso")))
 
-    query = re.findall(r"^query.*\n(.*)", text, re.M)[0]
-    return Case(path, query, releases("wrong"), releases("right"))
+    queries = re.findall(r"^query.*\n(.*)", text, re.M) or text.strip().splitlines()[-1:]
+    return Case(path, queries[0], releases("wrong") & {*among}, releases("right") & {*among})
 
 
 def fuzz(recount: str, release: str, out: Path, flags: list[str]) -> list[Case]:
     if not (out / "summary.json").exists():
-        flags = ["--engine", release, "--seed", "1", "--jobs", "1", "--out", str(out), *flags]
+        flags = ["--engine", release, "--jobs", "1", "--out", str(out), *flags]
         subprocess.run([recount, "fuzz", *flags], capture_output=True, check=False)
     findings = json.loads((out / "summary.json").read_text())["findings"]
     wrong = [finding for finding in findings if finding["kind"] == "wrong-result"]
@@ -127,29 +157,30 @@ def replay(recount: str, release: str, findings: list[Case]) -> None:
             case.wrong.add(release)
 
 
-def main(recount: str, museum: Path, runs: Path, flags: list[str], among: list[str]) -> None:
+def main(recount: str, runs: Path, flags: list[str], files: list[Path]) -> None:
     print("| Bug | Found on | Its query | The closest finding |\n|---|---|---|---|")
-    total = matched = pairs = matched_pairs = 0
-    for engine in ENGINES:
-        bugs = [read_bug(path, among) for path in sorted(museum.glob(f"{engine}-*.slt"))]
-        bugs = [bug for bug in bugs if bug.wrong]
-        releases = sorted(set().union(*(bug.wrong | bug.right for bug in bugs)))
-        findings = [case for each in releases for case in fuzz(recount, each, runs / each, flags)]
-        candidates = [case for case in findings if any(case.has_cause_of(bug) for bug in bugs)]
+    found: dict[str, list[bool]] = {}
+    for engine, numbers in RELEASES.items():
+        releases = [f"{engine}@{number}" for number in numbers.split()]
+        bugs = [read_bug(path, releases) for path in files if engine in path.stem.split("-")]
+        having = sorted(set().union(*(bug.wrong for bug in bugs)))
+        findings = [case for each in having for case in fuzz(recount, each, runs / each, flags)]
         for release in releases:
-            replay(recount, release, candidates)
+            telling = [bug for bug in bugs if release in bug.wrong | bug.right]
+            replay(recount, release, [it for it in findings if any(map(it.has_cause_of, telling))])
         for bug in bugs:
-            alike = [case for case in candidates if case.matches(bug)]
+            alike = [case for case in findings if bug.wrong and case.matches(bug)]
             best = max(alike, key=bug.likeness, default=None)
             found_on = bug.wrong & {case.path.parent.name for case in alike}
             share = f"{len(found_on)} of {len(bug.wrong)}"
             print(f"| {bug.path.stem} | {share} | `{bug.query}` | `{best and best.query}` |")
-            total, matched = total + 1, matched + (best is not None)
-            pairs, matched_pairs = pairs + len(bug.wrong), matched_pairs + len(found_on)
-    print(f"\n{matched} of {total} have a finding with the same constructs and releases.")
-    print(f"Of the bugs that each release has, its own run found {matched_pairs} of {pairs}.")
+            found.setdefault(bug.path.parent.name, []).append(best is not None)
+    print()
+    for folder, each in found.items():
+        print(f"{folder}: {sum(each)} of {len(each)} are found again.")
 
 
 if __name__ == "__main__":
-    recount, museum, runs, profile, time, *among = sys.argv[1:]
-    main(recount, Path(museum), Path(runs), ["--profile", profile, "--time", time], among)
+    recount, runs, profile, time, seed, *files = sys.argv[1:]
+    flags = ["--profile", profile, "--time", time, "--seed", seed]
+    main(recount, Path(runs), flags, [Path(file) for file in files])
