@@ -39,7 +39,7 @@ pub const SQLITE: Description = Description {
                 reopen: &["VACUUM INTO {file}", "DROP TABLE {table}", "ATTACH {file} AS disk"],
             }),
         },
-        ways: &[ways::USUAL, ways::sqlite::WAYS],
+        ways: &[ways::USUAL, ways::sqlite::WAYS, ways::sqlite_views::WAYS],
         ..Dialect::SQLITE_FAMILY
     },
     errors: None,

@@ -16,7 +16,7 @@ pub const TURSO: Description = Description {
     dialect: Dialect {
         promises: Some(super::sqlite::SQLITE.name),
         settings: &[super::sqlite::SMALL_PAGES],
-        ways: &[ways::USUAL, ways::sqlite::WAYS, ways::turso::WAYS],
+        ways: &[ways::USUAL, ways::sqlite::WAYS, ways::sqlite_views::WAYS, ways::turso::WAYS],
         ..Dialect::SQLITE_FAMILY
     },
     errors: Some(ErrorClasses {

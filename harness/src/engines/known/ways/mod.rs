@@ -6,6 +6,7 @@ pub(super) mod duckdb;
 pub(super) mod mysql;
 pub(super) mod postgres;
 pub(super) mod sqlite;
+pub(super) mod sqlite_views;
 pub(super) mod turso;
 
 use crate::engines::Way;
