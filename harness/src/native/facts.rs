@@ -34,6 +34,8 @@ pub(super) struct Facts {
     pub catalog: Option<&'static str>,
     /// The pattern of those that it lists, and that are not to be called.
     pub impure: Option<Regex>,
+    /// The pattern of those whose results are compared only through a call, and that call.
+    pub opaque: Option<(Regex, &'static str)>,
     /// Operators and other expressions, with each parameter's type in `«»`.
     pub forms: Vec<&'static str>,
     pub wordings: Vec<Wording>,
@@ -104,6 +106,9 @@ impl Facts {
         match (key, self.types.last_mut()) {
             ("catalog", _) => self.catalog = Some(value),
             ("impure", _) => self.impure = Some(pattern(value)),
+            ("opaque", _) => {
+                self.opaque = list().collect_tuple().map(|(names, call)| (pattern(names), call))
+            }
             ("forms", _) => self.forms.extend(list()),
             ("wording", _) => self.wordings.push(Wording { name: value, ..Wording::default() }),
             ("native", _) => self.wordings.last_mut().into_iter().for_each(|it| it.native = value),

@@ -204,6 +204,12 @@ impl<'t> Caller<'t> {
                 vec![String::new(); dice.weighted(&[(1, 0), (12, 1), (12, 2), (7, 3), (2, 4)])];
             form_of(&function.name, signature.parameters.len())
         });
+        let form = match &self.facts.opaque {
+            Some((names, through)) if names.is_match(&function.name) => {
+                through.replace("{}", &form)
+            }
+            _ => form,
+        };
         let types = self.facts.types.iter().filter(|ty| ty.named.is_some());
         let is_named =
             |ty: &OwnType, name: &str| ty.named.as_ref().is_some_and(|it| it.is_match(name));
