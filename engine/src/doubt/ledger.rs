@@ -5,7 +5,7 @@ use enumset::{EnumSet, EnumSetType};
 use super::Doubt;
 use super::numbers::are_near;
 use crate::error::{ErrorKind, Result};
-use crate::types::{Type, Value};
+use crate::types::{Decimal, Type, Value};
 
 /// A way in which another engine may hold some value of the statement. It is harmless until a
 /// later step tells the difference.
@@ -77,6 +77,12 @@ impl Doubts {
     /// Values of these types take turns in one column or expression.
     pub fn mixed(&mut self, mut types: impl Iterator<Item = Type> + Clone) {
         let has_exact = types.clone().any(|ty| matches!(ty, Type::Integer | Type::Decimal { .. }));
+        let digits = types.clone().filter_map(Type::digits);
+        let (whole, scale) = digits.fold((0, 0), |a, b| (a.0.max(b.0), a.1.max(b.1)));
+        // DuckDB and Spark then give up decimals, where we give up digits before the point.
+        if whole + scale > Decimal::MAX_PRECISION {
+            self.blame(Doubt::CastRounding, "a mix of decimals that needs more than 38 digits");
+        }
         self.beware(Hazard::AmongFloats, has_exact && types.any(|ty| ty == Type::Double));
     }
 

@@ -56,6 +56,15 @@ fn a_null_argument_is_doubted_where_an_engine_may_not_look_at_it() {
 }
 
 #[test]
+fn a_mix_of_decimals_is_doubted_if_no_type_holds_both() {
+    assert_raised_only_by(
+        Doubt::CastRounding,
+        &["SELECT 1.25 UNION SELECT CAST(1 AS DECIMAL(38, 0))"],
+        &["SELECT 1.25 UNION SELECT CAST(1 AS DECIMAL(36, 0))"],
+    );
+}
+
+#[test]
 fn a_star_is_doubted_where_using_moves_a_column() {
     assert_raised_only_by(
         Doubt::PostgresWay,
