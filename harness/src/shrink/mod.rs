@@ -32,6 +32,7 @@ use crate::model::sql::Sql;
 
 pub(crate) use constructs::{Constructs, adds_no_word, constructs, form_of, shares_a_word};
 pub(crate) use equivalents::equivalents;
+pub(crate) use names::with_no_hidden_name;
 pub(crate) use query::with_plain_results;
 pub(crate) use siblings::{Sibling, siblings};
 pub(crate) use walk::{for_each_expr, names_in};

@@ -1,7 +1,12 @@
-//! A step that gives a quoted name up for a plain one.
+//! Other names for the same things.
+
+use std::collections::HashSet;
 
 use itertools::Itertools;
+use sqlparser::ast::{Expr, Ident, TableAlias, TableFactor};
 
+use super::constructs::edited;
+use super::walk::{Step, walk};
 use super::{Draft, Wording};
 use crate::model::case::{Case, Renaming, words_of};
 use crate::model::features::Feature;
@@ -22,12 +27,51 @@ pub(super) fn unquote(case: &Case, site: usize) -> Option<Vec<Draft>> {
     Some(vec![Draft { setup: Some(renaming.of_setup(&case.setup)), query, changes_data: false }])
 }
 
+/// The case with an alias for each table that goes by its own name in one place and by an alias in
+/// another, if there is such a table. An engine may take the one for the other.
+pub(crate) fn with_no_hidden_name(case: &Case) -> Option<Case> {
+    let mut aliased = HashSet::new();
+    walk(&mut case.tree()?.clone(), |step| {
+        if let Step::AfterRelation(TableFactor::Table { name, alias: Some(_), .. }) = step {
+            aliased.insert(name.to_string());
+        }
+    });
+    let other = |name: String| aliased.contains(&name).then(|| Ident::new(format!("own_{name}")));
+    edited(case, |step| match step {
+        Step::AfterRelation(TableFactor::Table { name, alias: alias @ None, .. }) => {
+            *alias = other(name.to_string()).map(|name| TableAlias {
+                explicit: true,
+                name,
+                columns: vec![],
+                at: None,
+            });
+        }
+        Step::Expr(Expr::CompoundIdentifier(parts)) => {
+            parts[0] = other(parts[0].to_string()).unwrap_or(parts[0].clone());
+        }
+        _ => {}
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use recount_engine::Type;
 
     use super::*;
     use crate::model::case::{Column, Setup, Table};
+
+    #[test]
+    fn only_a_table_that_has_an_alias_elsewhere_gets_one() {
+        let changed = |sql: &str| {
+            let case = Case::new(Default::default(), sql.to_owned()).unwrap();
+            with_no_hidden_name(&case).map(|case| case.query().to_owned())
+        };
+        assert_eq!(changed("SELECT r.a FROM r, s AS x"), None);
+        assert_eq!(
+            changed("SELECT (SELECT x.a FROM r AS x WHERE r.a = 1) FROM r").unwrap(),
+            "SELECT (SELECT x.a FROM r AS x WHERE own_r.a = 1) FROM r AS own_r"
+        );
+    }
 
     #[test]
     fn a_name_changes_everywhere_but_in_a_constant() {

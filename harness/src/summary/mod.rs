@@ -4,6 +4,7 @@
 mod catalog;
 mod cause;
 mod groups;
+mod kinship;
 mod needs;
 mod print;
 mod program;

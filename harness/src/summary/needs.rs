@@ -69,6 +69,7 @@ impl Needs {
             && (same_rule || !self.cures.is_empty() && self.cures == other.cures)
             && [self, other].iter().all(|it| it.symptom.fits(&Symptom::OtherRows));
         needs_the_same && !has_own_trigger && (is_a_twin || self.symptom.fits(&other.symptom))
+            || self.is_akin_to(other)
     }
 
     /// The one construct that the engine gets wrong wherever it stands, if it is such a bug.

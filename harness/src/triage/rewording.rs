@@ -8,7 +8,7 @@ use crate::check::Basis;
 use crate::check::tester::{Failing, Tester};
 use crate::engines::Answer;
 use crate::model::features::Feature;
-use crate::shrink::{Constructs, constructs, equivalents};
+use crate::shrink::{Constructs, constructs, equivalents, with_no_hidden_name};
 use crate::summary::{Needs, Switches, Symptom};
 
 /// What, like CASE, only carries the value of a subquery that a rule has planned wrongly.
@@ -20,6 +20,9 @@ const CARRIERS: EnumSet<Feature> = enum_set!(
         | Feature::Boolean
         | Feature::Date
 );
+
+/// A mix-up of names needs nothing else, whatever it takes for it to show.
+const HIDDEN_NAME: &str = "a table under its own name and under an alias";
 
 const COMPARISONS: [&str; 8] =
     ["=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"];
@@ -103,6 +106,15 @@ pub(super) fn sort_out(tester: &mut Tester, failing: &Failing) -> Result<(Constr
 
 /// What a case needs from which nothing more can be taken.
 pub(super) fn needs(tester: &mut Tester, failing: &Failing, switches: Switches) -> Result<Needs> {
+    if let Some(case) = with_no_hidden_name(&failing.case).filter(|_| switches == Switches::None)
+        && let Some(renamed) = tester.attempt(&failing.expected.check, case)?
+        && failing.effect_of(&renamed, &tester.target) == Effect::Cures
+    {
+        let constructs = Constructs::from([HIDDEN_NAME.to_owned()]);
+        let symptom = Some(failing.symptom()).filter(|it| !it.fits(&Symptom::OtherRows));
+        let symptom = symptom.unwrap_or_default();
+        return Ok(Needs { cures: constructs.clone(), constructs, symptom, switches });
+    }
     let (cures, incidental) = sort_out(tester, failing)?;
     let mut constructs = traits(failing);
     let features = failing.case.features().all;
