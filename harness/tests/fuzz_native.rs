@@ -29,7 +29,7 @@ impl Engine for Planted {
     }
 }
 
-fn planted(pattern: &str, misreading: &'static str) -> Target {
+pub fn planted(pattern: &str, misreading: &'static str) -> Target {
     let pattern = Regex::new(pattern).unwrap();
     let connect =
         move || Planted(Connection::open_in_memory().unwrap(), pattern.clone(), misreading);

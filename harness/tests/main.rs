@@ -12,6 +12,7 @@ mod fuzz_external;
 mod fuzz_large;
 mod fuzz_native;
 mod fuzz_parquet;
+mod fuzz_reach;
 mod hard_sql;
 mod import;
 mod library;

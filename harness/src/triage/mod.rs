@@ -165,11 +165,11 @@ impl Inquiry {
         // Steps shared a database, whose traces the file lacks, and gave up on a hang early.
         let must_confirm = !(Rc::ptr_eq(&best, original) || hangs && self.tester.must_stop());
         let mut confirmed = must_confirm.then(|| self.confirmed(&best)).transpose()?.flatten();
-        // It may have drifted to a bug that needs those traces. Few rows leave less room for that.
+        // It may have drifted to a bug that needs those traces.
         if must_confirm && confirmed.is_none() && !hangs {
             for extent in [Extent::Rows, Extent::Whole] {
-                let smaller =
-                    self.pruner().shrink(confirmed.as_ref().unwrap_or(original), extent)?;
+                let mut reducer = Reducer { tester: &mut self.tester, guard: Guard::Afresh };
+                let smaller = reducer.shrink(confirmed.as_ref().unwrap_or(original), extent)?;
                 confirmed = self.confirmed(&smaller)?.or(confirmed);
             }
         }

@@ -10,8 +10,8 @@ use super::lookalikes::Mutants;
 use super::rewording::{Reworded, reword};
 use super::switches;
 use crate::against;
-use crate::check::Check;
 use crate::check::tester::{Failing, Tester};
+use crate::check::{Check, Expected};
 use crate::model::case::Case;
 use crate::mutants::Mutant;
 use crate::shrink::{self, Constructs, Extent, Shrinker, Sibling, constructs};
@@ -33,6 +33,8 @@ pub(super) enum Guard<'a> {
     Mutant(&'static Mutant, &'a mut Mutants),
     /// No step brings in a construct, or takes away one of these.
     Constructs(Constructs),
+    /// No step brings in a construct, and each has to fail again on a fresh database.
+    Afresh,
     /// No step brings in a construct, or changes this.
     Symptom(Symptom),
     /// No step brings in a construct, but for these in the place of another test of a subquery.
@@ -157,6 +159,11 @@ impl Reducer<'_> {
         let explained = match &mut self.guard {
             Guard::Mutant(mutant, mutants) if wrong => mutants.agrees(mutant, &failing)?,
             Guard::Symptom(symptom) => wrong && failing.symptom() == *symptom,
+            Guard::Afresh if wrong => {
+                let expected =
+                    Box::new(Expected { reply: None, ..Expected::clone(&failing.expected) });
+                self.tester.confirm(&failing.case, expected)?.is_some()
+            }
             Guard::Despite(off) if wrong => {
                 switches::effect(self.tester, &failing, off)? != Effect::Cures
             }
