@@ -37,6 +37,9 @@ impl Doubts {
                 // A float holds a small exact quotient, but may not go on as an integer would.
                 let exact_anywhere = !leaves_rest && c.abs() < 1e9;
                 self.note(Doubt::IntegerDivision, op == Divide && !exact_anywhere);
+                // A quotient that is a float makes one of each integer that it stands in for.
+                let is_long = [a, b, c].iter().any(|it| it.abs() >= 2f64.powi(53));
+                self.note(Doubt::IntegerDivision, is_long && self.has(Hazard::Divided));
             }
             Value::Decimal(_) => {
                 let in_floats = op.on_floats(a, b);

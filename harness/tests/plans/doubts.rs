@@ -65,6 +65,15 @@ fn a_mix_of_decimals_is_doubted_if_no_type_holds_both() {
 }
 
 #[test]
+fn a_long_integer_is_doubted_beside_a_quotient() {
+    assert_raised_only_by(
+        Doubt::IntegerDivision,
+        &["SELECT COALESCE(9007199254740993, a / 1) % 2 FROM r"],
+        &["SELECT COALESCE(7, a / 1) % 2 FROM r"],
+    );
+}
+
+#[test]
 fn a_star_is_doubted_where_using_moves_a_column() {
     assert_raised_only_by(
         Doubt::PostgresWay,
