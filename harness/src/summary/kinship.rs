@@ -43,13 +43,16 @@ impl Needs {
             "LEAST()" => "GREATEST()",
             "DELETE" => "UPDATE",
             name if name.starts_with("type COLLATE") => "a collation",
+            "type REAL" | "type FLOAT" | "type DOUBLE" | "type DOUBLE PRECISION" => "a float",
             // An aggregate that is right in other words has a bug of its own.
             name if self.cures.contains(name) => name,
             name if AGGREGATES.contains(&name) => "a plain aggregate",
             name if name.ends_with("(DISTINCT)") => "an aggregate with DISTINCT",
             name => name,
         };
-        names.iter().map(family).collect()
+        // Where an operator is to blame, it matters little which function gave it its values.
+        let matters = |name: &&String| self.cures.is_empty() || !name.starts_with("read through ");
+        names.iter().filter(matters).map(family).collect()
     }
 }
 

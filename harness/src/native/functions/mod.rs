@@ -119,6 +119,7 @@ impl Caller<'_> {
                 };
             }
             let is_taken = (rows.is_empty() || !is_one_row)
+                && !(call.is_aggregate && self.ties(&varied, &rows)?)
                 && match self.ask(&format!("SELECT {}", varied.on_constants()))? {
                     Ok(answer) => answer.rows.len() == 1,
                     // That is for a case to report.
@@ -129,9 +130,23 @@ impl Caller<'_> {
             if is_taken && rows.is_empty() {
                 call = varied.clone();
             }
-            rows.push(if is_taken { varied } else { call.clone() });
+            rows.push(if is_taken { varied } else { rows.first().unwrap_or(&call).clone() });
         }
         Ok(rows)
+    }
+
+    /// Whether a value of the new row equals an earlier one that is spelt otherwise. An aggregate
+    /// may then give either.
+    fn ties(&mut self, new: &Call, rows: &[Call]) -> Result<bool> {
+        let pairs = rows.iter().flat_map(|row| row.columns().zip(new.columns()));
+        let pairs = pairs.filter(|(old, new)| old.value != new.value);
+        let tests =
+            pairs.map(|(old, new)| format!("{} = {}", old.literal(), new.literal())).join(" OR ");
+        if tests.is_empty() {
+            return Ok(false);
+        }
+        let reply = self.ask(&format!("SELECT CASE WHEN {tests} THEN 1 ELSE 0 END"))?;
+        Ok(reply.unwrap_or_default().rows.iter().flatten().any(|value| value.to_string() == "1"))
     }
 
     /// Whether an aggregate is known to depend on the order of its rows, or shows that it does.

@@ -184,7 +184,7 @@ fn may_stand_in(column: &Column) -> bool {
 
 impl Check for StandIns {
     fn name(&self) -> String {
-        let values = self.traits().join(", read through ");
+        let values = self.traits().join(", ");
         format!(
             "the engine's answer on values of {values} with the oracle's on integers in their order"
         )
@@ -206,7 +206,7 @@ impl Check for StandIns {
     }
 
     fn traits(&self) -> Vec<String> {
-        let call = self.ladder.through.iter().map(|(_, name)| name.clone());
+        let call = self.ladder.through.iter().map(|(_, name)| format!("read through {name}"));
         [format!("type {}", self.ladder.ty.name())].into_iter().chain(call).collect()
     }
 }
