@@ -1,5 +1,6 @@
 //! Decides what becomes of one case.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -30,6 +31,8 @@ pub(crate) struct Tester {
     pub deadline: Option<Instant>,
     /// How many cases have timed out since one proved to be merely slow.
     timeouts: u64,
+    /// The places in the engine's source at which it has crashed twice on one case.
+    sure_crashes: BTreeSet<Cause>,
 }
 
 pub(crate) enum Fate {
@@ -73,6 +76,7 @@ impl Tester {
             promised: None,
             deadline: None,
             timeouts: 0,
+            sure_crashes: BTreeSet::new(),
         })
     }
 
@@ -203,13 +207,23 @@ impl Tester {
         expected: Box<Expected>,
         mut crash: Failure,
     ) -> Fate {
+        // Each crash costs a new process.
+        let cause = Cause::of_message(Kind::Crash, &crash.message);
+        if self.sure_crashes.contains(&cause) {
+            return Fate::Failed(Failing { case: case.clone(), expected, reply: Err(crash) });
+        }
         let reply = self.target.ask_afresh(case, &expected).unwrap_or_else(|_| {
             self.give_up();
             crash.message += "\nIt is not confirmed, since the engine would not start again.";
             Err(crash)
         });
         match self.target.grade(&reply, &expected) {
-            Grade::Wrong => Fate::Failed(Failing { case: case.clone(), expected, reply }),
+            Grade::Wrong => {
+                let failing = Failing { case: case.clone(), expected, reply };
+                let again = failing.message_cause().filter(|it| *it == cause && it.names_its_bug());
+                self.sure_crashes.extend(again);
+                Fate::Failed(failing)
+            }
             _ => Fate::Unconfirmed,
         }
     }

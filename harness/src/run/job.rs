@@ -21,7 +21,11 @@ use crate::model::sql::Grammar;
 use crate::native::{self, Native};
 use crate::probe::Probe;
 use crate::source::Suite;
+use crate::summary::Kind;
 use crate::support::interrupt;
+
+/// After so many crashes in a row, it is taken to be the stretch's database that the engine dies of.
+const MOST_CRASHES: usize = 3;
 
 pub(super) struct Job<'a> {
     pub clerk: Clerk<'a>,
@@ -107,12 +111,14 @@ impl Job<'_> {
         let replies = self.ask_ahead(&drawn, &verdicts)?;
         // What builds on a wrong step would only show its bug again.
         let mut spoiled: Option<Setup> = None;
+        let mut crashes = 0;
         for (drawn, verdict, reply) in izip!(drawn, verdicts, replies) {
             if self.schedule.is_over() {
                 break;
             }
             let Drawn { number, trial: Trial { case, check }, is_sent } = drawn;
-            let is_sound = spoiled.as_ref().is_none_or(|it| case.setup.after(it).is_none());
+            let is_sound = crashes < MOST_CRASHES
+                && spoiled.as_ref().is_none_or(|it| case.setup.after(it).is_none());
             let fate = match (verdict, reply) {
                 _ if !(is_sent && is_sound) => Fate::LeftOut,
                 (Some(Verdict::Decided(expected)), Some(reply)) => {
@@ -131,6 +137,11 @@ impl Job<'_> {
             if matches!(fate, Fate::Failed(_) | Fate::Old | Fate::Fixed(_)) && case.has_changes() {
                 spoiled = Some(case.setup_after());
             }
+            crashes = match &fate {
+                Fate::Failed(failing) if failing.kind() == Kind::Crash => crashes + 1,
+                Fate::Passed(_) | Fate::Failed(_) | Fate::Refused(_) => 0,
+                _ => crashes,
+            };
             // Ctrl-C may have ended the target too.
             if interrupt::requested() {
                 break;
