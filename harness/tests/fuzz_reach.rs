@@ -18,5 +18,5 @@ fn a_subquery_in_an_aggregate_is_written() {
 
 #[test]
 fn an_empty_text_as_an_argument_is_written() {
-    is_found(r"REPLACE\((\w+\.\w+), '',", "REPLACE($1, $1,", "REPLACE(");
+    is_found(r"(REPLACE|INSTR|TRIM)\((\w+\.\w+), ''", "$1($2, $2", ", ''");
 }

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::{EngineArgs, Status};
 use crate::findings::replay::Fares;
 use crate::run::bisect::{self, Lifetime};
+use crate::summary::Kind;
 use crate::support::interrupt;
 
 const EXAMPLES: &str = "\
@@ -28,9 +29,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     let releases = args.engine.releases()?;
     interrupt::defer();
-    let mut judged = 0;
+    let (mut judged, mut is_wrong) = (0, false);
     let lifetime = bisect::bisect(&args.finding, &releases, |release, standing| {
         judged += usize::from(!matches!(standing, Fares::Unjudged(_)));
+        is_wrong |= matches!(standing, Fares::Wrong(kind) if *kind != Kind::Changed);
         _ = match standing {
             Fares::Right => writeln!(io::stderr(), "{release}: right"),
             Fares::Wrong(kind) => writeln!(io::stderr(), "{release}: {kind}"),
@@ -54,12 +56,14 @@ pub fn run(args: Args) -> Result<Status> {
             0 => String::new(),
             count => format!(" (the {count} before it could not be judged)"),
         };
-    writeln!(out, "First wrong: {}{}", releases[first_wrong], caveat(last_right, first_wrong))?;
+    // A change of behaviour need not be a bug.
+    let (wrong, fixed) = if is_wrong { ("wrong", "fixed") } else { ("changed", "undone") };
+    writeln!(out, "First {wrong}: {}{}", releases[first_wrong], caveat(last_right, first_wrong))?;
     match first_fixed {
-        Some(fixed) => {
-            writeln!(out, "First fixed: {}{}", releases[fixed], caveat(Some(last_wrong), fixed))?;
+        Some(at) => {
+            writeln!(out, "First {fixed}: {}{}", releases[at], caveat(Some(last_wrong), at))?;
         }
-        None => writeln!(out, "Not fixed: it is still wrong on {}", releases[last_wrong])?,
+        None => writeln!(out, "Not {fixed}: it is still {wrong} on {}", releases[last_wrong])?,
     }
     Ok(Status::Success)
 }

@@ -20,7 +20,8 @@
 //! | `{quoted query with ?}`, `{query with braces}` | The same, as MySQL and ClickHouse have them |
 //! | `{each …}` | For each parameter, with `#` for its number, `@@` for its value and `^^` for another |
 //!
-//! A way passes over a table or a query that has nothing for one of them.
+//! A way passes over a table or a query that has nothing for one of them, and over a table with a
+//! column that is called as one of the names that it writes in lower case.
 
 pub(crate) type Statements = &'static [&'static str];
 

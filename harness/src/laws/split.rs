@@ -11,7 +11,7 @@ use crate::model::case::Case;
 use crate::model::sql::Grammar;
 
 pub(super) const SPLIT: OnAnswer =
-    OnAnswer { name: "a query against its rows with and without a NULL", sides };
+    OnAnswer { name: "a query against its rows split by IS NULL", sides };
 
 fn sides(case: &Case, answer: &Answer) -> Vec<Sides> {
     let names = &answer.names;

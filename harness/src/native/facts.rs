@@ -75,6 +75,8 @@ pub(super) struct OwnType {
     /// A value of it, with `{}` for the value's text, where that is no cast.
     literal: Option<&'static str>,
     pub collation: Option<&'static str>,
+    /// The functions that, by the engine's manual, take no heed of the collation.
+    pub unheeded_by: Vec<&'static str>,
     /// The call that makes a type which no column can have, with `{}` for the column.
     pub through: Option<&'static str>,
     /// Values on which arithmetic is exact, and that no function takes for a large size.
@@ -99,6 +101,18 @@ impl Facts {
             entries(text).for_each(|(key, value)| facts.add(key, value));
             facts
         }))
+    }
+
+    /// Whether the statement has the result of an opaque function outside the call that reads it.
+    pub fn exposes_opaque(&self, sql: &str) -> bool {
+        let Some((names, through)) = &self.opaque else { return false };
+        let reader = through.split('(').next().unwrap_or_default();
+        let last_word = |text| str::rsplit(text, |c: char| !c.is_alphanumeric() && c != '_').next();
+        let before_brackets = sql.rsplit_once('(').into_iter().flat_map(|it| it.0.split('('));
+        [""].into_iter().chain(before_brackets).tuple_windows().any(|(outer, inner)| {
+            last_word(inner).is_some_and(|name| names.is_match(name))
+                && !(names.is_match(inner) && last_word(outer) == Some(reader))
+        })
     }
 
     fn add(&mut self, key: &str, value: &'static str) {
@@ -129,6 +143,7 @@ impl Facts {
             ("first", Some(ty)) => ty.first = Some(value),
             ("literal", Some(ty)) => ty.literal = Some(value),
             ("collation", Some(ty)) => ty.collation = Some(value),
+            ("unheeded by", Some(ty)) => ty.unheeded_by.extend(list()),
             ("through", Some(ty)) => ty.through = Some(value),
             ("plain", Some(ty)) => ty.plain.extend(list()),
             ("edges", Some(ty)) => ty.edges.extend(list()),
@@ -187,6 +202,13 @@ impl OwnType {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_opaque_result_is_seen_only_through_its_reader() {
+        let exposes = |sql| Facts::named("sqlite").unwrap().exposes_opaque(sql);
+        assert!(exposes("SELECT jsonb_set(c1) FROM r") && exposes("SELECT hex(jsonb(c1))"));
+        assert!(!exposes("SELECT json(jsonb_set(c1)) FROM r") && !exposes("SELECT jsonb"));
+    }
 
     #[test]
     fn every_file_is_read_whole() {

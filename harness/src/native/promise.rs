@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::facts::Facts;
 use crate::check::oracle::Verdict;
 use crate::check::target::Target;
 use crate::check::tester::Tester;
@@ -26,7 +27,8 @@ impl Check for Promise {
     }
 
     fn pose(&self, tester: &mut Tester, case: &Case) -> Result<Verdict> {
-        if case.is_change() {
+        let is_opaque = Facts::named(self.0).is_some_and(|it| it.exposes_opaque(case.query()));
+        if case.is_change() || is_opaque {
             return Ok(Verdict::Inapplicable);
         }
         if let Some(reason) = hazards::why_open(&mut tester.oracle, case, false) {

@@ -105,7 +105,7 @@ struct Steps {
 impl Steps {
     /// Takes all of a way's statements, or none if the table or an earlier way leaves no room.
     fn add(&mut self, way: &Way, words: &Words) -> Option<()> {
-        words.one(way.needs)?;
+        words.one(way.needs).filter(|_| !words.hides_a_name_of(way))?;
         let [create, fill, filled, then] =
             [way.create, way.fill, way.filled, way.then].map(|it| words.all(it));
         let (create, fill, filled, then) = (create?, fill?, filled?, then?);
@@ -146,6 +146,22 @@ impl Words<'_> {
 
     fn all(&self, templates: Statements) -> Option<Vec<String>> {
         templates.iter().map(|template| self.one(template)).collect()
+    }
+
+    /// Whether a column is called as something of the way's own is, such as `rowid`.
+    fn hides_a_name_of(&self, way: &Way) -> bool {
+        let columns = self.table.columns.iter().map(|it| it.name.replace('"', "").to_lowercase());
+        let columns = columns.filter(|name| name.starts_with(char::is_alphabetic)).collect_vec();
+        let templates = [way.create, way.fill, way.filled, way.then].into_iter().flatten().copied();
+        let mut own = templates
+            .chain(way.verify.into_iter().flat_map(<[_; 2]>::from))
+            .filter_map(|template| fill(template, self.salt, &|_| Some("_".to_owned())));
+        own.any(|sql| {
+            let unquoted = sql.split('\'').step_by(2);
+            unquoted
+                .flat_map(|part| part.split(|c: char| !c.is_alphanumeric() && c != '_'))
+                .any(|word| columns.iter().any(|column| column == word))
+        })
     }
 
     pub fn word(&self, name: &str) -> Option<String> {

@@ -52,6 +52,19 @@ fn sqlite_takes_each_of_its_ways_and_gives_the_same_answer() {
 }
 
 #[test]
+fn a_column_called_rowid_misleads_no_way() {
+    let mut tester = Tester::connect(&sqlite(), Latitude::of(&sqlite())).unwrap();
+    let rows = [0, 0, 7].map(|it| vec![Value::from(it)]).into();
+    let tables = vec![Table::new("r", vec![Column::new("\"rowid\"", Type::Integer)], rows)];
+    let setup = Setup { tables, ..Setup::default() };
+    let case = Case::new(setup.into(), "SELECT * FROM r".to_owned()).unwrap();
+    for way in sqlite().dialect().ways.concat() {
+        let fate = tester.test_by(&Otherwise::check(vec![Drawn { way, salt: 0 }]), &case).unwrap();
+        assert!(matches!(fate, Fate::Passed(_)), "{}", way.name);
+    }
+}
+
+#[test]
 fn a_planted_bug_shows_under_its_way_alone() {
     for (name, bug) in [
         ("a dropped column", ["DROP COLUMN gone", "DROP COLUMN gone; DELETE FROM r"]),

@@ -115,7 +115,7 @@ impl Stepper<'_> {
         self.stored += 1;
         *part = reading(&table);
         let name = match cte {
-            Some(cte) => format!("the CTE {}", cte.alias.name),
+            Some(cte) => format!("the CTE `{}`", cte.alias.name.value),
             None => format!(
                 "the subquery ({})",
                 console::truncate_str(&written.body.to_string(), 40, "…")

@@ -134,6 +134,8 @@ impl Finding {
         };
         let expected = self.expected.as_deref().map_or("an error".to_owned(), rows);
         let got = self.got.as_deref().map(rows).or(self.message.clone()).unwrap_or_default();
+        let is_retyped = self.got.is_some() && self.got == self.expected;
+        let got = if is_retyped { "the same, in another type".to_owned() } else { got };
         let mut lines = vec![format!("Expected: {expected}"), format!("Got:      {got}")];
         lines.extend(self.reasons());
         lines

@@ -47,7 +47,7 @@ fn the_oracle_judges_each_step_on_the_engines_rows() {
     Workspace::new()
         .run(&["shrink", "-c", script, "-e", "sqlite"])
         .expect(0, "gives the right answer, 1 row. It was judged step by step")
-        .expect(0, "The oracle judged the main query. Not checked by the oracle: the CTE c");
+        .expect(0, "The oracle judged the main query. Not checked by the oracle: the CTE `c`");
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_contradiction_names_its_step() {
     let query = "WITH c AS (SELECT a FROM t WHERE trouble(b)) SELECT COUNT(*) FROM c";
     dir.run(&["shrink", "-c", &[TABLE, query].concat(), "-e", engine])
         .expect(1, "contradicts itself on a condition's true, false and NULL parts")
-        .expect(1, "The first step that goes wrong is the CTE c.");
+        .expect(1, "The first step that goes wrong is the CTE `c`.");
 }
 
 #[test]

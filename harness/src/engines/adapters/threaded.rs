@@ -98,6 +98,11 @@ impl Engine for Threaded {
         self.call(move |engine| engine.run(&sql))?
     }
 
+    fn run_with(&mut self, sql: &str, parameters: &[i64]) -> Result<Answer, Failure> {
+        let (sql, parameters) = (sql.to_owned(), parameters.to_vec());
+        self.call(move |engine| engine.run_with(&sql, &parameters))?
+    }
+
     fn reset(&mut self) -> bool {
         self.call(|engine| engine.reset()).unwrap_or(false)
     }

@@ -53,6 +53,8 @@ pub(super) struct Disguise<'n> {
     pub possible: Vec<usize>,
     /// Whether a computed value has to be given its collation again.
     pub is_collated: bool,
+    /// The functions that would compare stand-ins without their collation.
+    pub heedless: &'n [&'n str],
     /// Whether an integer may have been cast to BIGINT on its way.
     pub is_wide: bool,
     pub tables: Vec<Relation>,
@@ -247,8 +249,9 @@ impl Disguise<'_> {
     }
 
     fn call(&mut self, call: &mut Function) -> Option<Kind> {
-        let [chooses, picks, counts] = [&CHOOSERS[..], &PICKERS, &["COUNT", "GROUPING"]]
-            .map(|names| syntax::is_named(call, names));
+        let [is_heedless, chooses, picks, counts] =
+            [self.heedless, &CHOOSERS, &PICKERS, &["COUNT", "GROUPING"]]
+                .map(|names| syntax::is_named(call, names));
         let mut arguments = Vec::new();
         match &mut call.args {
             FunctionArguments::List(list) if list.clauses.is_empty() => {
@@ -280,7 +283,7 @@ impl Disguise<'_> {
             self.plain([arguments.remove(1)])?;
         }
         match () {
-            () if chooses || picks => self.meeting(arguments),
+            () if (chooses || picks) && !is_heedless => self.meeting(arguments),
             () if counts => self.keys(arguments),
             () => self.plain(arguments),
         }

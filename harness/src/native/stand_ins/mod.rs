@@ -121,6 +121,7 @@ impl StandIns {
             numbers: &self.numbers,
             possible,
             is_collated: self.ladder.ty.collation.is_some(),
+            heedless: &self.ladder.ty.unheeded_by,
             is_wide: text.contains("AS BIGINT"),
             tables: setup.tables.iter().map(relation).collect(),
             ..Disguise::default()

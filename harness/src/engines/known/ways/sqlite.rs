@@ -188,13 +188,13 @@ pub const WAYS: &[Way] = &[
     Way {
         first: &["PRAGMA auto_vacuum = {NONE|FULL|INCREMENTAL}"],
         create: &[
-            "CREATE TABLE {id}_ballast (k TEXT PRIMARY KEY, b BLOB)",
+            "CREATE TABLE {id}_ballast (k TEXT PRIMARY KEY, filler BLOB)",
             "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 60) INSERT INTO {id}_ballast SELECT printf('%d%300d', i * 37 % 61, i), zeroblob(i * 97) FROM n",
             "CREATE TABLE {table} ({definition})",
         ],
         then: &[
             "DELETE FROM {id}_ballast WHERE rowid % {2|3|7} > 0",
-            "{DROP TABLE {id}_ballast|UPDATE {id}_ballast SET b = k}",
+            "{DROP TABLE {id}_ballast|UPDATE {id}_ballast SET filler = k}",
         ],
         last: &["{PRAGMA incremental_vacuum|VACUUM}"],
         verify: Some(("PRAGMA {integrity_check|quick_check}", "SELECT 'ok'")),
