@@ -52,6 +52,10 @@ impl Dialect for Backslash {
         c == '`' || c == '"' && *self != Backslash::AsInMySql
     }
 
+    fn supports_hash_comment(&self) -> bool {
+        *self == Backslash::AsInMySql
+    }
+
     fn requires_single_line_comment_whitespace(&self) -> bool {
         *self == Backslash::AsInMySql
     }

@@ -19,7 +19,7 @@ fn sides(case: &Case, answer: &Answer) -> Vec<Sides> {
         |name: &&String| names.iter().filter(|other| other.eq_ignore_ascii_case(name)).count() == 1;
     let sides = |name: &String| {
         let column = match case.setup.grammar {
-            Grammar::Spark => format!("d.`{}`", name.replace('`', "``")),
+            Grammar::Spark | Grammar::MySql => format!("d.`{}`", name.replace('`', "``")),
             _ => format!("d.\"{}\"", name.replace('"', "\"\"")),
         };
         // A row value may be neither NULL nor NOT NULL.
