@@ -119,6 +119,14 @@ impl<'t> Table<'t> {
                 _ => "; the line before it has fewer fields, so a value may need quotes",
             }
         );
+        if let [first, second, rest @ ..] = &sample[titles..] {
+            ensure!(
+                !may_be_a_title(first, second, rest),
+                "line {} and line {} may each hold the columns' names; delete the one that does not",
+                line(first),
+                line(second)
+            );
+        }
         Ok(Self { text, separator, titles, header: header.clone() })
     }
 
@@ -151,6 +159,20 @@ impl<'t> Table<'t> {
         }
         Ok(())
     }
+}
+
+/// A title with separators in it looks like a header, but for a second line of words above numbers.
+fn may_be_a_title(first: &StringRecord, second: &StringRecord, rest: &[StringRecord]) -> bool {
+    let is_typed = |at: &usize| {
+        let values = rest.iter().filter_map(|row| row.get(*at)).map(Guess::of);
+        !matches!(values.fold(Guess::Nothing, Guess::and), Guess::Text | Guess::Nothing)
+    };
+    let is_prose = |row: &StringRecord| row.iter().any(|value| value.starts_with(' '));
+    // Above one column of numbers, a word may as well stand for a missing one.
+    let enough = if is_prose(first) && !is_prose(second) { 1 } else { 2 };
+    second.iter().all(|name| Guess::of(name) == Guess::Text)
+        && second.iter().all_unique()
+        && (0..second.len()).filter(is_typed).count() >= enough
 }
 
 /// Those that are not empty.
