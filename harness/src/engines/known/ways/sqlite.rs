@@ -181,7 +181,7 @@ pub const WAYS: &[Way] = &[
     },
     Way {
         then: &[
-            "UPDATE {table} SET {integer} = (SELECT atom FROM json_{tree|each}({json|jsonb}_patch('[]', json_array({integer}))) WHERE key = 0)",
+            "UPDATE {table} SET {integer} = (SELECT atom FROM json_{tree|each}({json|jsonb}_patch('[]', json_array({table}.{integer}))) WHERE key = 0)",
         ],
         ..Way::named("values that went through JSON")
     },
