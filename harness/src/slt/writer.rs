@@ -114,7 +114,10 @@ impl Writer {
             rows.sort();
         }
         let hash = hash_of(rows.iter().flatten().map(String::as_str));
-        self.record(&header(types, ordered), sql, Some(&format!("{hash}\n")), needs_escapes(sql))
+        // The stock runner hashes an answer only under a threshold.
+        self.line("hash-threshold 1").blank_line();
+        self.record(&header(types, ordered), sql, Some(&format!("{hash}\n")), needs_escapes(sql));
+        self.line("hash-threshold 0").blank_line()
     }
 
     /// A query whose rows have only to be those of the others that are written so.
