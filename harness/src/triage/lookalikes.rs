@@ -29,9 +29,11 @@ const SEED: u64 = u64::MAX;
 /// mutant gets wrong, and of those that it gets right.
 const WRONG_WITNESSES: usize = 10;
 const RIGHT_WITNESSES: usize = 300;
-/// How many are enough if the search for them ends first.
+/// How many are enough once so many cases have been searched.
 const LEAST_WITNESSES: usize = 2;
-const MOST_CASES: u64 = 3000;
+const CASES_FOR_ALL: usize = 3000;
+/// The rarest mutants are wrong once in several thousand cases.
+const MOST_CASES: u64 = 30_000;
 /// A search that can only add a sentence to a finding gets one part in so many of the time left.
 const SHARE_FOR_A_SENTENCE: u32 = 200;
 
@@ -205,11 +207,15 @@ impl Mutants {
         let count = if mutant.profile == generate::Profile::Large { count / 3 } else { count };
         let stretches = (0..MOST_CASES / STRETCH).map(|index| mutant.profile.stretch(SEED, index));
         let (mut asked, mut followed) = (0, 0);
-        for case in stretches.flat_map(|stretch| stretch.cases()).flatten().filter(Case::is_quick) {
-            if followed == count || asked == 4 * count || tester.must_stop() || is_late() {
+        for (searched, case) in stretches.flat_map(|it| it.cases()).flatten().enumerate() {
+            let enough = if searched < CASES_FOR_ALL { count } else { LEAST_WITNESSES };
+            if followed >= enough || asked == 4 * count || tester.must_stop() || is_late() {
                 break;
             }
-            let Some(expected) = tester.oracle.decide(&case) else { continue };
+            let Some(expected) = case.is_quick().then(|| tester.oracle.decide(&case)).flatten()
+            else {
+                continue;
+            };
             if self.is_wrong(mutant, &case, &expected)? != wrong {
                 continue;
             }
