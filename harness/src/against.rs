@@ -31,7 +31,8 @@ impl Check for Changed {
     }
 
     fn pose(&self, tester: &mut Tester, case: &Case) -> Result<Verdict> {
-        let (is_one_engine, theirs) = (tester.is_against_itself(), for_the_other(tester, case));
+        let is_one_engine = tester.is_against_itself();
+        let theirs = for_the_other(case, is_one_engine);
         let Some(other) = tester.other.as_mut().filter(|_| !case.is_change()) else {
             return Ok(Verdict::Inapplicable);
         };
@@ -222,17 +223,33 @@ fn is_worded_alike(one: &Failure, other: &Failure) -> bool {
 }
 
 /// Another engine gets a case without this one's own SQL.
-fn for_the_other(tester: &Tester, case: &Case) -> Case {
-    if tester.is_against_itself() { case.clone() } else { case.without_settings() }
+fn for_the_other(case: &Case, has_own_sql: bool) -> Case {
+    if has_own_sql { case.clone() } else { case.without_settings() }
 }
 
-/// The same check on the other build.
+/// The same check on the other build. If that only lacks a setting or a way, it may well have the bug.
 fn on_the_other(tester: &mut Tester, ours: &Failing) -> Result<Option<Failing>> {
-    let Failing { case, expected, .. } = ours;
-    let (is_one_engine, case) = (tester.is_against_itself(), for_the_other(tester, case));
+    let Failing { case, expected, reply } = ours;
+    let is_one_engine = tester.is_against_itself();
+    let theirs = attempt_on_the_other(tester, ours, is_one_engine)?;
+    let may_lack_a_setting = is_one_engine
+        && (expected.asked.is_some() || !case.setup.settings.is_empty())
+        && tester.target.is_wrong(reply, expected)
+        && standing_of(tester, ours, theirs.as_ref()) == Standing::Refuses;
+    let plain = may_lack_a_setting.then(|| attempt_on_the_other(tester, ours, false));
+    let plain = plain.transpose()?.flatten();
+    Ok(plain.filter(|it| standing_of(tester, ours, Some(it)) < Standing::Refuses).or(theirs))
+}
+
+fn attempt_on_the_other(
+    tester: &mut Tester,
+    Failing { case, expected, .. }: &Failing,
+    has_own_sql: bool,
+) -> Result<Option<Failing>> {
+    let case = for_the_other(case, has_own_sql);
     let Some(mut other) = tester.other.take() else { return Ok(None) };
     let attempt = if let Basis::Vote = expected.basis {
-        let asked = expected.asked.clone().filter(|_| is_one_engine);
+        let asked = expected.asked.clone().filter(|_| has_own_sql);
         let expected = Box::new(Expected { asked, reply: None, ..Expected::clone(expected) });
         other.ask(&case, &expected).map(|reply| Some(Failing { case, expected, reply }))
     } else {

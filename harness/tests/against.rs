@@ -6,6 +6,7 @@ use recount::{Answer, Engine, Failure, Fuzz, Profile, Target};
 use recount_engine::Database;
 
 use crate::fuzz::{findings, summary};
+use crate::fuzz_native::planted;
 use crate::workspace::{RECOUNT, Workspace};
 
 /// Each reads the first text as the second.
@@ -41,6 +42,14 @@ fn old_bugs_are_counted_and_fail_nothing() {
     assert!(summary(&dir, "out")["old"].as_u64() > Some(0));
     gate(&dir, &build(&[]), &build(OLD)).run().unwrap();
     assert!(summary(&dir, "out")["fixed"].as_u64() > Some(0));
+}
+
+#[test]
+fn an_old_bug_is_not_new_for_a_way_that_the_old_build_lacks() {
+    let dir = Workspace::new();
+    let [new, old] = [" <= ", " <= |ANALYZE|PRAGMA|WITHOUT ROWID"].map(|it| planted(it, " < "));
+    gate(&dir, &new, &old).profile(Profile::Query).cases(1000).run().unwrap();
+    assert!(summary(&dir, "out")["old"].as_u64() > Some(0));
 }
 
 #[test]
