@@ -155,7 +155,7 @@ fn remarks(Failing { expected, reply, .. }: &Failing, spec: &EngineSpec) -> Vec<
         remarks.push(format!("A column's type was {before}, and is now {now}."));
     }
     if expected.is_count && expected.rows.is_some() && reply.is_ok() {
-        remarks.push("It miscounts the rows that it changes.".to_owned());
+        remarks.push("It changes other rows than it should, or miscounts them.".to_owned());
     }
     if expected.follows_a_violation {
         remarks
