@@ -221,7 +221,7 @@ impl Target {
             (Err(failure), Basis::Law(_) | Basis::None) if failure.kind == FailureKind::Hang => {
                 Err(Failure::because(Reason::TooSlow, TOO_SLOW))
             }
-            (failure, _) => failure,
+            (Err(failure), _) => Err(excused(&case.setup, failure)),
         })
     }
 

@@ -29,6 +29,8 @@ pub(super) struct Facts {
     pub grammar: Grammar,
     /// An integer and a text come first.
     pub types: Vec<OwnType>,
+    /// The query that lists the names of the types that have an order and take no parameter.
+    pub listed_types: Option<&'static str>,
     /// The query that lists the pure functions: a row for each signature, with the name and the
     /// types of the parameters joined by `|`, or NULL if they are not known.
     pub catalog: Option<&'static str>,
@@ -119,6 +121,7 @@ impl Facts {
         let list = || value.split(" ; ").flat_map(|part| part.split(" ;\n")).map(str::trim);
         match (key, self.types.last_mut()) {
             ("catalog", _) => self.catalog = Some(value),
+            ("listed types", _) => self.listed_types = Some(value),
             ("impure", _) => self.impure = Some(pattern(value)),
             ("opaque", _) => {
                 self.opaque = list().collect_tuple().map(|(names, call)| (pattern(names), call))
@@ -166,6 +169,10 @@ pub(super) fn pattern(names: &str) -> Regex {
 }
 
 impl OwnType {
+    pub fn with_values(declared: &'static str, values: &[&'static str]) -> Self {
+        Self { declared, plain: values.into(), ..Self::default() }
+    }
+
     /// Its kind, by which findings are grouped and `--focus` finds it.
     pub fn name(&self) -> String {
         let bare = self.declared.strip_prefix("Nullable(").unwrap_or(self.declared);

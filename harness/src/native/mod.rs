@@ -9,6 +9,7 @@ mod functions;
 mod promise;
 mod stand_ins;
 mod trips;
+mod types;
 mod wordings;
 
 use std::sync::{Arc, OnceLock};
@@ -21,6 +22,7 @@ use self::functions::Caller;
 use self::functions::catalog::{self, Function};
 pub(crate) use self::promise::promised;
 use self::stand_ins::{Ladder, StandIns};
+use self::types::KnownType;
 use self::wordings::Reworded;
 use crate::check::oracle::Verdict;
 use crate::check::target::Target;
@@ -63,8 +65,7 @@ enum Turn {
 /// What the jobs of a run have learnt of its engine.
 pub(crate) struct Native {
     facts: &'static Facts,
-    /// One for each type.
-    ladders: Vec<OnceLock<Ladder>>,
+    types: OnceLock<Vec<KnownType>>,
     functions: OnceLock<Vec<Function>>,
 }
 
@@ -85,12 +86,7 @@ struct Draw<'a> {
 impl Native {
     /// `None` for an engine whose dialect is not known. The engine is asked nothing yet.
     pub fn of(spec: &EngineSpec) -> Option<Self> {
-        Facts::of(spec).map(Self::with)
-    }
-
-    fn with(facts: &'static Facts) -> Self {
-        let ladders = facts.types.iter().map(|_| OnceLock::new()).collect();
-        Self { facts, ladders, functions: OnceLock::new() }
+        Some(Self { facts: Facts::of(spec)?, types: OnceLock::new(), functions: OnceLock::new() })
     }
 
     /// The trials of a profile's stretch, if it is a native one.
@@ -146,7 +142,7 @@ impl Native {
     /// Each function, type and wording: its turn, its place among those, and its name.
     fn subjects(&self, target: &mut Target) -> Result<Vec<(Turn, usize, String)>> {
         let functions = self.functions(target)?.iter().map(|it| it.name.clone()).collect_vec();
-        let types = self.facts.types.iter().map(|it| it.name()).collect();
+        let types = self.types(target)?.iter().map(|it| it.own.name()).collect();
         let wordings = self.facts.wordings.iter().map(|it| it.name.to_owned()).collect();
         let all = [(Turn::Calls, functions), (Turn::Type, types), (Turn::Wording, wordings)];
         let numbered = |(turn, names): (Turn, Vec<String>)| {
@@ -162,6 +158,10 @@ impl Native {
         Ok(subjects.first().map(|it| (it.0, places(it.0))))
     }
 
+    fn types(&self, target: &mut Target) -> Result<&[KnownType]> {
+        learnt(&self.types, || types::read(self.facts, target)).map(Vec::as_slice)
+    }
+
     fn functions(&self, target: &mut Target) -> Result<&[Function]> {
         learnt(&self.functions, || catalog::read(self.facts, target)).map(Vec::as_slice)
     }
@@ -169,7 +169,7 @@ impl Native {
 
 impl Draw<'_> {
     fn turn(&mut self, turn: Turn) -> Result<Vec<Trial>> {
-        let Native { facts, ladders, .. } = self.native;
+        let facts = self.native.facts;
         let ladder = match turn {
             Turn::Calls => return self.calls(),
             // Trips are too few for a turn of their own.
@@ -188,12 +188,12 @@ impl Draw<'_> {
                 return Ok(self.generated(Profile::Subquery, check, Reworded::fitted));
             }
             Turn::Type => {
-                let Some(at) = self.in_turn(self.round, ladders.len()) else {
+                let types = self.native.types(self.target)?;
+                let Some(at) = self.in_turn(self.round, types.len()) else {
                     return Ok(Vec::new());
                 };
-                let confirm =
-                    || Ladder::unconfirmed(facts, &facts.types[at]).confirmed(self.target);
-                let ladder = learnt(&ladders[at], confirm)?.clone();
+                let confirm = || Ladder::unconfirmed(facts, types[at].own).confirmed(self.target);
+                let ladder = learnt(&types[at].ladder, confirm)?.clone();
                 // Engines have few bugs in comparing such values, so it often gives way to another.
                 let gives_way = ladder.is_plain() && self.only.is_empty() && self.dice.chance(60);
                 (!gives_way).then_some(ladder)
@@ -209,7 +209,8 @@ impl Draw<'_> {
         let is_free = goal.is_empty() || goal.native.is_some();
         if is_free && self.dice.chance(50) {
             let setup = self.probe.stretch(Profile::Subquery, self.seed, self.index).setup;
-            return Ok(under(check.drill(&mut self.dice, setup.settings.clone()), check));
+            let cases = check.drill(&mut self.dice, self.probe, setup.settings.clone());
+            return Ok(under(cases, check));
         }
         let part = if is_free { self.dice.weighted(&parts) } else { Profile::Query };
         Ok(self.generated(part, check, StandIns::fitted))

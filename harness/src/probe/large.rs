@@ -1,7 +1,5 @@
 //! Fits the large profile's cases to a target.
 
-use std::sync::Arc;
-
 use anyhow::{Result, ensure};
 use recount_engine::{Type, Value};
 use sqlparser::ast::Statement;
@@ -85,18 +83,27 @@ impl Prober<'_> {
 impl Probe {
     /// That stretch of a profile, if it is one of large tables.
     pub(super) fn large_stretch(&self, profile: Profile, seed: u64, index: u64) -> Option<Stretch> {
-        let (fit, mut dice) = (&self.large, Dice::new(seed, "large", index));
-        let series = fit.series?;
+        let mut dice = Dice::new(seed, "large", index);
         let most_rows = match profile {
+            _ if self.large.series.is_none() => return None,
             Profile::Large => large::MOST_ROWS,
-            Profile::All if dice.below(if fit.is_slow { RARITY.1 } else { RARITY.0 }) == 0 => {
-                MOST_ROWS_IN_A_MIX
-            }
+            Profile::All if dice.below(self.rarity_of_large()) == 0 => MOST_ROWS_IN_A_MIX,
             _ => return None,
         };
         let mut stretch = large::stretch(Dice::new(seed, "cases", index), most_rows);
-        let setup = Arc::make_mut(&mut stretch.setup);
-        *setup = setup.with_series(series);
+        stretch.setup = self.at_size(&stretch.setup, &mut dice)?.into();
+        Some(stretch)
+    }
+
+    /// Among small ones, one stretch in so many is to be large.
+    pub fn rarity_of_large(&self) -> usize {
+        if self.large.is_slow { RARITY.1 } else { RARITY.0 }
+    }
+
+    /// A database with recipes, fitted to the target and with settings, if the target can fill one.
+    pub fn at_size(&self, setup: &Setup, dice: &mut Dice) -> Option<Setup> {
+        let fit = &self.large;
+        let mut setup = setup.with_series(fit.series?);
         if self.forbidden.all.contains(Feature::Parquet) {
             setup.tables.iter_mut().for_each(|table| table.files = None);
         }
@@ -115,6 +122,6 @@ impl Probe {
             others.map(|it| (it, percent)).chain(fit.settings.iter().map(|it| (it, 2 * percent)));
         let chosen = weighted.filter(|(_, percent)| dice.chance(*percent)).map(|(it, _)| *it);
         setup.settings = super::statements_of(chosen);
-        Some(stretch)
+        Some(setup)
     }
 }

@@ -104,7 +104,7 @@ impl Probe {
         }
         let dialect = target.spec().dialect();
         let mut prober = Prober::new(target);
-        if profile.includes(Profile::Large) {
+        if profile.includes(Profile::Large) || profile == Profile::Native {
             probe.large = prober.fit(profile)?;
         }
         if ![Profile::Large, Profile::Parquet].contains(&profile) {

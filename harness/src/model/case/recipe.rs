@@ -1,6 +1,6 @@
 //! Many rows from a few words: each value is a function of its row's number, `i`.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -48,6 +48,8 @@ pub(crate) enum Shape {
     Cycle(i64),
     /// Rising in runs of that length.
     Runs(i64),
+    /// Runs of the first length, whose values go round below the second number.
+    Rounds(i64, i64),
     /// Below that bound, in no order.
     Scattered(i64),
     /// Rising, with each value up to that far from its place.
@@ -77,10 +79,20 @@ impl Recipe {
 
     /// The query that gives the rows.
     pub fn query(&self, columns: &[Column]) -> String {
+        self.query_through(columns, |_, value| value)
+    }
+
+    /// The same with an expression around each value, which is given the place of its column.
+    pub fn query_through(
+        &self,
+        columns: &[Column],
+        around: impl Fn(usize, String) -> String,
+    ) -> String {
         // DataFusion takes no two items that it would name alike.
-        let item =
-            |(it, column): (&Pattern, &Column)| format!("{} AS {}", it.sql(column), column.name);
-        let values = self.patterns.iter().zip(columns).map(item);
+        let item = |(at, (it, column)): (usize, (&Pattern, &Column))| {
+            format!("{} AS {}", around(at, it.sql(column)), column.name)
+        };
+        let values = self.patterns.iter().zip(columns).enumerate().map(item);
         let (values, first, last) =
             (values.collect_vec().join(", "), self.numbers.start(), self.numbers.end());
         match self.series {
@@ -224,11 +236,21 @@ impl Shape {
             Self::Falling(from) => format!("{from} - i"),
             Self::Cycle(length) => format!("i % {length}"),
             Self::Runs(length) => format!("i - i % {length}"),
+            Self::Rounds(length, bound) => format!("(i - i % {length}) % {bound}"),
             Self::Scattered(bound) => format!("i * {SCATTER} % {bound}"),
             Self::NearlySorted(reach) => format!("i + i * {SCATTER} % {reach}"),
             Self::Skewed(length) => format!("CASE WHEN i % 10 > 0 THEN 1 ELSE i % {length} END"),
             Self::Outlier(row) => format!("CASE WHEN i = {row} THEN 999999 ELSE i % 7 END"),
             Self::Bend(row) => format!("CASE WHEN i > {row} THEN i ELSE 0 END"),
+        }
+    }
+
+    /// The values among which it stays, however many rows there are.
+    pub fn bounds(self) -> Option<Range<i64>> {
+        match self {
+            Self::Constant => Some(1..2),
+            Self::Cycle(end) | Self::Rounds(_, end) | Self::Skewed(end) => Some(0..end),
+            _ => None,
         }
     }
 
@@ -239,6 +261,7 @@ impl Shape {
             Self::Falling(from) => from - i,
             Self::Cycle(length) => i % length,
             Self::Runs(length) => i - i % length,
+            Self::Rounds(length, bound) => (i - i % length) % bound,
             Self::Scattered(bound) => i * SCATTER % bound,
             Self::NearlySorted(reach) => i + i * SCATTER % reach,
             Self::Skewed(_) if i % 10 > 0 => 1,
@@ -262,7 +285,7 @@ mod tests {
         #[rustfmt::skip]
         let shapes = [
             Rising, Constant, Falling(9), Cycle(4), Runs(5), Scattered(11), NearlySorted(3),
-            Skewed(7), Outlier(6), Bend(12),
+            Skewed(7), Outlier(6), Bend(12), Rounds(4, 3),
         ];
         let columns = (0..shapes.len()).map(|at| Column::new(&format!("c{at}"), Type::Integer));
         let (columns, patterns) = (columns.collect_vec(), shapes.map(Pattern::of));

@@ -10,9 +10,13 @@ use recount_engine::{Type, Value};
 
 use super::StandIns;
 use crate::generate::STRETCH;
-use crate::model::case::{Case, Column, Setup, Table};
+use crate::model::case::{Case, Column, Nulls, Pattern, Recipe, Series, Setup, Shape, Table};
 use crate::model::sql::{Grammar, Sql};
+use crate::probe::Probe;
 use crate::support::Dice;
+
+/// So many times as often as other stretches of a mix, these have a large table.
+const LARGE_DRILLS: usize = 5;
 
 /// `~` stands for any comparison, `#` for any number, and `^` for any direction.
 const QUERIES: [&str; 46] = [
@@ -67,13 +71,16 @@ const QUERIES: [&str; 46] = [
 ];
 
 impl StandIns {
-    pub fn drill(&self, dice: &mut Dice, settings: Vec<String>) -> Vec<Case> {
+    /// On small tables with these settings, or now and then with a large one.
+    pub fn drill(&self, dice: &mut Dice, probe: &Probe, settings: Vec<String>) -> Vec<Case> {
         let tables = ["r", "s"].map(|name| self.full_table(dice, name)).into();
         let indexes = ["CREATE INDEX r_a ON r (a)", "CREATE INDEX s_a ON s (a, b)"].into_iter();
         let statements = indexes.filter(|_| dice.chance(20)).map(|it| Sql::read(it, Grammar::Ours));
         let setup =
             Setup { settings, tables, statements: statements.collect(), ..Setup::default() };
-        let setup = Arc::new(self.fitted(&setup));
+        let is_large = dice.below(probe.rarity_of_large()) < LARGE_DRILLS;
+        let large = is_large.then(|| probe.at_size(&self.enlarged(dice, &setup)?, dice)).flatten();
+        let setup = Arc::new(self.fitted(&large.unwrap_or(setup)));
         let mut left = QUERIES.to_vec();
         let case = |_| {
             let query = left.swap_remove(dice.below(left.len()));
@@ -99,6 +106,24 @@ impl StandIns {
         Table::new(name, ["a", "b"].map(|name| Column::new(name, Type::Integer)).into(), rows)
     }
 
+    /// With thousands of rows in one of the tables, if there are numbers enough to vary.
+    fn enlarged(&self, dice: &mut Dice, setup: &Setup) -> Option<Setup> {
+        let end = (0..).find(|number| !self.numbers.contains(number)).filter(|end| *end > 2)?;
+        let mut pattern = || {
+            let length = dice.pick(&[11, 101, 1031, 2053]);
+            let rounds = Shape::Rounds(length, end);
+            let nulls = [None, None, Some(Nulls::OneIn(length)), Some(Nulls::Stretches(length))];
+            let shape = dice.pick(&[rounds, rounds, Shape::Cycle(end), Shape::Skewed(end)]);
+            Pattern { nulls: dice.pick(&nulls), ..Pattern::of(shape) }
+        };
+        let patterns = vec![pattern(), pattern()];
+        let numbers = 1..=dice.pick(&[2100, 2100, 4200, 8300]);
+        let mut setup = setup.clone();
+        setup.tables[dice.pick(&[0, 0, 1])].recipe =
+            Some(Recipe { numbers, patterns, series: Series::Recursion });
+        Some(setup)
+    }
+
     fn filled_in(&self, dice: &mut Dice, query: &str) -> String {
         let word = |letter| match letter {
             '~' => dice.pick(&["=", "<>", "<", "<=", ">", ">="]).to_owned(),
@@ -107,5 +132,38 @@ impl StandIns {
             _ => letter.to_string(),
         };
         query.chars().map(word).join("")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::Check;
+    use crate::check::tester::Fate;
+    use crate::engines::{EngineOptions, EngineSpec};
+    use crate::native::facts::Facts;
+    use crate::native::stand_ins::Ladder;
+
+    #[test]
+    fn a_large_table_has_each_spelling_and_gives_the_answer_on_integers() {
+        let spec = EngineSpec::parse("sqlite", EngineOptions::default()).unwrap();
+        let (mut tester, facts) = (Probe::tester(&spec).unwrap(), Facts::of(&spec).unwrap());
+        let ty = facts.types.iter().find(|ty| ty.collation == Some("NOCASE")).unwrap();
+        let ladder = Ladder::unconfirmed(facts, ty).confirmed(&mut tester.target).unwrap();
+        let dice = &mut Dice::new(1, "test", 0);
+        let check = StandIns::new(dice, ladder).unwrap();
+        let table = Table { rows: Vec::new(), ..check.full_table(dice, "r") };
+        let small = Setup { tables: vec![table.clone(), table], ..Setup::default() };
+        let mut setup = check.enlarged(dice, &small).unwrap();
+        setup.tables.retain(|table| table.recipe.is_some());
+        let query = "SELECT r.a, COUNT(*) AS v1 FROM r GROUP BY r.a";
+        let case = Case::new(setup.into(), query.to_owned()).unwrap();
+        let check: Arc<dyn Check> = Arc::new(check);
+        let Fate::Passed(expected) = tester.test_by(&check, &case).unwrap() else {
+            panic!("{case}")
+        };
+        let counts = "SELECT COUNT(DISTINCT a COLLATE BINARY) > COUNT(DISTINCT a) FROM r";
+        let answer = tester.target.run_on(&expected.asked.unwrap().setup, counts).unwrap();
+        assert_eq!(answer.unwrap().rows, [[Value::Integer(1)]]);
     }
 }

@@ -11,7 +11,7 @@ use super::exprs::{COLLATION, NULL, TYPE, VALUE};
 use crate::check::compare::Rows;
 use crate::check::target::Target;
 use crate::engines::EngineSpec;
-use crate::model::case::{Column, Setup, Storage, Table};
+use crate::model::case::{Column, Setup, Storage, Table, literal};
 use crate::model::sql::Sql;
 use crate::native::facts::{Facts, OwnType};
 
@@ -93,7 +93,7 @@ impl Ladder {
         let mut rows = (0..count).map(|at| vec![(at as i64).into(), cell(at, 0)]).collect_vec();
         rows.push(vec![(-1).into(), Value::Null]);
         let columns = ["n", "v"].map(|name| Column::new(name, Type::Integer));
-        let statements = self.table(Table::new("r", columns.into(), rows), &[false, true]);
+        let statements = self.table(Table::new("r", columns.into(), rows), &[false, true], &[]);
         let setup = Arc::new(self.setup(target.spec(), statements));
         let branches = (0..count).map(|at| format!("WHEN {VALUE}{at} THEN {at}")).join(" ");
         let test = |(op, sign)| {
@@ -124,8 +124,12 @@ impl Ladder {
         self.rungs.iter().all(|rung| matches!(rung[..], [only] if !only.contains(['[', '{', '('])))
     }
 
-    /// The statements that make a table, whose `own` columns hold [`cell`]s.
-    pub(super) fn table(&self, mut table: Table, own: &[bool]) -> Vec<String> {
+    /// The statements that make a table, whose `own` columns hold [`cell`]s. Its recipe still gives
+    /// `numbers`, of which there is one for each rung.
+    pub(super) fn table(&self, mut table: Table, own: &[bool], numbers: &[i64]) -> Vec<String> {
+        let stand_in =
+            |at: usize, value| if own[at] { self.in_place_of(value, numbers) } else { value };
+        let made = table.recipe.take().map(|it| it.query_through(&table.columns, stand_in));
         let mut items = Vec::new();
         for (column, &is_own) in table.columns.iter_mut().zip(own) {
             let name = &column.name;
@@ -149,7 +153,25 @@ impl Ladder {
                 table.name
             ));
         }
-        table.sql(Storage::Memory).into_iter().chain(view).collect()
+        let made = made.map(|rows| format!("INSERT INTO {} {rows}", table.name));
+        table.sql(Storage::Memory).into_iter().chain(made).chain(view).collect()
+    }
+
+    /// The stand-in for a value of a recipe, in a spelling that the row's number picks.
+    fn in_place_of(&self, value: String, numbers: &[i64]) -> String {
+        let branch = |(at, (number, rung)): (usize, (&i64, &Vec<_>))| {
+            let spelt = |pick| format!("WHEN {pick} THEN {}", literal(&cell(at, pick)));
+            let stand_in = match rung.len() {
+                1 => literal(&cell(at, 0)),
+                // No cycle is as long as 13, so each value gets each spelling.
+                count => format!("CASE i % 13 % {count} {} END", (0..count).map(spelt).join(" ")),
+            };
+            format!("WHEN {number} THEN {stand_in}")
+        };
+        format!(
+            "CASE {value} {} END",
+            numbers.iter().zip(&self.rungs).enumerate().map(branch).join(" ")
+        )
     }
 
     pub(super) fn setup(&self, spec: &EngineSpec, statements: Vec<String>) -> Setup {

@@ -19,7 +19,7 @@ use crate::check::oracle::Verdict;
 use crate::check::tester::Tester;
 use crate::check::{Check, Side, vote};
 use crate::engines::EngineSpec;
-use crate::model::case::{Case, Column, Constraint, Setup, Table};
+use crate::model::case::{Case, Column, Constraint, DatabaseFile, Setup, Shape, Table};
 use crate::model::sql::Sql;
 use crate::support::Dice;
 
@@ -83,12 +83,14 @@ impl StandIns {
 
     /// Which of a table's columns hold stand-ins.
     fn own_columns(&self, table: &Table) -> Vec<bool> {
-        let is_listed = table.files.is_none() && table.recipe.is_none();
-        let is_plain =
-            is_listed && !table.constraints.iter().any(|it| matches!(it, Constraint::Other(_)));
+        let is_plain = table.files.is_none()
+            && !table.constraints.iter().any(|it| matches!(it, Constraint::Other(_)));
         let fits = |value: &Value| value.is_null() || self.rung_of(value).is_some();
+        let stays = |shape: Shape| shape.bounds().is_some_and(|mut it| it.all(|n| fits(&n.into())));
         let is_own = |(at, column): (usize, _)| {
-            is_plain && may_stand_in(column) && table.rows.iter().all(|row| fits(&row[at]))
+            (is_plain && may_stand_in(column))
+                && table.rows.iter().all(|row| fits(&row[at]))
+                && table.recipe.iter().all(|recipe| stays(recipe.patterns[at].shape))
         };
         table.columns.iter().enumerate().map(is_own).collect()
     }
@@ -98,7 +100,7 @@ impl StandIns {
         self.numbers.binary_search(number).ok()
     }
 
-    /// It knows the tables. Unless data `changes`, no number can occur that is not written.
+    /// It knows the tables. Unless data `changes`, only numbers that are written or made can occur.
     fn disguise(&self, setup: &Setup, query: &str, changes: bool) -> Disguise<'_> {
         let relation = |table: &Table| {
             let kinds = self
@@ -114,8 +116,10 @@ impl StandIns {
         let written = cells.chain(words.filter_map(|word| word.parse().ok().map(Value::Integer)));
         let mut possible =
             written.filter_map(|it| self.rung_of(&it)).sorted().dedup().collect_vec();
-        if changes || possible.is_empty() {
-            possible = (0..if changes { self.numbers.len() } else { 1 }).collect();
+        if changes || setup.has_recipes() {
+            possible = (0..self.numbers.len()).collect();
+        } else if possible.is_empty() {
+            possible.push(0);
         }
         Disguise {
             numbers: &self.numbers,
@@ -156,7 +160,8 @@ impl StandIns {
         let (.., own) = last.get_or_insert_with(|| {
             let tables = setup.tables.iter().flat_map(|table| self.table(table));
             let own = self.ladder.setup(spec, tables.chain(later).collect());
-            (setup.clone(), changes, Setup { settings: setup.settings.clone(), ..own }.into())
+            let file = setup.file.map(|it| DatabaseFile { reopened_after: usize::MAX, ..it });
+            (setup.clone(), changes, Setup { settings: setup.settings.clone(), file, ..own }.into())
         });
         let query = self.ladder.in_own_words(spec, &query, self.salt);
         Some((Side { setup: own.clone(), query, ..Side::of(case) }, keeps_order))
@@ -174,7 +179,7 @@ impl StandIns {
                 }
             }
         }
-        self.ladder.table(table, &own)
+        self.ladder.table(table, &own, &self.numbers)
     }
 }
 
