@@ -1,5 +1,7 @@
 //! Decides what becomes of one case.
 
+mod timeouts;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
@@ -231,20 +233,6 @@ impl Tester {
     /// Ends all experiments, for an engine that is down.
     pub fn give_up(&mut self) {
         self.deadline = Some(Instant::now());
-    }
-
-    /// All hangs are one group, so only the 1st, 10th, 100th and so on get the full time limit.
-    /// One that then answers lengthens the wait for the rest.
-    fn follow_up_timeout(&mut self, case: &Case, expected: Box<Expected>) -> Result<Fate> {
-        self.timeouts += 1;
-        if self.timeouts != 10u64.pow(self.timeouts.ilog10()) {
-            return Ok(Fate::Unconfirmed);
-        }
-        let failing = self.confirm(case, expected)?;
-        if failing.as_ref().is_none_or(|failing| failing.kind() != Kind::Hang) {
-            self.timeouts = 0;
-        }
-        Ok(failing.map_or(Fate::Unconfirmed, Fate::Failed))
     }
 }
 
