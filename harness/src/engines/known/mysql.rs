@@ -4,8 +4,8 @@
 use enumset::enum_set;
 use recount_engine::doubt::Doubt;
 use sqlparser::ast::{
-    DataType, Expr, Function, GroupByExpr, Ident, LimitClause, OrderByExpr, OrderByKind,
-    OrderByOptions, OrderBySort, Query, SelectItem, SetExpr, WindowType,
+    DataType, Expr, Function, Ident, LimitClause, OrderByExpr, OrderByKind, OrderByOptions,
+    OrderBySort, Query, SelectItem, SetExpr, WindowType,
 };
 
 use super::ways::mysql as ways;
@@ -14,7 +14,6 @@ use crate::engines::adapters::mysql::Server;
 use crate::engines::description::{Client, Description, Off, Preset, Start, Switches};
 use crate::engines::spelling::Spelling;
 use crate::engines::spelling::rules::{self, Rule, verbatim};
-use crate::model::syntax;
 
 pub const MYSQL: Description = Description {
     name: "mysql",
@@ -89,7 +88,8 @@ pub const MYSQL: Description = Description {
             rules::WITHOUT_MATERIALIZED,
             Rule::Query(nulls_in_a_query),
             Rule::Query(offset_with_a_limit),
-            Rule::Query(|query| having_as_a_group(&mut query.body)),
+            // It would filter each row ("SELECT Statement").
+            rules::HAVING_AS_A_GROUP,
         ],
         ..Spelling::OURS
     }),
@@ -205,31 +205,6 @@ fn offset_with_a_limit(query: &mut Query) {
     if let Some(LimitClause::LimitOffset { limit: limit @ None, .. }) = &mut query.limit_clause {
         *limit = Some(verbatim(i64::MAX.to_string()));
     }
-}
-
-/// Without an aggregate or `GROUP BY`, its `HAVING` filters each row ("SELECT Statement").
-fn having_as_a_group(body: &mut SetExpr) {
-    match body {
-        SetExpr::SetOperation { left, right, .. } => {
-            [left, right].into_iter().for_each(|arm| having_as_a_group(arm))
-        }
-        SetExpr::Select(select) if matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty()) =>
-        {
-            let mut items =
-                select.projection.iter().filter_map(syntax::item_expr).chain(&select.having);
-            if let Some(condition) = select.having.as_ref().filter(|_| !items.any(has_an_aggregate))
-            {
-                select.having = Some(verbatim(format!("({condition}) AND COUNT(*) >= 0")));
-            }
-        }
-        _ => {}
-    }
-}
-
-fn has_an_aggregate(expr: &Expr) -> bool {
-    let mut found = matches!(expr, Expr::Function(call) if syntax::is_aggregate(call));
-    syntax::for_each_operand(expr, &mut |operand| found |= has_an_aggregate(operand));
-    found
 }
 
 #[cfg(test)]

@@ -3,10 +3,11 @@
 use itertools::Itertools;
 use recount_engine::sql;
 use sqlparser::ast::{
-    DataType, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, Query,
-    Select, SelectItem, SetExpr, Statement, TableAlias, TableFactor, TableWithJoins, Value,
+    DataType, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident,
+    Query, Select, SelectItem, SetExpr, Statement, TableAlias, TableFactor, TableWithJoins, Value,
 };
 
+use crate::model::syntax;
 pub(crate) use crate::model::syntax::verbatim;
 
 /// A rule sees a node after its children, and after the rules before it.
@@ -189,4 +190,31 @@ fn rename_repeats(body: &mut SetExpr) {
         }
         _ => {}
     }
+}
+
+/// Gives an aggregate to a `HAVING` without any, and without `GROUP BY`, so that all rows are one group.
+pub const HAVING_AS_A_GROUP: Rule = Rule::Query(|query| having_as_a_group(&mut query.body));
+
+fn having_as_a_group(body: &mut SetExpr) {
+    match body {
+        SetExpr::SetOperation { left, right, .. } => {
+            [left, right].into_iter().for_each(|arm| having_as_a_group(arm))
+        }
+        SetExpr::Select(select) if matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty()) =>
+        {
+            let mut items =
+                select.projection.iter().filter_map(syntax::item_expr).chain(&select.having);
+            if let Some(condition) = select.having.as_ref().filter(|_| !items.any(has_an_aggregate))
+            {
+                select.having = Some(verbatim(format!("({condition}) AND COUNT(*) >= 0")));
+            }
+        }
+        _ => {}
+    }
+}
+
+fn has_an_aggregate(expr: &Expr) -> bool {
+    let mut found = matches!(expr, Expr::Function(call) if syntax::is_aggregate(call));
+    syntax::for_each_operand(expr, &mut |operand| found |= has_an_aggregate(operand));
+    found
 }

@@ -75,6 +75,8 @@ pub const CLICKHOUSE: Description = Description {
             Rule::Expr(searched_case),
             Rule::Call(nulls_from_other_rows),
             Rule::Query(order_by_position),
+            // It cannot be used without aggregation ("HAVING Clause").
+            rules::HAVING_AS_A_GROUP,
             // They would be the last SELECT's ("UNION Clause").
             rules::CLAUSES_OUTSIDE_SET_OPERATIONS,
         ],
