@@ -80,6 +80,13 @@ impl Call {
     }
 }
 
+/// The rows of these queries as the table `r`, sorted by `c0`. Without the limit an engine would
+/// drop the order, and see through to the constants.
+pub(super) fn in_order(rows: Vec<String>) -> String {
+    let (count, rows) = (rows.len(), rows.join(" UNION ALL "));
+    format!("(SELECT * FROM ({rows}) AS u ORDER BY c0 LIMIT {count}) AS r")
+}
+
 fn has_floats(value: &Value) -> bool {
     match value {
         Value::Composite(whole) => whole.parts().iter().any(has_floats),
@@ -182,12 +189,8 @@ impl<'t> Caller<'t> {
             let cell =
                 |(it, number): (&Argument, usize)| format!(", {} AS c{number}", it.literal());
             let row = call.columns().zip(1..).map(cell).join("");
-            // Without the limit an engine would see through to the constants.
-            let rows = format!("SELECT 1 AS c0{row} UNION ALL SELECT 2 AS c0{row}");
-            let rows = format!("SELECT * FROM ({rows}) AS u ORDER BY c0 LIMIT 2");
-            if let Ok(answer) =
-                self.ask(&format!("SELECT {} FROM ({rows}) AS r", call.on_columns()))?
-            {
+            let rows = in_order([1, 2].map(|key| format!("SELECT {key} AS c0{row}")).into());
+            if let Ok(answer) = self.ask(&format!("SELECT {} FROM {rows}", call.on_columns()))? {
                 call.is_aggregate = answer.rows.len() == 1;
                 return Ok(Some(call).filter(|_| matches!(answer.rows.len(), 1 | 2)));
             }

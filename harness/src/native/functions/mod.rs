@@ -11,7 +11,7 @@ use recount_engine::Value;
 use regex::Regex;
 
 pub(super) use self::call::Caller;
-use self::call::{Argument, Call};
+use self::call::{Argument, Call, in_order};
 use self::catalog::Function;
 use super::facts::{OwnType, pattern};
 use super::stand_ins::Ladder;
@@ -149,22 +149,32 @@ impl Caller<'_> {
         Ok(reply.unwrap_or_default().rows.iter().flatten().any(|value| value.to_string() == "1"))
     }
 
-    /// Whether an aggregate is known to depend on the order of its rows, or shows that it does.
+    /// Whether an aggregate is known to depend on the order of its rows, or shows that it does:
+    /// where all its columns vary, or only one does and the others tie.
     fn depends_on_order(&mut self, call: &Call) -> Result<bool> {
-        let mut answers = Vec::new();
-        for order in [[0, 1, 2], [2, 1, 0], [1, 2, 0]] {
-            let row = |at: usize| {
-                let cell = |(Argument { ty, .. }, number): (&Argument, usize)| {
-                    format!(", {} AS c{number}", ty.literal(ty.plain[at % ty.plain.len()]))
-                };
-                format!("SELECT 1 AS c0{}", call.columns().zip(1..).map(cell).join(""))
-            };
-            let rows = order.map(row).join(" UNION ALL ");
-            let reply = self.ask(&format!("SELECT {} FROM ({rows}) AS r", call.on_columns()))?;
-            answers.push(reply.unwrap_or_default());
+        if hazards::depends_on_row_order(&call.form) {
+            return Ok(true);
         }
-        let is_alike = |other| same_answer(&answers[0].rows, other, false);
-        Ok(hazards::depends_on_row_order(&call.form) || !answers.iter().all(is_alike))
+        let count = call.columns().count();
+        for varied in (1..=count).map(|one| one..=one).chain(std::iter::once(1..=count)).unique() {
+            let mut answers = Vec::new();
+            for order in [[0, 1, 2], [2, 1, 0], [1, 2, 0]] {
+                let row = |(place, at): (usize, usize)| {
+                    let cell = |(Argument { ty, .. }, number): (&Argument, usize)| {
+                        let at = if varied.contains(&number) { at } else { 1 };
+                        format!(", {} AS c{number}", ty.literal(ty.plain[at % ty.plain.len()]))
+                    };
+                    format!("SELECT {place} AS c0{}", call.columns().zip(1..).map(cell).join(""))
+                };
+                let rows = in_order(order.into_iter().enumerate().map(row).collect());
+                let reply = self.ask(&format!("SELECT {} FROM {rows}", call.on_columns()))?;
+                answers.push(reply.unwrap_or_default());
+            }
+            if !answers.iter().all(|other| same_answer(&answers[0].rows, other, false)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn table(&self, dice: &mut Dice, rows: &[Call]) -> Arc<Setup> {
