@@ -34,7 +34,10 @@ impl Reworded {
         let mut setup = Setup { statements: Vec::new(), ..setup.clone() };
         let others = setup.tables.pop().into_iter().flat_map(|table| table.columns).skip(2);
         let null = |Column { name, declared, .. }| format!(", CAST(NULL AS {declared}) AS {name}");
-        let view = format!("CREATE VIEW t AS SELECT a, b{} FROM form", others.map(null).join(""));
+        let view = format!(
+            "CREATE VIEW t AS SELECT form.a, form.b{} FROM form",
+            others.map(null).join("")
+        );
         setup.statements = vec![self.standard.clone(), Sql::read(&view, Grammar::Ours)];
         setup
     }

@@ -123,8 +123,9 @@ pub(super) fn needs(tester: &mut Tester, failing: &Failing, switches: Switches) 
     // Other words may have the same bug. Only where something is shown to matter is the rest not.
     if has_rule || !cures.is_empty() {
         constructs = &constructs - &incidental;
-    } else if is_correlated {
+    } else if is_correlated || features.contains(Feature::FullJoin) {
         // Some comparison has to carry the correlation, and the rows were shrunk to fit this one.
+        // Nor does shrinking take the last equality from a full join.
         constructs.retain(|name| !(incidental.contains(name) && COMPARISONS.contains(&&**name)));
     }
     // Rewording keeps the kind of operator in a plan, which is all that a planner's bug may need.

@@ -46,6 +46,13 @@ fn one_bug_is_one_finding_wherever_its_construct_stands() {
 }
 
 #[test]
+fn a_full_join_does_not_need_the_equality_that_shrinking_leaves_it() {
+    let query = "SELECT r.a FROM r FULL JOIN s ON r.b = s.b + 9";
+    let found = shrink(&Workspace::new(), &edited_by("s/FULL JOIN/LEFT JOIN/"), &[query], &[]);
+    assert_eq!(found.iter().map(needs).collect::<Vec<_>>(), ["FULL JOIN"]);
+}
+
+#[test]
 fn a_bug_that_a_family_shares_is_one_finding_and_bugs_of_its_members_are_not() {
     let queries = ["SELECT SUM(DISTINCT a) FROM r", "SELECT COUNT(DISTINCT a) FROM r"];
     let found = shrink(&Workspace::new(), &edited_by("s/(DISTINCT /(/g"), &queries, &[]);
