@@ -38,6 +38,20 @@ pub(crate) fn constructs(case: &Case) -> Constructs {
     found
 }
 
+/// The same without those in the operands of this construct, if the query has it just once.
+pub(crate) fn constructs_around(case: &Case, construct: &str) -> Constructs {
+    let is_it = |expr: &Expr| own_name(expr).is_some_and(|name| name == construct);
+    let mut count = 0;
+    walk(&mut case.tree().cloned(), |step| {
+        count += usize::from(matches!(step, Step::Expr(expr) if is_it(expr)));
+    });
+    let blank = |step: Step| match step {
+        Step::Expr(expr) if count == 1 && is_it(expr) => *expr = verbatim("NULL"),
+        _ => {}
+    };
+    constructs(edited(case, blank).as_ref().unwrap_or(case))
+}
+
 /// Whether one case says nothing that another does not, as `IN` is to `NOT IN`. A step that brings
 /// in a new word could trade one bug for another.
 pub(crate) fn adds_no_word(before: &Constructs, after: &Constructs) -> bool {
@@ -218,6 +232,17 @@ mod tests {
         );
         let sql = "UPDATE r SET a = 1 FROM s RETURNING a";
         assert_eq!(of(sql).iter().join("; "), "RETURNING; UPDATE FROM");
+    }
+
+    #[test]
+    fn what_stands_inside_a_construct_is_not_around_it() {
+        let around = |sql: &str| {
+            let case = Case::new(Default::default(), sql.to_owned()).unwrap();
+            constructs_around(&case, "EXISTS").iter().join("; ")
+        };
+        assert_eq!(around("SELECT MIN(a) FROM r WHERE EXISTS (SELECT COUNT(*) FROM s)"), "MIN()");
+        let twice = "SELECT EXISTS (SELECT COUNT(*) WHERE EXISTS (SELECT 1))";
+        assert_eq!(around(twice), "COUNT(*); EXISTS");
     }
 
     #[test]

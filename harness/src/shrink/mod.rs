@@ -30,7 +30,9 @@ use crate::model::case::{Case, Setup, Storage};
 use crate::model::features::Feature;
 use crate::model::sql::Sql;
 
-pub(crate) use constructs::{Constructs, adds_no_word, constructs, form_of, shares_a_word};
+pub(crate) use constructs::{
+    Constructs, adds_no_word, constructs, constructs_around, form_of, shares_a_word,
+};
 pub(crate) use equivalents::equivalents;
 pub(crate) use names::with_no_hidden_name;
 pub(crate) use query::with_plain_results;

@@ -228,7 +228,13 @@ impl Inquiry {
         let mut reducer = Reducer { tester: &mut self.tester, guard: Guard::Symptom(symptom) };
         let shrunk = reducer.shrink(case, Extent::Whole)?;
         let extras = &constructs(&shrunk.case) - &first.constructs;
-        if extras.is_empty() || !extras.iter().all(|extra| MONOTONE.contains(&extra.as_str())) {
+        // Only what stands around a wrong value can turn it.
+        let around = first.lone_construct().map(|it| shrink::constructs_around(&shrunk.case, it));
+        let may_turn = |extra: &String| {
+            !MONOTONE.contains(&extra.as_str())
+                && around.as_ref().is_none_or(|it| it.contains(extra))
+        };
+        if extras.is_empty() || extras.iter().any(may_turn) {
             return Ok(None);
         }
         let switches = self.switches_of(&shrunk)?;
