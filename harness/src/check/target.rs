@@ -196,10 +196,15 @@ impl Target {
     fn ask_session(&mut self, case: &Case, expected: &Expected) -> Result<Reply> {
         let side =
             &*expected.asked.as_ref().map_or_else(|| Cow::Owned(Side::of(case)), Cow::Borrowed);
+        // A side may make large tables in the engine's own words, and must not set the pace either.
+        let pace = case.setup.has_recipes().then(|| std::mem::take(&mut self.pace));
         let reply = match expected.follows_a_violation {
             true => self.run_after_a_violation(side)?,
             false => self.run_side(side)?,
         };
+        if let Some(pace) = pace {
+            self.pace = pace;
+        }
         if case.is_change()
             && let Some(loaded) = self.loaded.take_if(|loaded| loaded.failure.is_none())
         {
